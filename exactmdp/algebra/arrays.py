@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -69,15 +70,18 @@ def is_numeric(values: Vector) -> bool:
     return RationalFunction not in set(map(type, values.ravel().tolist()))
 
 
+def addresses(values: Vector) -> Indices:
+    """A number for each entry that tells objects apart. An array of objects holds just these."""
+    return np.frombuffer(values.tobytes(), dtype=np.uintp).astype(np.int64)
+
+
 def distinct(values: Vector) -> tuple[list[Any], Indices]:
     """The different objects in `values`, and where each entry is among them.
 
     Large models share a few probabilities among millions of entries, so work is done once for
     each object. Equal values held in separate objects are listed separately.
     """
-    items = values.tolist()
-    addresses = np.fromiter(map(id, items), dtype=np.intp, count=len(items))
-    _, first, codes = np.unique(addresses, return_index=True, return_inverse=True)
+    first, codes = distinct_rows([addresses(values)])
     order = np.argsort(first)  # so that nothing depends on where objects lie in memory
     return values[first[order]].tolist(), np.argsort(order)[codes]
 
@@ -99,7 +103,7 @@ def floats(values: Vector) -> Floats:
 def starts_of(counts: Any) -> Indices:
     """Where each of a run of segments begins, and where the last one ends."""
     result = np.zeros(len(counts) + 1, dtype=np.intp)
-    np.cumsum(counts, out=result[1:])
+    np.add.accumulate(counts, out=result[1:], dtype=np.intp)
     return result
 
 
@@ -110,10 +114,64 @@ def owners(starts: Indices) -> Indices:
 
 def gather(starts: Indices, segments: Indices) -> tuple[Indices, Indices]:
     """The items of the given segments, in order, and the starts of those segments among them."""
-    begin = starts[segments]
-    counts = starts[segments + 1] - begin
-    new_starts = starts_of(counts)
-    return (begin - new_starts[:-1]).repeat(counts) + np.arange(new_starts[-1]), new_starts
+    begins = starts[segments]
+    return spans(begins, starts[1:][segments] - begins)
+
+
+def spans(begins: Indices, counts: Indices) -> tuple[Indices, Indices]:
+    """Runs of consecutive numbers, one after the other, and where each starts."""
+    starts = starts_of(counts)
+    return (begins - starts[:-1]).repeat(counts) + np.arange(starts[-1]), starts
+
+
+def run_starts(labels: Indices) -> Indices:
+    """Where each run of equal labels begins, and where the last one ends."""
+    edges = np.ones(len(labels) + 1, dtype=bool)
+    edges[1:-1] = labels[1:] != labels[:-1]
+    return edges.nonzero()[0]
+
+
+def places_in_runs(labels: Indices) -> Indices:
+    """For each label, how many equal ones stand right before it."""
+    starts = run_starts(labels)
+    return np.arange(len(labels)) - starts[:-1].repeat(np.diff(starts))
+
+
+def sorted_distinct(numbers: Indices) -> Indices:
+    numbers = np.sort(numbers)
+    return numbers[run_starts(numbers)[:-1]]
+
+
+def ranked(numbers: Indices) -> tuple[Indices, Indices]:
+    """The different ones of some natural numbers, ascending, and where each is among them."""
+    if len(numbers) and numbers.max() < 4 * len(numbers) + 4096:
+        present = marked(numbers.max() + 1, numbers)
+        return present.nonzero()[0], (present.cumsum() - 1)[numbers]
+    used = sorted_distinct(numbers)
+    if 64 * len(used) < len(numbers):
+        return used, used.searchsorted(numbers)
+    return used, np.unique(numbers, return_inverse=True)[1]
+
+
+def distinct_rows(columns: Iterable[Indices]) -> tuple[Indices, Indices]:
+    """For columns of natural numbers: the first row of each kind, and each row's kind."""
+    first, *others = columns
+    used, kinds = ranked(first)
+    for column in others:
+        values, codes = ranked(column)
+        used, kinds = ranked(kinds * len(values) + codes)
+    firsts = np.full(len(used), len(kinds))
+    np.minimum.at(firsts, kinds, np.arange(len(kinds)))
+    return firsts, kinds
+
+
+def by_code(codes: Indices, among: Mask) -> Iterator[tuple[int, Indices]]:
+    """Each code at the marked places, with its places."""
+    places = among.nonzero()[0]
+    if len(places):
+        places = places[codes[places].argsort(kind="stable")]
+        for begin, end in pairwise(run_starts(codes[places]).tolist()):
+            yield int(codes[places[begin]]), places[begin:end]
 
 
 def common_multiple(values: Iterable[fmpq], max_bits: float = np.inf) -> fmpz | None:

@@ -29,7 +29,6 @@ COMPARISONS = {
     ">": operator.gt,
     ">=": operator.ge,
 }
-_WIDE = 200
 _ARITIES = {"floor": 1, "ceil": 1, "round": 1, "pow": 2, "mod": 2, "log": 2}
 
 
@@ -143,13 +142,7 @@ class Compiler:
             _require([left, right], relation, "int", "double")
         if left.is_machine and right.is_machine:
             slot, pin = left.slot, None
-            if (
-                relation == "="
-                and slot is not None
-                and slot.size > _WIDE
-                and right.is_constant
-                and not right.may_fail
-            ):
+            if relation == "=" and slot is not None and right.is_constant and not right.may_fail:
                 pin = slot, int(right.constant[0]) - slot.low
             return Term.derived("bool", lambda f: test(f(left), f(right)), [left, right], pin=pin)
         return _scalarwise(
@@ -281,8 +274,8 @@ def _logic(kind: str, parts: list[Term]) -> Term:
                 result = join(result, frame(part))
         return result
 
-    pin = next((part.pin for part in parts if part.pin), None) if kind == "&" else None
-    return Term.derived("bool", compute, parts, pin=pin)
+    flat = tuple(dict.fromkeys(inner for part in parts for inner in part.conjuncts or [part]))
+    return Term.derived("bool", compute, parts, conjuncts=flat if kind == "&" else ())
 
 
 def _conditional(parts: list[Term]) -> Term:

@@ -7,67 +7,58 @@ with other values of one counter, and the search runs on through those whose suc
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from exactmdp.algebra import arrays
-from exactmdp.algebra.arrays import Indices, Vector
 from exactmdp.errors import ExactMDPError
+from exactmdp.prism.layout import Keys, from_hashable, in_order, to_hashable
 from exactmdp.prism.moves import Mover
-from exactmdp.prism.system import System, too_many_states
-from exactmdp.prism.terms import Frame
+from exactmdp.prism.system import too_many_states
 from exactmdp.progress import checkpoint
 
 CHUNK = 32_768
-_WIDE = 400
-_FEWEST_GUESSES, _MOST_GUESSES = 256, 16_384
+_WIDE = 200
+_FEWEST_GUESSES, _MOST_GUESSES = 128, 16_384
 
 
-def sorted_distinct(keys: Vector) -> Vector:
-    keys = np.sort(keys)
-    return keys[np.concatenate([[True], keys[1:] != keys[:-1]])] if len(keys) else keys
-
-
-def reachable_keys(system: System, initial: Vector) -> Vector:
-    search = _Search(system, initial)
+def reachable_keys(mover: Mover, initial: Keys) -> Keys:
+    search, system = _Search(mover, initial), mover.system
     while search.frontier:
         checkpoint("exploring, states:", len(search.seen))
         search.advance()
         if len(search.seen) > system.max_states:
             raise too_many_states(system.max_states)
-    return np.sort(np.fromiter(search.seen, dtype=system.key_type, count=len(search.seen)))
+    return in_order(from_hashable(search.seen, system.width))
 
 
 class _Search:
-    def __init__(self, system: System, initial: Vector) -> None:
-        self.system, self.mover = system, Mover(system, checking=False)
-        self.frontier: list[int] = initial.tolist()
+    def __init__(self, mover: Mover, initial: Keys) -> None:
+        self.mover, self.width = mover, mover.system.width
+        self.frontier = to_hashable(initial)
         self.seen = set(self.frontier)
-        self.ahead: dict[int, list[int]] = {}
+        self.ahead: dict[Any, list[Any]] = {}
         """The successors of guessed states."""
-        self.counters = sorted((s for s in system.slots if s.size >= 16), key=lambda s: -s.size)
+        wide = (slot for slot in mover.system.slots if slot.size >= 16)
+        self.counters = sorted(wide, key=lambda slot: -slot.size)
         self.guesses = _FEWEST_GUESSES
 
-    def _edges(self, keys: Vector) -> tuple[Indices, Vector]:
-        parts = self.mover.moves(Frame(keys))
-        if not parts:
-            return np.zeros(0, dtype=np.intp), keys[:0]
-        sources = np.concatenate(
-            [part.states.repeat(part.starts[1:] - part.starts[:-1]) for part in parts]
-        )
-        return sources, keys[sources] + np.concatenate([part.shifts for part in parts])
-
     def advance(self) -> None:
-        keys = np.array(self.frontier[-CHUNK:], dtype=self.system.key_type)
+        level = self.frontier[-CHUNK:]
         del self.frontier[-CHUNK:]
-        if self.counters and len(keys) < _WIDE and self._guess(keys):
-            found = [target for key in keys.tolist() for target in self.ahead.pop(key)]
+        if self.counters and len(level) < _WIDE and self._guess(level):
+            found = [target for key in level for target in self.ahead.pop(key)]
             before = len(self.ahead)
             self._follow(found)
             self._adapt(before - len(self.ahead))
         else:
-            self._follow(sorted_distinct(self._edges(keys)[1]).tolist())
+            targets = self.mover.edges(from_hashable(level, self.width))[1]
+            fresh = set(to_hashable(targets)) - self.seen
+            self.seen |= fresh
+            self.frontier += fresh
 
-    def _follow(self, pending: list[int]) -> None:
+    def _follow(self, pending: list[Any]) -> None:
         seen, ahead, frontier = self.seen, self.ahead, self.frontier
         for key in pending:  # the list grows as known successors are added
             if key not in seen:
@@ -77,24 +68,21 @@ class _Search:
                 else:
                     frontier.append(key)
 
-    def _guess(self, keys: Vector) -> bool:
-        slot = self.counters[0]
+    def _guess(self, level: list[Any]) -> bool:
+        slot, keys = self.counters[0], from_hashable(level, self.width)
         digits = slot.digits(keys)
-        width = min(slot.size, max(2, self.guesses // len(keys)))
-        first = (digits - width // 2).clip(0, slot.size - width)
-        offsets = np.add.outer(first - digits, np.arange(width)).astype(keys.dtype)
-        near = sorted_distinct((keys[:, None] + offsets * slot.stride).ravel()).tolist()
-        batch = keys.tolist() + [
-            key for key in near if key not in self.seen and key not in self.ahead
-        ]
+        span = min(slot.size, max(2, self.guesses // len(keys)))
+        first = (digits - span // 2).clip(0, slot.size - span)
+        near = set(to_hashable(slot.varied(keys, np.add.outer(first - digits, np.arange(span)))))
+        batch = level + list((near - self.seen).difference(self.ahead))
         try:
-            sources, targets = self._edges(np.array(batch, dtype=keys.dtype))
+            sources, targets = self.mover.edges(from_hashable(batch, self.width))
         except ExactMDPError:  # perhaps only in a guess, so go on without guessing
             self.counters = []
             return False
         if len(self.ahead) > 20 * _MOST_GUESSES:
             self.ahead.clear()
-        ordered = targets[np.argsort(sources, kind="stable")].tolist()
+        ordered = to_hashable(targets)
         ends = arrays.starts_of(np.bincount(sources, minlength=len(batch))).tolist()
         self.ahead.update(zip(batch, map(ordered.__getitem__, map(slice, ends, ends[1:]))))
         return True

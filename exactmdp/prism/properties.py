@@ -31,6 +31,7 @@ from exactmdp.model.distributions import substituted_vector
 from exactmdp.model.parameters import Values, defined
 from exactmdp.prism.checking import ANY_TIME, Checker, Window
 from exactmdp.prism.compiler import literal
+from exactmdp.prism.layout import places_in
 from exactmdp.prism.scope import Names, Scope
 from exactmdp.prism.syntax import Expression, PlacedError, refusal
 from exactmdp.prism.terms import Frame, Term, as_scalars
@@ -171,7 +172,7 @@ class _Evaluator(Scope):
         keys = self.frame.keys
 
         def compute(frame: Frame) -> Vector:
-            return values if frame.keys is keys else values[np.searchsorted(keys, frame.keys)]
+            return values if frame.keys is keys else values[places_in(keys, frame.keys)]
 
         return Term(type, compute, by_state=True)
 

@@ -58,7 +58,7 @@ class _ExplicitSpace:
         self._settings = replace(settings, elsewhere={*settings.elsewhere, *own.constants})
         self._model = load_with(path, self._settings)._definition
         self.names = Names(own, settings)
-        self.keys: Vector = np.arange(self._model.kernel.size)
+        self.keys: Vector = np.arange(self._model.kernel.size)[:, None]
         self.bare = replace(self._model.without_rewards(), start=self._model.start)
 
     def rewards(self, name: str | int | None, of_states_only: bool = False) -> Vector:

@@ -14,8 +14,9 @@ from exactmdp.algebra.scalars import Scalar, variable
 from exactmdp.errors import ExactMDPError, TooLargeError, located, quoted, unknown_name
 from exactmdp.formats.source import Settings
 from exactmdp.prism.compiler import Compiler, literal
+from exactmdp.prism.layout import Slot
 from exactmdp.prism.syntax import MAX_DEPTH, Constant, Expression, Program, refusal
-from exactmdp.prism.terms import Slot, Term
+from exactmdp.prism.terms import Term
 
 
 class Names:

@@ -19,29 +19,27 @@ from exactmdp.formats.source import Settings
 from exactmdp.model.definition import CHAIN_ACTION, Definition
 from exactmdp.model.draft import reported
 from exactmdp.prism.exploration import CHUNK, reachable_keys
-from exactmdp.prism.moves import Mover, Moves
+from exactmdp.prism.guards import Guards
+from exactmdp.prism.layout import Keys, Slot, places_in, state_names
+from exactmdp.prism.moves import DEADLOCK_CODE, Mover, Moves
 from exactmdp.prism.syntax import Program, RewardItem, refusal
 from exactmdp.prism.system import System
-from exactmdp.prism.terms import Frame, Slot, state_names
+from exactmdp.prism.terms import Frame, Term
 from exactmdp.progress import checkpoint
 from exactmdp.structure.kernel import Kernel
-
-DEADLOCK = "(deadlock)"
 
 
 class StateNames(Sequence[str]):
     """Names such as (x=1,done=false), made only when they are read."""
 
-    def __init__(self, slots: list[Slot], keys: Vector) -> None:
+    def __init__(self, slots: list[Slot], keys: Keys) -> None:
         self._slots, self._keys = slots, keys
 
     def __len__(self) -> int:
         return len(self._keys)
 
     def __getitem__(self, index: Any) -> Any:
-        names = state_names(
-            self._slots, np.atleast_1d(np.array(self._keys[index], dtype=self._keys.dtype))
-        )
+        names = state_names(self._slots, np.atleast_2d(self._keys[index]))
         return names if isinstance(index, slice) else names[0]
 
     def __iter__(self) -> Iterator[str]:
@@ -56,14 +54,13 @@ class StateSpace:
         self.names = system.names
         self.is_dtmc = program.type == "dtmc"
         initial = system.initial_keys()
-        self.keys = reachable_keys(system, system.every_key() if everywhere else initial)
+        self._mover = mover = Mover(system)
+        self.keys = reachable_keys(mover, system.every_key() if everywhere else initial)
         self.frame = Frame(self.keys)
-        self._mover = mover = Mover(system, checking=True)
         self._moves = moves = self._all_moves()
         size, counts = len(self.keys), np.bincount(moves.states)
-        sources = moves.states[arrays.owners(moves.starts)]
-        targets = np.searchsorted(self.keys, self.keys[sources] + moves.shifts)
-        choice_starts, starts, chances = arrays.starts_of(counts), moves.starts, moves.chances
+        targets, chances = places_in(self.keys, moves.targets), moves.chances
+        choice_starts, starts = arrays.starts_of(counts), arrays.starts_of(moves.counts)
         self._shares: Indices | None = None
         notes = list(reported(mover.reader.repairs))
         if self.is_dtmc and len(moves.states) > size:
@@ -72,20 +69,21 @@ class StateSpace:
                 [mover.table.code(fmpq(1, max(n, 1))) for n in range(counts.max() + 1)]
             )
             self._shares = overlaps[counts]
-            chances = mover.table.combined(operator.mul, chances, self._shares[sources])
+            shares = self._shares[moves.states].repeat(moves.counts)
+            chances = mover.table.combined(operator.mul, chances, shares)
             choice_starts, starts = np.arange(size + 1), starts[choice_starts]
             notes.append(
                 f"Several commands are enabled in {counted(int((counts > 1).sum()), 'state')}; "
                 "each is equally likely."
             )
-        stuck = arrays.marked(size, moves.states[moves.names == mover.name_code(DEADLOCK)])
+        stuck = arrays.marked(size, moves.states[moves.names == DEADLOCK_CODE])
         if stuck.any():
             notes.append(
                 f"No command is enabled in {counted(int(stuck.sum()), 'state')}; each was given "
                 "a self-loop."
             )
         transitions = Sparse(starts, targets, mover.table.decoded(chances), size)
-        first = np.searchsorted(self.keys, initial)
+        first = places_in(self.keys, initial)
         labels = {
             name: self.frame.full(system.scope.condition(e)) for name, e in program.labels.items()
         }
@@ -105,28 +103,16 @@ class StateSpace:
         chunks, branches = [], 0
         for begin in range(0, len(self.keys), CHUNK):
             checkpoint("building transitions, state", begin, len(self.keys))
-            frame = Frame(self.keys[begin : begin + CHUNK])
-            parts = self._mover.moves(frame)
-            moving = np.concatenate([np.arange(0), *(part.states for part in parts)])
-            if len(stuck := np.flatnonzero(~arrays.marked(len(frame), moving))):
-                ones = np.ones(len(stuck), dtype=np.intp)
-                names, still = (
-                    ones * self._mover.name_code(DEADLOCK),
-                    np.zeros(len(stuck), dtype=self.keys.dtype),
-                )
-                parts.append(Moves(stuck, names, arrays.starts_of(ones), still, ones))
-            chunks += [replace(part, states=part.states + begin) for part in parts]
-            self._mover.check_size(branches := branches + sum(len(part.chances) for part in parts))
-        return Moves.merged(chunks)
+            moves = self._mover.moves(self.keys[begin : begin + CHUNK])
+            chunks.append(moves._replace(states=moves.states + begin))
+            self._mover.check_size(branches := branches + len(moves.chances))
+        return Moves(*map(np.concatenate, zip(*chunks)))
 
     def _action_names(self) -> Vector:
         """The label, or module.number without one; a state's second such choice gets #2."""
         moves, texts = self._moves, list(self._mover.choice_names)
-        pairs = moves.states * len(texts) + moves.names
-        places = np.arange(len(pairs))
-        leading = np.diff(pairs, prepend=-1) != 0
-        repeats = places - np.maximum.accumulate(np.where(leading, places, 0))
-        used, codes = np.unique(repeats * len(texts) + moves.names, return_inverse=True)
+        repeats = arrays.places_in_runs(moves.states * len(texts) + moves.names)
+        used, codes = arrays.ranked(repeats * len(texts) + moves.names)
         ranked = (divmod(code, len(texts)) for code in used.tolist())
         return arrays.vector(texts[name] + f"#{rank + 1}" * (rank > 0) for rank, name in ranked)[
             codes
@@ -145,41 +131,50 @@ class StateSpace:
 
     def rewards(self, name: str | int | None, of_states_only: bool = False) -> Vector:
         """For each choice, its state's reward plus its own; or for each state, the state's."""
-        moves, table, scope = self._moves, self._mover.table, self.system.scope
-        items = self.structure(name)
+        moves, table, items = self._moves, self._mover.table, self.structure(name)
+        scope, names = self.system.scope, self._mover.choice_names
         labels = {label for label, _ in self.system.actions}
-        codes = np.zeros(len(self.keys), dtype=np.intp)
-        own = np.zeros(len(moves.states), dtype=np.intp)
-        by_state, names = arrays.starts_of(np.bincount(moves.states)), self._mover.choice_names
-        unlabelled = arrays.marked(
-            len(names), [code for text, code in names.items() if "." in text]
-        )
         for item in items:
-            total = codes
-            places = states = self.frame.where(scope.condition(item.guard))
-            if item.action is not None:
-                if item.action and item.action not in labels:
-                    raise refusal(
-                        item.guard.line, unknown_name("action", item.action, labels - {""})
-                    )
-                total, places = own, arrays.gather(by_state, states)[0]
-                found = moves.names[places]
-                places = places[
-                    found == names.get(item.action) if item.action else unlabelled[found]
-                ]
-                states = moves.states[places]
-            amount = scope.numeric(item.value)
-            if len(places):
-                total[places] = table.combined(
-                    operator.add, total[places], table.codes(amount, Frame(self.keys[states]))
-                )
+            if item.action and item.action not in labels:
+                raise refusal(item.guard.line, unknown_name("action", item.action, labels - {""}))
+        states, numbers = Guards([scope.condition(i.guard) for i in items]).holding(self.frame)
+        amounts = [scope.numeric(item.value) for item in items]
+        actions = {label: code for code, label in enumerate([None, *labels, ""])}
+        required = np.array([actions[item.action] for item in items], dtype=np.intp)[numbers]
+        plain = required == actions[None]
+        codes = self._totals(len(self.keys), states[plain], states[plain], numbers[plain], amounts)
         if of_states_only:
             return table.decoded(codes)
+        by_state = arrays.starts_of(np.bincount(moves.states))
+        choices, starts = arrays.gather(by_state, states[~plain])
+        pairs = np.flatnonzero(~plain)[arrays.owners(starts)]
+        offered = np.array([actions.get("" if "." in text else text, -1) for text in names])
+        met = offered[moves.names[choices]] == required[pairs]
+        pairs = pairs[met]
+        own = self._totals(len(moves.states), choices[met], states[pairs], numbers[pairs], amounts)
         own = table.combined(operator.add, own, codes[moves.states])
         if self._shares is None:
             return table.decoded(own)
         weighted = table.decoded(table.combined(operator.mul, own, self._shares[moves.states]))
         result: Vector = np.add.reduceat(weighted, by_state[:-1])
+        return result
+
+    def _totals(
+        self, size: int, places: Indices, states: Indices, items: Indices, amounts: list[Term]
+    ) -> Indices:
+        """For each place, the code of the sum of the items that are paid there."""
+        table = self._mover.table
+        used, ranks = arrays.ranked(items)
+        terms = [amounts[item] for item in used.tolist()]
+        fixed = [table.constant(term) if term.is_constant else -1 for term in terms]
+        codes = np.array(fixed, dtype=np.intp)[ranks]
+        for rank, own in arrays.by_code(ranks, codes < 0):
+            codes[own] = table.codes(terms[rank], self.frame.at(states[own]))
+        order = np.argsort(places, kind="stable")
+        places, codes = places[order], codes[order]
+        turns, result = arrays.places_in_runs(places), np.zeros(size, dtype=np.intp)
+        for _, own in arrays.by_code(turns, codes > 0):
+            result[places[own]] = table.combined(operator.add, result[places[own]], codes[own])
         return result
 
     def definition(self, settings: Settings) -> Definition:

@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-import math
-import operator
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from itertools import accumulate
+from dataclasses import dataclass
 
 import numpy as np
 
-from exactmdp.algebra.arrays import Vector
+from exactmdp.algebra.rationals import ONE
 from exactmdp.errors import TooLargeError, unknown_name
 from exactmdp.formats.source import Settings
+from exactmdp.prism.compiler import literal
+from exactmdp.prism.layout import Keys, Slot, key_of, packed
 from exactmdp.prism.scope import Names, Scope
 from exactmdp.prism.syntax import Command, Expression, Module, Program, Variable, refusal
-from exactmdp.prism.terms import MACHINE_LIMIT, Frame, Slot, Term
+from exactmdp.prism.terms import Frame, Term
 
 UNBOUNDED = 2**31
+_CERTAIN = literal(ONE, "int")
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +27,7 @@ class Rule:
     name: str
     line: int
     guard: Term
-    probabilities: tuple[Term | None, ...]
+    probabilities: tuple[Term, ...]
     written: tuple[str | None, ...]
     """Each probability's text if it is a literal, so that rounded decimals can be recognised."""
     assignments: tuple[tuple[tuple[Slot, Term], ...], ...]
@@ -55,8 +55,8 @@ class System:
             for v in module.variables
         ]
         self.slots = self._lay_out()
-        fits = not self.slots or self.slots[0].stride * self.slots[0].radix < MACHINE_LIMIT
-        self.key_type = np.dtype(np.int64 if fits else object)
+        self.width = self.slots[-1].word + 1 if self.slots else 1
+        """The number of words in a key."""
         self.actions: list[tuple[str, list[list[Rule]]]] = []
         """Each action with the rules of every module that shares it; the label may be empty."""
         shared: dict[str, list[list[Rule]]] = {}
@@ -80,7 +80,6 @@ class System:
         return module.name, base, Scope(self.names, module.renaming)
 
     def _lay_out(self) -> list[Slot]:
-        """The first variable is the most significant, so keys sort as PRISM orders states."""
         slots = []
         taken = {*self.program.constants}
         for name in taken.intersection(self.program.formulas):
@@ -97,11 +96,8 @@ class System:
                 low, high = (int(scope.value(end, "int").p) for end in declaration.bounds)
             if not -(2**60) < low <= high < 2**60:
                 raise refusal(declaration.line, f"the range of {name} is empty or too wide")
-            slots.append(Slot(name, declaration.type == "bool", low, high - low + 1, 0, 0, module))
-        padded = [1 << (slot.size - 1).bit_length() for slot in slots]
-        radices = padded if math.prod(padded) < MACHINE_LIMIT else [slot.size for slot in slots]
-        strides = accumulate(radices, operator.mul, initial=1)
-        slots = [replace(s, radix=r, stride=t) for s, r, t in zip(slots, radices, strides)][::-1]
+            slots.append(Slot(name, declaration.type == "bool", low, high - low + 1, module))
+        slots = packed(slots[::-1])
         for slot in slots:
             self.names.add_variable(slot)
         return slots
@@ -127,17 +123,17 @@ class System:
             label or f"{module}.{number}",
             command.line,
             scope.condition(command.guard),
-            tuple(None if chance is None else scope.numeric(chance) for chance in chances),
+            tuple(_CERTAIN if chance is None else scope.numeric(chance) for chance in chances),
             tuple(
                 chance.detail if chance and chance.kind == "number" else None for chance in chances
             ),
             tuple(tuple(assigned(update.assignments)) for update in command.updates),
         )
 
-    def initial_keys(self) -> Vector:
+    def initial_keys(self) -> Keys:
         if self.program.initial is not None:
             return self._initial_block(self.program.initial)
-        key = 0
+        digits = []
         for slot, (_, declaration, scope, _) in zip(self.slots, self._declared):
             value = slot.low if declaration.bounds else 0
             if declaration.initial is not None:
@@ -145,46 +141,38 @@ class System:
                 value = int(found if slot.is_bool else found.p)
             if not 0 <= value - slot.low < slot.size:
                 raise refusal(declaration.line, f"the initial value of {slot.name} is out of range")
-            key += (value - slot.low) * slot.stride
-        return np.array([key], dtype=self.key_type)
+            digits.append((slot, value - slot.low))
+        return np.array([key_of(digits, self.width)], dtype=np.int64)
 
-    def _initial_block(self, condition: Expression) -> Vector:
+    def _initial_block(self, condition: Expression) -> Keys:
         for _, declaration, _, _ in self._declared:
             if declaration.initial is not None:
                 raise refusal(
                     declaration.line, "with an init block, variables have no init of their own"
                 )
 
-        def conjuncts(expression: Expression) -> list[Expression]:
-            return (
-                [c for part in expression.parts for c in conjuncts(part)]
-                if expression.kind == "&"
-                else [expression]
-            )
-
-        keys = self._satisfying([self.scope.condition(part) for part in conjuncts(condition)])
+        term = self.scope.condition(condition)
+        keys = self._satisfying(list(term.conjuncts or [term]))
         if not len(keys):
             raise refusal(condition.line, "no state satisfies the init block")
         return keys
 
-    def _satisfying(self, waiting: list[Term]) -> Vector:
+    def _satisfying(self, waiting: list[Term]) -> Keys:
         """Variables are added one by one, and each condition prunes as soon as it can."""
-        keys, placed = np.zeros(1, dtype=self.key_type), set()
+        keys, placed = np.zeros((1, self.width), dtype=np.int64), set()
         for slot in [*self.slots, None]:
             if slot is not None:
                 if len(keys) * slot.size > 8 * self.max_states:
                     raise too_many_states(self.max_states)
-                keys = np.add.outer(
-                    keys, np.arange(slot.size).astype(self.key_type) * slot.stride
-                ).ravel()
+                keys = slot.varied(keys, np.arange(slot.size))
                 placed.add(slot)
             for term in waiting.copy():
                 if term.may_fail and term is not waiting[0]:
                     continue
                 if term.slots <= placed and len(keys):
-                    keys = keys[Frame(keys).where(term)]
+                    keys = keys[Frame(keys).full(term)]
                     waiting.remove(term)
         return keys
 
-    def every_key(self) -> Vector:
+    def every_key(self) -> Keys:
         return self._satisfying([])

@@ -1,0 +1,53 @@
+"""Scalars as codes into a table, since a large model has few different ones."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from exactmdp.algebra import arrays
+from exactmdp.algebra.arrays import Indices, Vector
+from exactmdp.algebra.rationals import ONE, ZERO
+from exactmdp.algebra.scalars import Scalar
+from exactmdp.prism.terms import Frame, Term, as_scalars
+
+
+class ScalarTable:
+    """Each distinct scalar once. Code 0 is zero and code 1 is one."""
+
+    def __init__(self) -> None:
+        self.values: list[Scalar] = [ZERO, ONE]
+        self._codes: dict[Scalar, int] = {ZERO: 0, ONE: 1}
+        self._constants: dict[Term, int] = {}
+
+    def code(self, value: Scalar) -> int:
+        code = self._codes.setdefault(value, len(self.values))
+        if code == len(self.values):
+            self.values.append(value)
+        return code
+
+    def constant(self, term: Term) -> int:
+        if term not in self._constants:
+            self._constants[term] = self.code(as_scalars(term.constant)[0])
+        return self._constants[term]
+
+    def codes(self, term: Term, frame: Frame) -> Indices:
+        if term.is_constant:
+            return np.full(len(frame), self.constant(term))
+        values, places = term.on_distinct(frame)
+        return np.fromiter(map(self.code, as_scalars(values)), dtype=np.intp)[places]
+
+    def combined(
+        self, operation: Callable[[Scalar, Scalar], Scalar], first: Indices, second: Indices
+    ) -> Indices:
+        width = len(self.values)
+        used, places = arrays.ranked(first * width + second)
+        results = (
+            self.code(operation(self.values[p // width], self.values[p % width]))
+            for p in used.tolist()
+        )
+        return np.asarray(np.fromiter(results, dtype=np.intp)[places])
+
+    def decoded(self, codes: Indices) -> Vector:
+        return arrays.vector(self.values)[codes]
