@@ -94,10 +94,7 @@ def mapped(function: Callable[[Any], Any], values: Vector, dtype: Any = object) 
 
 
 def floats(values: Vector) -> Floats:
-    try:
-        return values.astype(float)
-    except OverflowError:
-        return mapped(to_float, values, float)
+    return mapped(to_float, values, float)
 
 
 def starts_of(counts: Any) -> Indices:
@@ -135,6 +132,22 @@ def places_in_runs(labels: Indices) -> Indices:
     """For each label, how many equal ones stand right before it."""
     starts = run_starts(labels)
     return np.arange(len(labels)) - starts[:-1].repeat(np.diff(starts))
+
+
+def stable_order(labels: Indices) -> Indices:
+    """A stable argsort of numbers below 2**31. numpy sorts values several times as fast."""
+    return np.sort(labels.astype(np.int64, copy=False) << 32 | np.arange(len(labels))) & 2**32 - 1
+
+
+def hashed(columns: Iterable[Indices]) -> Indices:
+    """A natural number for each row, which seldom is the same for different rows."""
+    result: Any = np.uint64(0)
+    for column in columns:
+        result = (result + column.view(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+        result ^= result >> np.uint64(31)
+        result *= np.uint64(0xBF58476D1CE4E5B9)
+        result ^= result >> np.uint64(29)
+    return np.asarray(result >> np.uint64(1)).view(np.int64)
 
 
 def sorted_distinct(numbers: Indices) -> Indices:
@@ -191,7 +204,7 @@ def over_common_denominator(values: Vector, always: bool = False) -> tuple[Vecto
     Where the denominators have too little in common for that to pay, the denominator is 1;
     for formulas, `always` overrides that.
     """
-    table = list({id(value): value for value in values.tolist()}.values())
+    table = values.tolist() if len(values) < 64 else distinct(values)[0]
     if names := names_in(table):
         return _over_common_polynomial(values, table, poly.context_for(names), always)
     longest = max(value.height_bits() for value in table)

@@ -7,18 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from exactmdp.algebra.arrays import Indices, Mask, starts_of
+from exactmdp.algebra.arrays import Indices, Mask, marked, sorted_distinct, starts_of
 
 
 def _adjacency(size: int, sources: Indices, targets: Indices) -> Any:
     from scipy.sparse import csr_array
 
     # Sorting by hand is several times quicker than scipy's own route on small graphs.
-    edges = np.sort(sources.astype(np.int64) * size + targets)
-    edges = edges[np.diff(edges, prepend=-1) > 0]
-    rows, columns = np.divmod(edges, size)
-    starts = starts_of(np.bincount(rows, minlength=size))
-    parts = np.ones(len(edges)), columns.astype(np.int32), starts.astype(np.int32)
+    edges = sorted_distinct(sources.astype(np.int64, copy=False) << 32 | targets)
+    starts = starts_of(np.bincount(edges >> 32, minlength=size))
+    parts = np.ones(len(edges)), edges.astype(np.int32), starts.astype(np.int32)
     return csr_array(parts, shape=(size, size))
 
 
@@ -62,12 +60,27 @@ def reachable(sources: Indices, targets: Indices, roots: Mask) -> Mask:
 def depths(sources: Indices, targets: Indices, roots: Mask) -> Indices:
     """Each reached node's distance from the nearest root."""
     parents = search_tree(sources, targets, roots)
-    nodes = np.arange(len(roots))
-    above = np.where(parents < 0, nodes, parents)
-    result: Indices = (above != nodes).astype(np.intp)
-    while (above[above] != above).any():
-        result, above = result + result[above], above[above]
-    return result
+    below = np.flatnonzero((parents >= 0) & ~roots)
+    paths = paths_to_ends(len(roots), below, parents[below], np.ones_like(below))
+    assert paths is not None
+    return paths[1]
+
+
+def paths_to_ends(
+    size: int, sources: Indices, targets: Indices, lengths: Indices
+) -> tuple[Indices, Indices] | None:
+    """With at most one edge from each node: where its path ends and how long it is.
+
+    `None` if the edges form a cycle.
+    """
+    ends, totals = np.arange(size), np.zeros(size, dtype=lengths.dtype)
+    ends[sources], totals[sources] = targets, lengths
+    for _ in range(size.bit_length()):
+        if np.array_equal(further := ends[ends], ends):
+            break
+        totals += totals[ends]
+        ends = further
+    return None if marked(size, sources)[ends].any() else (ends, totals)
 
 
 def grouped(labels: Indices) -> tuple[Indices, Indices]:

@@ -27,7 +27,7 @@ class Sparse:
     def from_triples(
         cls, rows: Indices, columns: Indices, entries: Vector, shape: tuple[int, int]
     ) -> Sparse:
-        order = np.argsort(rows, kind="stable")
+        order = arrays.stable_order(rows)
         starts = arrays.starts_of(np.bincount(rows, minlength=shape[0]))
         return cls(starts, columns[order], entries[order], shape[1])
 
@@ -81,7 +81,10 @@ class Sparse:
     def within(self, members: Indices) -> Sparse:
         """The square part on the rows and columns `members`, which must ascend."""
         part = self.take(members)
-        places = np.searchsorted(members, part.columns)
+        if 8 * len(members) > self.width:
+            places = (arrays.marked(self.width, members).cumsum() - 1)[part.columns]
+        else:
+            places = np.searchsorted(members, part.columns)
         inside = members.take(places, mode="clip") == part.columns
         return Sparse(part.starts, places, part.entries, len(members)).keeping(inside)
 
@@ -100,6 +103,30 @@ class Sparse:
         """The product with a vector, or with a dense matrix."""
         entries = self.entries if values.ndim == 1 else self.entries[:, None]
         return self.row_sums(entries * values[self.columns])
+
+    def added_to(self, constants: Vector, values: Vector) -> Vector:
+        """`constants` plus the product with `values`, at no cost for the empty rows."""
+        result, touched = constants.copy(), np.flatnonzero(np.diff(self.starts))
+        result[touched] += self.take(touched).dot(values)
+        return result
+
+    def alike(self, values: Vector, others: list[Vector]) -> tuple[Indices, Indices]:
+        """One row of each kind, and each row's kind.
+
+        Rows of a kind have the very same entries, meet the very same `values` in their columns, and
+        have the very same objects in `others`, which have one for each row.
+        """
+        by_entry = [arrays.addresses(self.entries), arrays.addresses(values)[self.columns]]
+        by_row = [np.diff(self.starts), *map(arrays.addresses, others)]
+        places = np.arange(len(self.columns)) - self.starts[self.rows]
+        sums = arrays.starts_of(arrays.hashed([places, *by_entry]))[self.starts]
+        firsts, kinds = arrays.distinct_rows([arrays.hashed([np.diff(sums), *by_row])])
+        leaders = firsts[kinds]
+        same = all(np.array_equal(column[leaders], column) for column in by_row)
+        twins = self.starts[leaders][self.rows] + places
+        if same and all(np.array_equal(column[twins], column) for column in by_entry):
+            return firsts, kinds
+        return np.arange(self.height), np.arange(self.height)
 
     def dicts(self) -> list[dict[int, Any]]:
         """Each row as a mapping from column to entry."""

@@ -12,7 +12,7 @@ from flint import fmpq
 from exactmdp.algebra import arrays
 from exactmdp.algebra.arrays import Indices, Vector
 from exactmdp.algebra.domain import Domain
-from exactmdp.algebra.linear.lifting import floating_lu
+from exactmdp.algebra.linear.floating import solve_floating
 from exactmdp.algebra.order import sort_keys
 from exactmdp.algebra.rationals import ONE, ZERO
 from exactmdp.criteria.base import Criterion, Margin, Outcome, Schedule, Search, stationary
@@ -75,16 +75,14 @@ def _upper_bound(kernel: Kernel, target: int) -> tuple[fmpq | None, Indices | No
     """
     if kernel.size < SMALLEST_PROPOSED or not arrays.is_numeric(kernel.transitions.entries):
         return None, None
-    from scipy.sparse import identity
-
     checkpoint("bounding travel times to state", target, kernel.size)
     goal, allowed = arrays.marked(kernel.size, target), kernel.owners != target
     steps = arrays.filled(kernel.choice_count, ONE)
     choices = propose(kernel, steps, approach(kernel, goal, allowed)[1], allowed, Search(-1))
     chain = kernel.following(choices).transitions
     chain = chain.keeping(chain.rows != target)
-    lu = floating_lu(identity(kernel.size) - chain.to_scipy())
-    if lu is None or not (np.abs(times := lu.solve((~goal).astype(float))) < 1e12).all():
+    times = solve_floating(chain.to_scipy(), (~goal).astype(float))
+    if times is None or not (np.abs(times) < 1e12).all():
         return None, choices
     unit = 2**20
     guess = np.ceil(np.abs(times) * (unit + 64)).astype(np.int64).astype(object)

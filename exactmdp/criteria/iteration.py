@@ -23,6 +23,8 @@ from exactmdp.criteria.base import Margin, Search
 from exactmdp.progress import checkpoint
 from exactmdp.structure.kernel import Kernel
 
+_FEWEST_GROUPED = 300
+
 
 @dataclass(frozen=True, eq=False)
 class Level:
@@ -38,6 +40,15 @@ class Level:
     @cached_property
     def values(self) -> Vector:
         return arrays.divided(self.numerators, self.denominator)
+
+    def alike(self, kernel: Kernel, choices: Indices) -> tuple[Indices, Indices]:
+        """Among choices, one of each kind with plainly equal advantages, and each one's kind."""
+        if len(choices) < _FEWEST_GROUPED:
+            return np.arange(len(choices)), np.arange(len(choices))
+        states = kernel.owners[choices]
+        parts = (self.numerators, states), (self.offset, states), (self.rewards, choices)
+        own = [vector[places] for vector, places in parts if vector is not None]
+        return kernel.transitions.take(choices).alike(self.numerators, own)
 
     def advantages(self, kernel: Kernel, choices: Indices) -> tuple[Vector, Scalar]:
         """By how much each choice's right side exceeds the left, over one denominator."""
@@ -104,12 +115,14 @@ def iterate(
         for level in judge(choices, rivals):
             levels.append(level)
             if len(candidates := np.flatnonzero(rivals)):
-                numerators, denominator = level.advantages(kernel, candidates)
+                firsts, kinds = level.alike(kernel, candidates)
+                numerators, denominator = level.advantages(kernel, candidates[firsts])
                 scores = measured(search.order, numerators)
                 turn = search.direction * sign(search.order.measure(denominator))
-                verdicts = signs(scores) * turn
+                verdicts = (signs(scores) * turn)[kinds]
                 if (better := verdicts > 0).any():
-                    choices = _switched(kernel, choices, candidates[better], scores[better] * turn)
+                    gains = scores[kinds[better]] * turn
+                    choices = _switched(kernel, choices, candidates[better], gains)
                     break
                 rivals[candidates[verdicts < 0]] = False
                 margins += margins_of(numerators, denominator)

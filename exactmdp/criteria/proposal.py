@@ -9,7 +9,7 @@ from flint import fmpq
 
 from exactmdp.algebra import arrays
 from exactmdp.algebra.arrays import Floats, Indices, Mask, Vector
-from exactmdp.algebra.linear.lifting import floating_lu
+from exactmdp.algebra.linear.floating import solve_floating
 from exactmdp.algebra.rationals import ONE, ZERO
 from exactmdp.algebra.scalars import RationalFunction, Scalar
 from exactmdp.criteria.base import Search
@@ -22,6 +22,7 @@ NEARLY_ONE = 1 - 1e-8
 _SMALLEST_REFINED = 500
 _ROUNDS = 200
 _SWEEPS = 40
+_QUIET_SWEEPS = 3
 _TOLERANCE = 2e-14
 
 
@@ -67,7 +68,7 @@ def propose(
     kernel: Kernel, rewards: Vector, choices: Indices, allowed: Mask, search: Search
 ) -> Indices:
     """Without a discount. The process stops at states that have no allowed choice."""
-    if not _is_worthwhile(kernel, rewards):
+    if not allowed.any() or not _is_worthwhile(kernel, rewards):
         return choices
     return _improve(kernel, rewards, 1, choices, allowed, search).choices
 
@@ -80,43 +81,66 @@ def _improve(
     allowed: Mask,
     search: Search,
 ) -> _Proposal:
-    from scipy.sparse import identity
-
-    starts = kernel.choice_starts[:-1]
-    matrix = kernel.transitions.keeping(allowed[kernel.transitions.rows]).to_scipy() * discount
-    scale = (max(map(abs, arrays.distinct(rewards)[0]), default=ZERO) or ONE) * search.direction
-    pay = np.where(allowed, arrays.mapped(lambda r: float(r / scale), rewards, float), 0)
-    stopped = ~np.logical_or.reduceat(allowed, starts)[kernel.owners]
-    offered = np.where(allowed | stopped, pay, -np.inf)
-
-    def sweep(values: Floats, choices: Indices) -> tuple[Floats, Indices]:
-        worth = offered + matrix @ values
-        best = np.maximum.reduceat(worth, starts)
-        better = best > worth[choices] + _TOLERANCE * np.abs(best)
-        if better.any():
-            choices = np.where(better, kernel.first_choices(worth == best[kernel.owners]), choices)
-        return worth[choices], choices
-
-    def proposal(values: Floats, choices: Indices) -> _Proposal:
-        worth = offered + matrix @ values
-        own = worth[choices][kernel.owners]
-        return _Proposal(choices, values, scale, worth >= own - 1e-11 * np.abs(own))
-
-    values = np.zeros(kernel.size)
+    offers = _Offers(kernel, rewards, discount, allowed, search.direction)
+    policy, values = offers.places(choices), np.zeros(len(offers.states))
     with np.errstate(all="ignore"):
         for number in range(_ROUNDS):
             checkpoint("proposing a policy, round", number)
             # Without a discount, only a policy's own values keep its successors from looping.
-            if number or discount == 1:
-                lu = floating_lu(identity(kernel.size) - matrix[choices])
-                if lu is None or not np.isfinite(solved := lu.solve(pay[choices])).all():
+            if evaluated := bool(number) or discount == 1:
+                solved = solve_floating(offers.matrix[policy], offers.pay[policy])
+                if solved is None:
                     break
-                values = solved
-                if sweep(values, choices)[1] is choices:
+                values, switched = offers.sweep(solved, policy)
+                if not switched:
                     break
-            for _ in range(_SWEEPS if number or discount == 1 else 5 * _SWEEPS):
+            quiet = 0
+            for _ in range(_SWEEPS if evaluated else 5 * _SWEEPS):
                 previous = values
-                values, choices = sweep(values, choices)
+                values, switched = offers.sweep(values, policy)
                 if discount < 1 and np.ptp(change := values - previous) < 1e-12:
-                    return proposal(values + change[0] * discount / (1 - discount), choices)
-        return proposal(values, choices)
+                    values = values + change[0] * discount / (1 - discount)
+                    return offers.proposal(values, policy, choices)
+                quiet = 0 if switched else quiet + 1
+                if quiet > _QUIET_SWEEPS and discount == 1:
+                    break
+        return offers.proposal(values, policy, choices)
+
+
+class _Offers:
+    """The allowed choices in floats, among the states that have one. The others are worth 0."""
+
+    def __init__(
+        self, kernel: Kernel, rewards: Vector, discount: float, allowed: Mask, direction: int
+    ) -> None:
+        self.kernel, self.choices = kernel, np.flatnonzero(allowed)
+        self.states, self.owners = arrays.ranked(kernel.owners[self.choices])
+        self.matrix = kernel.transitions.to_scipy()[self.choices][:, self.states] * discount
+        table, codes = arrays.distinct(rewards[self.choices])
+        self.scale = (max(map(abs, table), default=ZERO) or ONE) * direction
+        self.pay = np.array([float(reward / self.scale) for reward in table])[codes]
+
+    def places(self, choices: Indices) -> Indices:
+        return self.choices.searchsorted(choices[self.states])
+
+    def sweep(self, values: Floats, policy: Indices) -> tuple[Floats, bool]:
+        """One step of value iteration. `policy` is changed where another choice is better."""
+        worth = self.pay + self.matrix @ values
+        values = worth[policy]
+        better = np.flatnonzero(worth > (values + _TOLERANCE * np.abs(values))[self.owners])
+        if len(better):
+            owners, worth = self.owners[better], worth[better]
+            np.maximum.at(values, owners, worth)
+            best = worth == values[owners]
+            policy[owners[best][::-1]] = better[best][::-1]
+        return values, bool(len(better))
+
+    def proposal(self, values: Floats, policy: Indices, others: Indices) -> _Proposal:
+        worth = self.pay + self.matrix @ values
+        own = worth[policy][self.owners]
+        close = self.choices[worth >= own - 1e-11 * np.abs(own)]
+        choices = others.copy()
+        choices[self.states] = self.choices[policy]
+        return _Proposal(
+            choices, values, self.scale, arrays.marked(self.kernel.choice_count, close)
+        )

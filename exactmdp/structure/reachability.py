@@ -47,7 +47,7 @@ def keep_out(
         if give_up_at is not None and give_up_at[frontier].any():
             return np.zeros_like(banned), np.zeros_like(allowed)
         hit = arrivals.columns[arrays.gather(arrivals.starts, frontier)[0]]
-        hit = np.unique(hit[allowed[hit]])
+        hit = arrays.sorted_distinct(hit[allowed[hit]])
         allowed[hit] = False
         states = kernel.owners[hit]
         np.subtract.at(left, states, 1)

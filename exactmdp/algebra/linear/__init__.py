@@ -1,7 +1,7 @@
 """Exact solution of x = b + Q x. This module picks the method from the system's shape.
 
-A large system is lumped, then split into strongly connected blocks, which are solved from the
-last to the first. A block goes to:
+A large system loses its certain steps, is lumped, and is then split into strongly connected blocks,
+which are solved from the last to the first. A block goes to:
 
 - one dense FLINT solve, if it is numeric and small;
 - lifting from a floating LU, if it is numeric and large;
@@ -25,6 +25,7 @@ from exactmdp.algebra.linear.interpolation import solve_by_interpolation
 from exactmdp.algebra.linear.lifting import solve_by_lifting
 from exactmdp.algebra.linear.lumping import lumped
 from exactmdp.algebra.linear.separation import solve_by_complement, solve_by_monomials
+from exactmdp.algebra.linear.shortcuts import shortened
 from exactmdp.algebra.rationals import ONE
 from exactmdp.algebra.scalars import Scalar
 from exactmdp.algebra.sparse import Sparse
@@ -52,6 +53,15 @@ def solve_unreduced(
     """As `solve`, but as numerators over a denominator where that saves gcds."""
     if not arrays.nonzero(constants).any():
         return constants, ONE
+    large = matrix.height >= SMALLEST_LUMPED and constants.ndim == 1
+    if not large or (short := shortened(matrix, constants)) is None:
+        return _solve_lumped(matrix, constants, wanted)
+    needed = None if wanted is None else arrays.marked(short.matrix.height, short.places[wanted])
+    numerators, denominator = _solve_lumped(short.matrix, short.constants, needed)
+    return short.expanded(numerators, denominator, wanted), denominator
+
+
+def _solve_lumped(matrix: Sparse, constants: Vector, wanted: Mask | None) -> tuple[Vector, Scalar]:
     numeric = arrays.is_numeric(matrix.entries) and arrays.is_numeric(constants)
     if matrix.height <= (LARGEST_UNSPLIT if numeric else LARGEST_UNSPLIT_SYMBOLIC):
         return solve_block(matrix, constants)
@@ -84,11 +94,9 @@ def extend(
     members = np.flatnonzero(unknown)
     result = values.copy()
     if len(members):
-        rows, sides = matrix.take(members), constants[members]
+        rows = matrix.take(members)
         felt = ~unknown & arrays.nonzero(values).reshape(len(values), -1).any(axis=1)
-        known = rows.keeping(felt[rows.columns])
-        touched = np.flatnonzero(np.diff(known.starts))
-        sides[touched] += known.take(touched).dot(values)
+        sides = rows.keeping(felt[rows.columns]).added_to(constants[members], values)
         result[members] = solve(
             matrix.within(members), sides, None if wanted is None else wanted[members]
         )

@@ -16,6 +16,7 @@ from flint import fmpq, fmpz, fmpz_poly
 
 from exactmdp.algebra import arrays
 from exactmdp.algebra.arrays import Vector
+from exactmdp.algebra.linear.floating import floating_lu
 from exactmdp.algebra.linear.reconstruction import denominator_of
 from exactmdp.algebra.rationals import ONE, ZERO
 from exactmdp.algebra.scalars import Scalar
@@ -29,18 +30,6 @@ MAX_DIGIT_BYTES = 6_000_000_000
 
 class _DivergedError(Exception):
     """The floating solve is too inaccurate for this many bits a step."""
-
-
-def floating_lu(system: Any) -> Any:
-    """scipy's sparse LU of a matrix like I - Q, or `None` if it is singular in floats."""
-    from scipy.sparse.linalg import splu
-
-    try:
-        return splu(
-            system.tocsc(), permc_spec="COLAMD", diag_pivot_thresh=0.01, panel_size=1, relax=1
-        )
-    except RuntimeError:
-        return None
 
 
 def solve_by_lifting(matrix: Sparse, constants: Vector) -> tuple[Vector, Scalar] | None:
