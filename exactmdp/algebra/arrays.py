@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, TypeAlias
 
@@ -240,18 +239,3 @@ def divided(numerators: Vector, denominator: Scalar) -> Vector:
         return numerators
     result = mapped(lambda top: top / denominator, numerators.ravel())
     return result.reshape(numerators.shape)
-
-
-@dataclass(frozen=True, eq=False)
-class Quotients:
-    """A vector over one denominator, whose entries are reduced only as they are read."""
-
-    numerators: Vector
-    denominator: Scalar
-
-    def __getitem__(self, index: int) -> Any:
-        top = self.numerators[index]
-        return top if self.denominator == ONE or isinstance(top, float) else top / self.denominator
-
-    def __iter__(self) -> Iterator[Any]:
-        return map(self.__getitem__, range(len(self.numerators)))

@@ -21,7 +21,8 @@ from exactmdp.algebra.domain import Domain
 from exactmdp.algebra.linear.lumping import into_blocks, lumped
 from exactmdp.algebra.rationals import ONE
 from exactmdp.criteria.base import Criterion, Outcome, Schedule, Search, stationary
-from exactmdp.criteria.iteration import Level, Optimum, iterate
+from exactmdp.criteria.iteration import Optimum, iterate
+from exactmdp.criteria.levels import Level
 from exactmdp.criteria.proposal import starting_policy
 from exactmdp.errors import ExactMDPError, quoted
 from exactmdp.model.definition import Definition

@@ -14,7 +14,8 @@ from exactmdp.algebra.scalars import RationalFunction, Scalar
 from exactmdp.algebra.text import short_text
 from exactmdp.criteria.base import Criterion, Outcome, Schedule, Search, stationary
 from exactmdp.criteria.discounting import read_discount, within_unit_interval
-from exactmdp.criteria.iteration import Level, iterate
+from exactmdp.criteria.iteration import iterate
+from exactmdp.criteria.levels import Level
 from exactmdp.criteria.proposal import starting_policy
 from exactmdp.model.definition import Definition
 from exactmdp.model.distributions import checked_substitution

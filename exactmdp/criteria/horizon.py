@@ -11,9 +11,10 @@ import numpy as np
 from flint import fmpq
 
 from exactmdp.algebra import arrays
-from exactmdp.algebra.arrays import Indices, Mask, Quotients, Vector
+from exactmdp.algebra.arrays import Indices, Mask, Vector
 from exactmdp.algebra.domain import Constraint, Domain
 from exactmdp.algebra.order import sort_keys
+from exactmdp.algebra.quotients import Quotients
 from exactmdp.algebra.rationals import ONE
 from exactmdp.algebra.reading import Symbols, read_scalar
 from exactmdp.algebra.scalars import Scalar

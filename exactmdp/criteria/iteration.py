@@ -9,7 +9,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import count
 
 import numpy as np
@@ -17,56 +16,13 @@ import numpy as np
 from exactmdp.algebra import arrays
 from exactmdp.algebra.arrays import Indices, Mask, Vector
 from exactmdp.algebra.order import measured, signs
-from exactmdp.algebra.rationals import ONE, sign
+from exactmdp.algebra.rationals import sign
 from exactmdp.algebra.scalars import RationalFunction, Scalar
 from exactmdp.criteria.base import Margin, Search
+from exactmdp.criteria.enclosures import surely_worse
+from exactmdp.criteria.levels import Level
 from exactmdp.progress import checkpoint
 from exactmdp.structure.kernel import Kernel
-
-_FEWEST_GROUPED = 300
-
-
-@dataclass(frozen=True, eq=False)
-class Level:
-    """The equation values + offset = rewards + discount · P values, which the policy meets."""
-
-    numerators: Vector
-    rewards: Vector | None = None
-    discount: Scalar = ONE
-    offset: Vector | None = None
-    denominator: Scalar = ONE
-    """Of the values, which are reduced only if the policy turns out to be the last."""
-
-    @cached_property
-    def values(self) -> Vector:
-        return arrays.divided(self.numerators, self.denominator)
-
-    def alike(self, kernel: Kernel, choices: Indices) -> tuple[Indices, Indices]:
-        """Among choices, one of each kind with plainly equal advantages, and each one's kind."""
-        if len(choices) < _FEWEST_GROUPED:
-            return np.arange(len(choices)), np.arange(len(choices))
-        states = kernel.owners[choices]
-        parts = (self.numerators, states), (self.offset, states), (self.rewards, choices)
-        own = [vector[places] for vector, places in parts if vector is not None]
-        return kernel.transitions.take(choices).alike(self.numerators, own)
-
-    def advantages(self, kernel: Kernel, choices: Indices) -> tuple[Vector, Scalar]:
-        """By how much each choice's right side exceeds the left, over one denominator."""
-        numerators, denominator = self.numerators, self.denominator
-        if self.offset is not None:
-            numerators = np.concatenate([numerators, self.offset * denominator])
-        if denominator == ONE:
-            numerators, denominator = arrays.over_common_denominator(numerators)
-        values, states = numerators[: kernel.size], kernel.owners[choices]
-        result = kernel.transitions.take(choices).dot(values)
-        if self.discount != ONE:
-            result = result * self.discount
-        if self.rewards is not None:
-            rewards = self.rewards[choices]
-            result = result + (rewards if denominator == ONE else rewards * denominator)
-        if self.offset is not None:
-            result = result - numerators[kernel.size :][states]
-        return result - values[states], denominator
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,15 +72,17 @@ def iterate(
             levels.append(level)
             if len(candidates := np.flatnonzero(rivals)):
                 firsts, kinds = level.alike(kernel, candidates)
-                numerators, denominator = level.advantages(kernel, candidates[firsts])
+                verdicts = np.full(len(firsts), -1)
+                close = ~surely_worse(level, kernel, candidates[firsts], search.direction)
+                numerators, denominator = level.advantages(kernel, candidates[firsts[close]])
                 scores = measured(search.order, numerators)
                 turn = search.direction * sign(search.order.measure(denominator))
-                verdicts = (signs(scores) * turn)[kinds]
-                if (better := verdicts > 0).any():
-                    gains = scores[kinds[better]] * turn
+                verdicts[close] = signs(scores) * turn
+                if (better := verdicts[kinds] > 0).any():
+                    gains = scores[(close.cumsum() - 1)[kinds[better]]] * turn
                     choices = _switched(kernel, choices, candidates[better], gains)
                     break
-                rivals[candidates[verdicts < 0]] = False
+                rivals[candidates[verdicts[kinds] < 0]] = False
                 margins += margins_of(numerators, denominator)
             tied.append(rivals | arrays.marked(len(rivals), choices))
         if search.trace is not None:

@@ -13,7 +13,7 @@ from exactmdp.algebra.linear.floating import solve_floating
 from exactmdp.algebra.rationals import ONE, ZERO
 from exactmdp.algebra.scalars import RationalFunction, Scalar
 from exactmdp.criteria.base import Search
-from exactmdp.criteria.iteration import Level
+from exactmdp.criteria.levels import Level
 from exactmdp.progress import checkpoint
 from exactmdp.structure.kernel import Kernel
 

@@ -18,7 +18,8 @@ from exactmdp.algebra.arrays import Indices, Mask, Vector
 from exactmdp.algebra.domain import Domain
 from exactmdp.algebra.rationals import ONE, ZERO
 from exactmdp.criteria.base import Criterion, Outcome, Schedule, Search, stationary
-from exactmdp.criteria.iteration import Level, iterate
+from exactmdp.criteria.iteration import iterate
+from exactmdp.criteria.levels import Level
 from exactmdp.criteria.proposal import propose
 from exactmdp.errors import ExactMDPError, listed, located
 from exactmdp.model.definition import Definition

@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
 from typing import Any, TypeVar
 
-from exactmdp.algebra.arrays import Quotients, Vector
+from exactmdp.algebra.arrays import Vector
 from exactmdp.algebra.extended import Value
+from exactmdp.algebra.quotients import Quotients
 from exactmdp.algebra.reading import Symbols
 from exactmdp.algebra.text import shortened
 from exactmdp.errors import ExactMDPError, quoted

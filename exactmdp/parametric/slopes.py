@@ -21,7 +21,8 @@ from exactmdp.algebra.scalars import Point, Scalar, derivative, value_at
 from exactmdp.criteria.base import Search
 from exactmdp.criteria.discounted import Discounted
 from exactmdp.criteria.horizon import FiniteHorizon
-from exactmdp.criteria.iteration import Level, iterate
+from exactmdp.criteria.iteration import iterate
+from exactmdp.criteria.levels import Level
 from exactmdp.criteria.problem import Problem
 from exactmdp.criteria.targets import EndlessGainError, Reach, RewardTo, optimise_open
 from exactmdp.parametric.line import Line, same_end, segments

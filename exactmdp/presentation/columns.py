@@ -7,7 +7,8 @@ from typing import Any
 
 from flint import fmpq
 
-from exactmdp.algebra.arrays import Quotients, Vector
+from exactmdp.algebra.arrays import Vector
+from exactmdp.algebra.quotients import Quotients
 from exactmdp.algebra.text import exact_text
 from exactmdp.errors import listed
 from exactmdp.model.definition import Definition

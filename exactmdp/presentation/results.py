@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from exactmdp.algebra.arrays import Indices, Mask, Vector
+from exactmdp.algebra.quotients import Quotients, for_output
 from exactmdp.algebra.roots import Real, compare
 from exactmdp.algebra.text import exact_text
 from exactmdp.criteria.average import Blackwell
@@ -184,10 +185,12 @@ def sympy_text(expression: Any) -> str:
     return str(Printer().doprint(expression))
 
 
-def texts_of(result: Result, vectors: list[Vector], quantity: str = "") -> list[str]:
+def texts_of(
+    result: Result, vectors: Sequence[Vector | Quotients], quantity: str = ""
+) -> list[str]:
     """Entry by entry, one vector for each cell as a formula or a Piecewise."""
     if result._partition.is_whole or isinstance(result, Piece):
-        return [exact_text(value) for value in vectors[0]]
+        return [exact_text(for_output(vectors[0], i)) for i in range(len(vectors[0]))]
     conditions = [sympy_text(condition) for condition in (*result._conditions, result.domain)]
 
     def piecewise(formulas: list[str]) -> str:
@@ -203,10 +206,10 @@ def _quantities(detailed: Detailed) -> dict[str, Any]:
     result = detailed.result
     model, outcomes = result._model, [cell.outcome for cell in result._partition.cells]
 
-    def by_state(vectors: list[Vector], quantity: str = "") -> dict[str, str]:
+    def by_state(vectors: Sequence[Vector | Quotients], quantity: str = "") -> dict[str, str]:
         return dict(zip(map(str, model.states), texts_of(result, vectors, quantity)))
 
-    data: dict[str, Any] = {"values": by_state([outcome.values for outcome in outcomes], "values")}
+    data: dict[str, Any] = {"values": by_state([o.each_value for o in outcomes], "values")}
     if result.criterion.has_bias:
         data["gain"] = data["values"]
         data["bias"] = by_state([np.asarray(outcome.bias) for outcome in outcomes], "bias")

@@ -21,7 +21,7 @@ from exactmdp.algebra.scalars import Scalar
 from exactmdp.criteria.average import Average
 from exactmdp.criteria.base import Criterion
 from exactmdp.criteria.discounted import Discounted
-from exactmdp.criteria.iteration import Level
+from exactmdp.criteria.levels import Level
 from exactmdp.criteria.problem import Problem
 from exactmdp.errors import ExactMDPError
 from exactmdp.model.display import Displayed

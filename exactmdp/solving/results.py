@@ -15,6 +15,7 @@ import numpy as np
 from exactmdp.algebra import arrays
 from exactmdp.algebra.arrays import Vector
 from exactmdp.algebra.extended import BySign
+from exactmdp.algebra.quotients import for_output
 from exactmdp.algebra.scalars import Scalar, variable
 from exactmdp.criteria.average import laurent_terms
 from exactmdp.criteria.base import Criterion, Outcome, stationary
@@ -80,7 +81,9 @@ class Result(Displayed):
         """Entry i of one vector for each cell, as a formula or a Piecewise."""
 
         def read(index: int) -> Any:
-            formulas = [converted(vector[index], self._model.symbols) for vector in vectors]
+            formulas = [
+                converted(for_output(vector, index), self._model.symbols) for vector in vectors
+            ]
             if self._partition.is_whole:
                 return formulas[0]
             import sympy

@@ -15,7 +15,7 @@ from exactmdp.criteria.average import Blackwell, laurent_terms
 from exactmdp.criteria.base import Criterion, Outcome
 from exactmdp.criteria.discounted import Discounted
 from exactmdp.criteria.horizon import FiniteHorizon
-from exactmdp.criteria.iteration import Level
+from exactmdp.criteria.levels import Level
 from exactmdp.criteria.targets import Reach, TargetCriterion, TimeTo
 from exactmdp.errors import ExactMDPError, located
 from exactmdp.formats.files import PathLike, as_path, read_text, write_file

@@ -12,7 +12,8 @@ import numpy as np
 from flint import fmpq
 
 from exactmdp.algebra import arrays
-from exactmdp.algebra.arrays import Mask, Quotients, Vector
+from exactmdp.algebra.arrays import Mask, Vector
+from exactmdp.algebra.quotients import Quotients
 from exactmdp.algebra.rationals import ZERO
 from exactmdp.algebra.reading import read_scalar
 from exactmdp.algebra.sparse import Sparse

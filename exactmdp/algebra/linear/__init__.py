@@ -26,7 +26,7 @@ from exactmdp.algebra.linear.lifting import solve_by_lifting
 from exactmdp.algebra.linear.lumping import lumped
 from exactmdp.algebra.linear.separation import solve_by_complement, solve_by_monomials
 from exactmdp.algebra.linear.shortcuts import shortened
-from exactmdp.algebra.rationals import ONE
+from exactmdp.algebra.rationals import ONE, inner_product
 from exactmdp.algebra.scalars import Scalar
 from exactmdp.algebra.sparse import Sparse
 from exactmdp.progress import checkpoint
@@ -147,13 +147,19 @@ def _solve_by_blocks(matrix: Sparse, constants: Vector, wanted: Mask | None) -> 
     stay = loops.row_sums(loops.entries).tolist()
     values: list[Any] = list(constants)
     nodes = order.tolist()
+    numeric = constants.ndim == 1 and arrays.is_numeric(np.append(constants, matrix.entries))
     for begin, end in pairwise(bounds.tolist()):
         if not begin % 64:
             checkpoint("solving for state", begin, len(nodes))
         if end - begin == 1:
             total = values[node := nodes[begin]]
-            for item in range(starts[node], starts[node + 1]):
-                total = total + entries[item] * values[columns[item]]
+            first, last = starts[node], starts[node + 1]
+            if numeric and last - first > 2:
+                known = [values[column] for column in columns[first:last]]
+                total = total + inner_product(entries[first:last], known)
+            else:
+                for item in range(first, last):
+                    total = total + entries[item] * values[columns[item]]
             values[node] = total / (ONE - stay[node]) if stay[node] else total
             continue
         members = order[begin:end]

@@ -87,10 +87,12 @@ class _IntegerSystem:
             self.machine = self.exact.to_scipy(self.exact.entries.astype(np.int64))
             self.norms = self.norms.astype(np.int64)
 
-    def times(self, values: Vector) -> Vector:
-        terms = self.exact.entries * values[self.exact.columns]
-        result: Vector = np.add.reduceat(terms, self.exact.starts[:-1])
-        return result
+    def is_met(self, numerators: Vector, denominator: fmpz, sides: Vector) -> bool:
+        """A few rows at a time, as their products are several times the size of the solution."""
+        return all(
+            (self.exact.take(rows).dot(numerators) == sides[rows] * denominator).all()
+            for rows in np.array_split(np.arange(len(sides)), len(sides) // 256 + 1)
+        )
 
     def step(self, residual: Vector, bits: int, carried: Any) -> tuple[Vector, Vector]:
         """The next digit of every unknown, and the new residual."""
@@ -101,7 +103,9 @@ class _IntegerSystem:
         if not np.abs(proposal).max() < 2.0**58:
             raise _DivergedError
         digits = proposal.astype(np.int64)
-        used = self.times(digits.astype(object)) if self.machine is None else self.machine @ digits
+        used = (
+            self.exact.dot(digits.astype(object)) if self.machine is None else self.machine @ digits
+        )
         residual = (residual << bits) - used + (0 if carried is None else carried)
         if (abs(residual) >> 9 > self.norms).any():
             raise _DivergedError
@@ -176,7 +180,7 @@ class _Expansion:
         while True:
             self._extend(steps)
             found = self._recover(steps)
-            if found is not None and (self.system.times(found[0]) == self.sides * found[1]).all():
+            if found is not None and self.system.is_met(*found, self.sides):
                 return found
             if steps >= enough:
                 raise _DivergedError
