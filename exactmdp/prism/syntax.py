@@ -18,23 +18,24 @@ def refusal(line: int, problem: str) -> ExactMDPError:
     return PlacedError(f"line {line}: {problem}")
 
 
-@dataclass(frozen=True, eq=False)
+def too_deep(line: int) -> ExactMDPError:
+    return TooLargeError(f"line {line}: nesting is past the limit of {MAX_DEPTH} levels")
+
+
 class Expression:
     """`kind` is an operator, a function, or one of number, truth, name and label."""
 
-    kind: str
-    parts: tuple[Expression, ...]
-    line: int
-    detail: Any = None
-    """The text of a leaf, the signs of a sum or product, or what qualifies an operator."""
-    depth: int = field(init=False)
+    __slots__ = ("depth", "detail", "kind", "line", "parts")
 
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "depth", 1 + max((part.depth for part in self.parts), default=0))
+    def __init__(
+        self, kind: str, parts: tuple[Expression, ...], line: int, detail: Any = None
+    ) -> None:
+        self.kind, self.parts, self.line = kind, parts, line
+        self.detail = detail
+        """The text of a leaf, the signs of a sum or product, or what qualifies an operator."""
+        self.depth: int = 1 + max([part.depth for part in parts]) if parts else 1
         if self.depth > MAX_DEPTH:
-            raise TooLargeError(
-                f"line {self.line}: nesting is past the limit of {MAX_DEPTH} levels"
-            )
+            raise too_deep(line)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,127 @@
+"""The parts of a PRISM model file."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from exactmdp.prism.expression_grammar import TYPES, ExpressionGrammar, Named
+from exactmdp.prism.syntax import (
+    Command,
+    Constant,
+    Expression,
+    Module,
+    RewardItem,
+    Update,
+    Variable,
+    refusal,
+)
+from exactmdp.prism.tokens import is_name, is_string
+
+_MODEL_TYPES = {"dtmc": "dtmc", "probabilistic": "dtmc", "mdp": "mdp", "nondeterministic": "mdp"}
+
+
+class ModelType(NamedTuple):
+    name: str
+    line: int
+
+
+class Rewards(NamedTuple):
+    name: str | None
+    items: tuple[RewardItem, ...]
+    line: int
+
+
+class ModelGrammar(ExpressionGrammar):
+    def item(self) -> ModelType | Constant | Named | Variable | Module | Rewards | Expression:
+        """An expression is the init block."""
+        line = self.line
+        if self.token in _MODEL_TYPES:
+            return ModelType(_MODEL_TYPES[self.take()], line)
+        if self.accept("global"):
+            return self._variable()
+        if self.accept("module"):
+            return self._module()
+        if self.accept("rewards"):
+            return self._rewards(line)
+        if self.accept("init"):
+            return self.until("endinit")
+        if (found := self.definition()) is None:
+            raise self.unexpected()
+        return found
+
+    def _variable(self) -> Variable:
+        line, name, type, bounds = self.line, self.name(), "int", None
+        self.expect(":")
+        if self.token in TYPES:
+            type = self.take()
+        else:
+            self.expect("[")
+            bounds = self.until(".."), self.until("]")
+        initial = self.expression() if self.accept("init") else None
+        self.expect(";")
+        if type == "double":
+            raise refusal(line, f"the variable {name} must be an int or a bool")
+        return Variable(name, type, bounds, initial, line)
+
+    def _module(self) -> Module:
+        line, name = self.line, self.name()
+        if self.accept("="):
+            return self._renamed(name, line)
+        variables, commands = [], []
+        while not self.accept("endmodule"):
+            if self.token == "[":
+                commands.append(self._command())
+            else:
+                variables.append(self._variable())
+        return Module(name, line, tuple(variables), tuple(commands))
+
+    def _renamed(self, name: str, line: int) -> Module:
+        base, renaming = self.name(), dict[str, str]()
+        self.expect("[")
+        while self.accept(",") if renaming else self.token != "]":
+            if (old := self.name()) in renaming:
+                raise refusal(line, f"module {name} renames one name twice")
+            self.expect("=")
+            renaming[old] = self.name()
+        self.expect("]")
+        self.expect("endmodule")
+        return Module(name, line, base=base, renaming=renaming)
+
+    def _action(self) -> str:
+        self.expect("[")
+        name = self.take() if is_name(self.token) else ""
+        self.expect("]")
+        return name
+
+    def _command(self) -> Command:
+        action, guard = self._action(), self.until("->")
+        if (self.token == "(" and self.peek(2) == "'") or (self.token, self.peek()) == (
+            "true",
+            ";",
+        ):
+            updates = [Update(None, self._assignments())]
+        else:
+            updates = []
+            while not updates or self.accept("+"):
+                updates.append(Update(self.until(":"), self._assignments()))
+        self.expect(";")
+        return Command(action, guard, tuple(updates), guard.line)
+
+    def _assignments(self) -> tuple[tuple[str, Expression], ...]:
+        if self.accept("true"):
+            return ()
+        result: list[tuple[str, Expression]] = []
+        while not result or self.accept("&"):
+            self.expect("(")
+            name = self.name()
+            self.expect("'")
+            self.expect("=")
+            result.append((name, self.until(")")))
+        return tuple(result)
+
+    def _rewards(self, line: int) -> Rewards:
+        name, items = self.string() if is_string(self.token) else None, []
+        while not self.accept("endrewards"):
+            action = self._action() if self.token == "[" else None
+            items.append(RewardItem(action, self.until(":"), self.until(";")))
+        return Rewards(name, tuple(items), line)
