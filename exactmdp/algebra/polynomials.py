@@ -81,9 +81,21 @@ def value_at(polynomial: Polynomial, point: Mapping[str, fmpq]) -> fmpq:
     return polynomial(*[point.get(name, zero) for name in names_of(polynomial.context())])
 
 
-def factored(polynomial: Polynomial) -> tuple[fmpq, list[tuple[Polynomial, int]]]:
-    """A constant and irreducible factors, turned so that 1 - p is preferred to p - 1."""
-    constant, factors = polynomial.factor()
+def factored(
+    polynomial: Polynomial, most_terms: float = math.inf
+) -> tuple[fmpq, list[tuple[Polynomial, int]]]:
+    """A constant and irreducible factors, turned so that 1 - p is preferred to p - 1.
+
+    A part with more than `most_terms` only loses its repeated factors, which is far quicker.
+    """
+    if len(polynomial) <= most_terms:
+        constant, factors = polynomial.factor()
+    else:
+        (constant, parts), factors = polynomial.factor_squarefree(), []
+        for part, times in parts:
+            unit, inner = part.factor() if len(part) <= most_terms else (1, [(part, 1)])
+            constant *= unit**times
+            factors += [(factor, power * times) for factor, power in inner]
     result = []
     for factor, power in factors:
         turned = factor.coefficient(len(factor) - 1) < 0

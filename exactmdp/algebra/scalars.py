@@ -6,7 +6,7 @@ zero and numeric work never pays for polynomials.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any, TypeAlias
 
 from flint import fmpq, fmpz
@@ -71,6 +71,8 @@ class RationalFunction:
         if not isinstance(other, RationalFunction):
             return NotImplemented
         a, b, c, d = self._beside(other)
+        if b.is_one() and d.is_one():
+            return RationalFunction(product(a, c), b)
         a, d = _cancelled(a, d)
         c, b = _cancelled(c, b)
         return _from_coprime(product(a, c), product(b, d))
@@ -162,6 +164,11 @@ def fraction_parts(value: Scalar, context: Context) -> tuple[Polynomial, Polynom
     if isinstance(value, RationalFunction):
         return value.parts(context)
     return context.constant(value), context.constant(1)
+
+
+def hash_key(value: Scalar) -> Hashable:
+    """Equal for equal values. An `fmpq` is slow to hash, as it goes through `Fraction`."""
+    return (value.p, value.q) if isinstance(value, fmpq) else value
 
 
 def names_in(values: Iterable[object]) -> list[str]:

@@ -13,7 +13,7 @@ from exactmdp.algebra.extended import BySign, Value
 from exactmdp.algebra.polynomials import Polynomial
 from exactmdp.algebra.scalars import RationalFunction
 
-LARGEST_FACTORED = 3000
+LARGEST_FACTORED, LARGEST_SPLIT = 3000, 450
 
 Factors = list[tuple[Polynomial, int]]
 
@@ -23,7 +23,7 @@ def factored_form(value: RationalFunction) -> tuple[fmpq, Factors, Factors]:
 
     def split(part: Polynomial) -> tuple[fmpq, Factors]:
         if len(part) <= LARGEST_FACTORED and part.total_degree() <= 400:
-            return poly.factored(part)
+            return poly.factored(part, LARGEST_SPLIT)
         content = fmpq(0)
         for coefficient in part.coeffs():
             content = content.gcd(coefficient)

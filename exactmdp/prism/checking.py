@@ -14,7 +14,7 @@ from exactmdp.algebra.rationals import ONE
 from exactmdp.algebra.sparse import Sparse
 from exactmdp.criteria.average import Blackwell
 from exactmdp.criteria.base import Criterion, Margin, Search
-from exactmdp.criteria.horizon import best_over_steps
+from exactmdp.criteria.horizon import values_over_steps
 from exactmdp.criteria.targets import Reach, TargetCriterion
 from exactmdp.model.definition import Definition
 from exactmdp.structure.kernel import Kernel
@@ -59,7 +59,8 @@ class Checker:
         return Kernel(self.model.kernel.choice_starts, self.model.kernel.transitions, rewards)
 
     def after_steps(self, kernel: Kernel, steps: int, final: Vector, direction: int) -> Vector:
-        outcome = best_over_steps(kernel, steps, ONE, final, Search(direction, self.order))
+        wanted = np.ones(kernel.size, dtype=bool) if self.wanted is None else self.wanted
+        outcome = values_over_steps(kernel, steps, final, Search(direction, self.order), wanted)
         self.margins += outcome.margins
         return outcome.values
 
@@ -71,6 +72,7 @@ class Checker:
         if last < first:
             return arrays.filled(len(goal))
         kernel = self.unpaid()
+        wanted = self.wanted
         if first:
             self.wanted = None
         if last == math.inf:
@@ -78,6 +80,7 @@ class Checker:
         else:
             ending = _halted(kernel, goal | ~safe, stay=True)
             values = self.after_steps(ending, int(last) - first, arrays.indicator(goal), direction)
+        self.wanted = wanted
         return (
             self.after_steps(_halted(kernel, ~safe, stay=False), first, values, direction)
             if first

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 
 import numpy as np
 
 from exactmdp.algebra import arrays
 from exactmdp.algebra.arrays import Indices, Vector
 from exactmdp.algebra.rationals import ONE, ZERO
-from exactmdp.algebra.scalars import Scalar
+from exactmdp.algebra.scalars import Scalar, hash_key
+from exactmdp.prism.layout import to_hashable
 from exactmdp.prism.terms import Frame, Term, as_scalars
 
 
@@ -18,11 +19,12 @@ class ScalarTable:
 
     def __init__(self) -> None:
         self.values: list[Scalar] = [ZERO, ONE]
-        self._codes: dict[Scalar, int] = {ZERO: 0, ONE: 1}
+        self._codes: dict[Hashable, int] = {hash_key(ZERO): 0, hash_key(ONE): 1}
         self._constants: dict[Term, int] = {}
+        self._by_setting: dict[Term, dict[Hashable, int]] = {}
 
     def code(self, value: Scalar) -> int:
-        code = self._codes.setdefault(value, len(self.values))
+        code = self._codes.setdefault(hash_key(value), len(self.values))
         if code == len(self.values):
             self.values.append(value)
         return code
@@ -35,8 +37,13 @@ class ScalarTable:
     def codes(self, term: Term, frame: Frame) -> Indices:
         if term.is_constant:
             return np.full(len(frame), self.constant(term))
-        values, places = term.on_distinct(frame)
-        return np.fromiter(map(self.code, as_scalars(values)), dtype=np.intp)[places]
+        settings, places = term.settings(frame)
+        known, labels = self._by_setting.setdefault(term, {}), to_hashable(settings)
+        if new := [place for place, label in enumerate(labels) if label not in known]:
+            values = as_scalars(term.compute(Frame(settings[new])))
+            found = map(self.code, np.broadcast_to(values, len(new)))
+            known.update(zip(map(labels.__getitem__, new), found))
+        return np.fromiter(map(known.__getitem__, labels), dtype=np.intp)[places]
 
     def combined(
         self, operation: Callable[[Scalar, Scalar], Scalar], first: Indices, second: Indices

@@ -117,15 +117,17 @@ class Term:
     def evaluate(self, frame: Frame) -> Vector:
         if self.by_state or len(frame) < 8 or (self.is_machine and not self.uses_scalars):
             return self.compute(frame)
-        values, codes = self.on_distinct(frame)
-        return values[codes]
+        # Scalars are slow, so they are computed once for each setting of the variables used.
+        settings, codes = self.settings(frame)
+        values = self.compute(Frame(settings))
+        return values[codes] if len(values) == len(settings) else values.repeat(len(frame))
 
-    def on_distinct(self, frame: Frame) -> tuple[Vector, Indices]:
-        """Scalars are slow, so they are computed once for each setting of the variables used."""
+    def settings(self, frame: Frame) -> tuple[Keys, Indices]:
+        """The different settings of its variables in the frame, and each state's among them."""
         used = key_of(((slot, slot.mask) for slot in self.slots), frame.keys.shape[1])
-        firsts, codes = arrays.distinct_rows((frame.keys & used).T)
-        values = self.compute(frame.at(firsts))
-        return values if len(values) == len(firsts) else values.repeat(len(firsts)), codes
+        keys = frame.keys & used
+        firsts, codes = arrays.distinct_rows(keys.T)
+        return keys[firsts], codes
 
 
 def as_scalars(values: Vector) -> Vector:

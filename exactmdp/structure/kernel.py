@@ -81,7 +81,7 @@ class Kernel:
     def may_enter(self, states: Mask) -> Mask:
         """The choices with a branch into `states`."""
         transitions = self.transitions
-        return np.logical_or.reduceat(states[transitions.columns], transitions.starts[:-1])
+        return arrays.marked(self.choice_count, transitions.rows[states[transitions.columns]])
 
     def edges(self, allowed: Mask | None = None) -> tuple[Indices, Indices]:
         rows, targets = self.transitions.rows, self.transitions.columns

@@ -9,10 +9,24 @@ from exactmdp.algebra.arrays import Indices, Mask
 from exactmdp.progress import checkpoint
 from exactmdp.structure.kernel import Kernel
 
+_MOST_LAYER_BYTES = 2**26
+
 
 def can_reach(kernel: Kernel, goal: Mask, allowed: Mask | None = None) -> Mask:
     sources, targets = kernel.edges(allowed)
     return graphs.reachable(targets, sources, goal)
+
+
+def occupied_by_step(kernel: Kernel, start: Mask, steps: int) -> list[Mask]:
+    """The states that can be occupied after 0, 1, ... steps. The last covers all later steps."""
+    sources, targets = kernel.edges()
+    layers = [start]
+    while len(layers) < min(steps, _MOST_LAYER_BYTES // kernel.size):
+        checkpoint()
+        layers.append(arrays.marked(kernel.size, targets[layers[-1][sources]]))
+        if np.array_equal(layers[-1], layers[-2]):
+            return layers
+    return [*layers, graphs.reachable(sources, targets, layers[-1])]
 
 
 def approach(kernel: Kernel, goal: Mask, allowed: Mask) -> tuple[Mask, Indices]:

@@ -12,6 +12,8 @@ which are solved from the last to the first. A block goes to:
 
 from __future__ import annotations
 
+import math
+from contextlib import suppress
 from itertools import pairwise
 from typing import Any
 
@@ -23,7 +25,7 @@ from exactmdp.algebra.linear.dense import solve_rational
 from exactmdp.algebra.linear.elimination import contracted, solve_by_elimination
 from exactmdp.algebra.linear.interpolation import solve_by_interpolation
 from exactmdp.algebra.linear.lifting import solve_by_lifting
-from exactmdp.algebra.linear.lumping import lumped
+from exactmdp.algebra.linear.lumping import MOST_ROUNDS, lumped
 from exactmdp.algebra.linear.separation import solve_by_complement, solve_by_monomials
 from exactmdp.algebra.linear.shortcuts import shortened
 from exactmdp.algebra.rationals import ONE, inner_product
@@ -36,6 +38,11 @@ LARGEST_UNSPLIT_SYMBOLIC = 9
 LARGEST_DENSE = 60
 SMALLEST_INTERPOLATED = 10
 SMALLEST_LUMPED = 100
+LONGEST_SUBSTITUTED = 4000
+
+
+class _LongValuesError(Exception):
+    """Substitution has reached numbers whose gcds cost more than joining paths would."""
 
 
 def solve(matrix: Sparse, constants: Vector, wanted: Mask | None = None) -> Vector:
@@ -67,21 +74,26 @@ def _solve_lumped(matrix: Sparse, constants: Vector, wanted: Mask | None) -> tup
         return solve_block(matrix, constants)
     blocks = np.arange(matrix.height)
     if matrix.height >= SMALLEST_LUMPED and constants.ndim == 1:
-        # Numbers are cheap, so a large numeric system gets only a short look for symmetry.
-        rounds = min(400, max(24, 4_000_000 // (1 + len(matrix.entries)))) if numeric else 400
-        smaller = lumped(matrix, constants, rounds)
+        smaller = lumped(matrix, constants, _patience(matrix) if numeric else MOST_ROUNDS)
         if smaller is not None:
             matrix, constants, blocks = smaller.matrix, smaller.constants, smaller.blocks
             wanted = None if wanted is None else arrays.marked(matrix.height, blocks[wanted])
-    if wanted is not None and not numeric:
+    if wanted is not None:
+        if numeric:
+            with suppress(_LongValuesError):
+                return _solve_by_blocks(matrix, constants, wanted, LONGEST_SUBSTITUTED)[blocks], ONE
         matrix, constants = contracted(matrix, constants, wanted)
-    elif (
-        wanted is None
-        and np.bincount(matrix.components).max() >= (0.8 if numeric else 1) * matrix.height
-    ):
+    elif np.bincount(matrix.components).max() >= (0.8 if numeric else 1) * matrix.height:
         numerators, denominator = solve_block(matrix, constants)
         return numerators[blocks], denominator
     return _solve_by_blocks(matrix, constants, wanted)[blocks], ONE
+
+
+def _patience(matrix: Sparse) -> int:
+    """How many rounds to look for symmetry in a numeric system, which may be cheap as it is."""
+    if np.bincount(matrix.components).max() <= LARGEST_DENSE:
+        return 24
+    return min(MOST_ROUNDS, max(24, 4_000_000 // len(matrix.entries)))
 
 
 def extend(
@@ -135,7 +147,9 @@ def _fast_path(matrix: Sparse, columns: Vector) -> tuple[Vector, Scalar] | None:
     )
 
 
-def _solve_by_blocks(matrix: Sparse, constants: Vector, wanted: Mask | None) -> Vector:
+def _solve_by_blocks(
+    matrix: Sparse, constants: Vector, wanted: Mask | None, most_bits: float = math.inf
+) -> Vector:
     labels = matrix.components
     order, bounds = graphs.grouped(labels)
     inner = labels[matrix.rows] == labels[matrix.columns]
@@ -148,6 +162,7 @@ def _solve_by_blocks(matrix: Sparse, constants: Vector, wanted: Mask | None) -> 
     values: list[Any] = list(constants)
     nodes = order.tolist()
     numeric = constants.ndim == 1 and arrays.is_numeric(np.append(constants, matrix.entries))
+    watched = 3 * len(nodes) // 4 if numeric else 0
     for begin, end in pairwise(bounds.tolist()):
         if not begin % 64:
             checkpoint("solving for state", begin, len(nodes))
@@ -161,6 +176,8 @@ def _solve_by_blocks(matrix: Sparse, constants: Vector, wanted: Mask | None) -> 
                 for item in range(first, last):
                     total = total + entries[item] * values[columns[item]]
             values[node] = total / (ONE - stay[node]) if stay[node] else total
+            if not begin % 64 and begin < watched and total.height_bits() > most_bits:
+                raise _LongValuesError
             continue
         members = order[begin:end]
         sides, scale = _with_known(outer.take(members), constants[members], values)

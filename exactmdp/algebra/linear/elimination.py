@@ -82,19 +82,23 @@ def _eliminate(
     # How many unknowns each one stands for by now, as a measure of the size of its formulas.
     bulk = [1] * len(rows)
 
-    def fill(node: int) -> int:
-        return len(users[node]) * (len(rows[node]) - (node in rows[node]))
-
     def rank(node: int) -> tuple[int, int, int]:
-        return max(fill(node), CHEAP_SYMBOLIC_FILL), bulk[node] * (1 + fill(node)), node
+        row = rows[node]
+        fill = len(users[node]) * (len(row) - (node in row))
+        return (
+            fill if fill > CHEAP_SYMBOLIC_FILL else CHEAP_SYMBOLIC_FILL,
+            bulk[node] * (1 + fill),
+            node,
+        )
 
     queue = [rank(node) for node in range(len(rows)) if movable[node]]
     heapq.heapify(queue)
+    latest = {entry[2]: entry for entry in queue}
     removed: dict[int, None] = {}
     while queue:
-        cost, _, node = entry_rank = heapq.heappop(queue)
+        cost, _, node = popped = heapq.heappop(queue)
         row = rows[node]
-        if node in removed or entry_rank != rank(node) or row.get(node, ZERO) == ONE:
+        if latest[node] is not popped or (node in row and row[node] == ONE):
             continue
         left = len(rows) - len(removed)
         if cost > max(CHEAP_SYMBOLIC_FILL, left // 8 if symbolic else left):
@@ -107,16 +111,20 @@ def _eliminate(
             values[node] = values[node] * scale
         for column in row:
             users[column].discard(node)
+        value = None if values[node] is ZERO else values[node]
         for user in users[node]:
             target = rows[user]
             weight = target.pop(node)
-            values[user] = values[user] + values[node] * weight
+            if value is not None:
+                values[user] = values[user] + value * weight
             for column, entry in row.items():
-                target[column] = target.get(column, ZERO) + weight * entry
+                term = weight * entry
+                target[column] = target[column] + term if column in target else term
                 if column != user:
                     users[column].add(user)
         for neighbour in users[node].union(row):
             bulk[neighbour] += bulk[node]
             if movable[neighbour]:
-                heapq.heappush(queue, rank(neighbour))
+                latest[neighbour] = rank(neighbour)
+                heapq.heappush(queue, latest[neighbour])
     return list(removed)

@@ -17,8 +17,9 @@ from flint import fmpq, fmpz, fmpz_poly
 from exactmdp.algebra import arrays
 from exactmdp.algebra.arrays import Vector
 from exactmdp.algebra.linear.floating import floating_lu
+from exactmdp.algebra.linear.lumping import into_blocks
 from exactmdp.algebra.linear.reconstruction import denominator_of
-from exactmdp.algebra.rationals import ONE, ZERO
+from exactmdp.algebra.rationals import ONE
 from exactmdp.algebra.scalars import Scalar
 from exactmdp.algebra.sparse import Sparse
 from exactmdp.errors import TooLargeError
@@ -67,15 +68,17 @@ class _IntegerSystem:
     """I - Q with each row scaled to integers, and a floating LU of it."""
 
     def __init__(self, matrix: Sparse) -> None:
-        rows, scales = [], []
-        for index, row in enumerate(matrix.dicts()):
-            row[index] = row.get(index, ZERO) - ONE
-            scale = arrays.common_multiple(row.values())
-            assert scale is not None
-            rows.append({column: -int((entry * scale).p) for column, entry in row.items()})
-            scales.append(scale)
-        self.exact = Sparse.from_dicts(rows, matrix.width)
-        self.scales = arrays.vector(scales)
+        size, diagonal = matrix.height, np.arange(matrix.height)
+        entries = np.concatenate([matrix.entries, arrays.filled(size, -ONE)])
+        rows, columns = np.append(matrix.rows, diagonal), np.append(matrix.columns, diagonal)
+        merged = into_blocks(
+            Sparse.from_triples(rows, columns, entries, (size, size)), diagonal, size
+        )
+        table, codes = arrays.distinct(merged.entries)
+        tops = arrays.vector(-int(entry.p) for entry in table)[codes]
+        bottoms = arrays.vector(int(entry.q) for entry in table)[codes]
+        self.scales = np.lcm.reduceat(bottoms, merged.starts[:-1])
+        self.exact = merged.with_entries(tops * (self.scales[merged.rows] // bottoms))
         self.norms = np.add.reduceat(abs(self.exact.entries), self.exact.starts[:-1])
         self.determinant_bits = sum(norm.bit_length() for norm in self.norms.tolist())
         balanced = (self.exact.entries / np.maximum(self.norms, 1)[self.exact.rows]).astype(float)

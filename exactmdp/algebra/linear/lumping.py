@@ -16,6 +16,7 @@ from exactmdp.algebra.scalars import Scalar, names_in, value_at
 from exactmdp.algebra.sparse import Sparse
 from exactmdp.progress import checkpoint
 
+MOST_ROUNDS = 400
 _PRIME = 2**31 - 1
 _WORTHWHILE = 0.8
 
@@ -27,7 +28,7 @@ class Lumped:
     blocks: Indices
 
 
-def lumped(matrix: Sparse, constants: Vector, max_rounds: int = 400) -> Lumped | None:
+def lumped(matrix: Sparse, constants: Vector, max_rounds: int = MOST_ROUNDS) -> Lumped | None:
     """A smaller system and each unknown's place in it, or `None` if little would be gained."""
     try:
         weights, colours = _residues(matrix.entries), _residues(constants)
@@ -92,9 +93,9 @@ def _propose(matrix: Sparse, weights: Indices, colours: Indices, max_rounds: int
 def into_blocks(matrix: Sparse, blocks: Indices, count: int) -> Sparse:
     """Each row's total into each block, in order of the blocks."""
     keys = matrix.rows * count + blocks[matrix.columns]
-    order = np.argsort(keys, kind="stable")
+    order = np.argsort(keys)
     keys = keys[order]
-    first = np.flatnonzero(np.diff(keys, prepend=-1))
+    first = arrays.run_starts(keys)[:-1]
     totals = np.add.reduceat(matrix.entries[order], first) if len(first) else matrix.entries
     rows, columns = np.divmod(keys[first], count)
     starts = arrays.starts_of(np.bincount(rows, minlength=matrix.height))
