@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import heapq
 import math
 from dataclasses import dataclass, replace
 from typing import ClassVar
@@ -10,11 +11,13 @@ import numpy as np
 from flint import fmpq
 
 from exactmdp.algebra import arrays
-from exactmdp.algebra.arrays import Indices, Vector
+from exactmdp.algebra.arrays import Indices, Mask, Vector
 from exactmdp.algebra.domain import Domain
 from exactmdp.algebra.linear.floating import solve_floating
 from exactmdp.algebra.order import sort_keys
 from exactmdp.algebra.rationals import ONE, ZERO
+from exactmdp.algebra.scalars import Scalar
+from exactmdp.algebra.sparse import Sparse
 from exactmdp.criteria.base import Criterion, Margin, Outcome, Schedule, Search, stationary
 from exactmdp.criteria.iteration import margins_of
 from exactmdp.criteria.proposal import SMALLEST_PROPOSED, propose
@@ -23,6 +26,8 @@ from exactmdp.model.definition import Definition
 from exactmdp.progress import checkpoint
 from exactmdp.structure.kernel import Kernel
 from exactmdp.structure.reachability import approach, unreachable_pair
+
+_UNIT = 2**20
 
 
 @dataclass(frozen=True)
@@ -45,16 +50,12 @@ class Diameter(Criterion):
         if (apart := unreachable_pair(kernel)) is not None:
             return Outcome(arrays.filled(kernel.size, math.inf), pair=apart)
         steps, nothing = arrays.filled(kernel.choice_count, ONE), arrays.filled(kernel.size)
-        bounds = [_upper_bound(kernel, target) for target in range(kernel.size)]
         pair, worst = (0, 0), ZERO
         times: list[Vector] = []
         margins: list[Margin] = []
-        for target in sorted(
-            range(kernel.size), key=lambda t: (bounds[t][0] is not None, -(bounds[t][0] or ZERO))
-        ):
-            bound, start = bounds[target]
-            if bound is not None and bound < worst:
-                break
+        bounds = _Bounds(kernel)
+        while (found := bounds.next_above(worst)) is not None:
+            target, start = found
             checkpoint("travel times to state", len(times), kernel.size)
             towards = replace(search, direction=-1, start=start)
             best = optimise_open(model, steps, nothing, kernel.owners != target, towards)
@@ -68,23 +69,54 @@ class Diameter(Criterion):
         return Outcome(arrays.filled(kernel.size, worst), pair=pair, margins=tuple(margins))
 
 
-def _upper_bound(kernel: Kernel, target: int) -> tuple[fmpq | None, Indices | None]:
-    """A proved bound on the times to `target`, and the policy that meets it.
+class _Bounds:
+    """The targets in order of proved bounds on their travel times, so that most need no solving.
 
-    Floats suggest times u for a good policy; if u >= 1 + P u holds exactly, its times are below u.
+    A first bound comes from heading straight for the target. Only if that is too high is a good
+    policy sought.
     """
-    if kernel.size < SMALLEST_PROPOSED or not arrays.is_numeric(kernel.transitions.entries):
-        return None, None
-    checkpoint("bounding travel times to state", target, kernel.size)
-    goal, allowed = arrays.marked(kernel.size, target), kernel.owners != target
-    steps = arrays.filled(kernel.choice_count, ONE)
-    choices = propose(kernel, steps, approach(kernel, goal, allowed)[1], allowed, Search(-1))
-    chain = kernel.following(choices).transitions
-    chain = chain.keeping(chain.rows != target)
+
+    def __init__(self, kernel: Kernel) -> None:
+        self._kernel = kernel
+        self._useful = kernel.size >= SMALLEST_PROPOSED and arrays.is_numeric(
+            kernel.transitions.entries
+        )
+        self._queue = sorted(self._entry(target, False) for target in range(kernel.size))
+
+    def next_above(self, worst: Scalar) -> tuple[int, Indices | None] | None:
+        """A target whose times may reach `worst`, and a policy to start from."""
+        while self._queue:
+            negated, target, start = heapq.heappop(self._queue)
+            if isinstance(negated, int) and isinstance(worst, fmpq) and -negated < worst * _UNIT:
+                break
+            if start is not None or not self._useful:
+                return target, start
+            heapq.heappush(self._queue, self._entry(target, True))
+        return None
+
+    def _entry(self, target: int, optimised: bool) -> tuple[float, int, Indices | None]:
+        if not self._useful:
+            return -math.inf, target, None
+        kernel = self._kernel
+        checkpoint("bounding travel times to state", target, kernel.size)
+        goal, allowed = arrays.marked(kernel.size, target), kernel.owners != target
+        choices = approach(kernel, goal, allowed)[1]
+        if optimised:
+            steps = arrays.filled(kernel.choice_count, ONE)
+            choices = propose(kernel, steps, choices, allowed, Search(-1))
+        bound = _upper_bound(kernel.following(choices).transitions, goal)
+        return -bound, target, choices if optimised else None
+
+
+def _upper_bound(chain: Sparse, goal: Mask) -> float:
+    """A whole number of units that the times to `goal` stay below, or infinity.
+
+    Floats suggest times u; if u >= 1 + P u holds exactly, the true times are below u.
+    """
+    chain = chain.keeping(~goal[chain.rows])
     times = solve_floating(chain.to_scipy(), (~goal).astype(float))
     if times is None or not (np.abs(times) < 1e12).all():
-        return None, choices
-    unit = 2**20
-    guess = np.ceil(np.abs(times) * (unit + 64)).astype(np.int64).astype(object)
-    proved = (guess >= chain.dot(guess) + unit)[~goal].all()
-    return fmpq(guess.max(), unit) if proved else None, choices
+        return math.inf
+    guess = np.ceil(np.abs(times) * (_UNIT + 64)).astype(np.int64).astype(object)
+    proved = (guess >= chain.dot(guess) + _UNIT)[~goal].all()
+    return int(guess.max()) if proved else math.inf

@@ -10,7 +10,8 @@ import numpy as np
 
 from exactmdp.algebra import arrays
 from exactmdp.algebra.arrays import Vector
-from exactmdp.criteria.horizon import FiniteHorizon, Step
+from exactmdp.criteria.horizon import FiniteHorizon
+from exactmdp.criteria.induction import Step
 from exactmdp.criteria.iteration import Round
 from exactmdp.criteria.targets import TargetCriterion
 from exactmdp.errors import counted, listed

@@ -14,7 +14,7 @@ from exactmdp.algebra.rationals import ONE
 from exactmdp.algebra.sparse import Sparse
 from exactmdp.criteria.average import Blackwell
 from exactmdp.criteria.base import Criterion, Margin, Search
-from exactmdp.criteria.horizon import values_over_steps
+from exactmdp.criteria.induction import values_over_steps
 from exactmdp.criteria.targets import Reach, TargetCriterion
 from exactmdp.model.definition import Definition
 from exactmdp.structure.kernel import Kernel

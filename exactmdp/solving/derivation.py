@@ -15,7 +15,8 @@ from exactmdp.algebra.roots import Real, rational_between
 from exactmdp.algebra.scalars import Scalar
 from exactmdp.criteria.base import Search
 from exactmdp.criteria.discounted import Discounted
-from exactmdp.criteria.horizon import FiniteHorizon, Step, best_over_steps
+from exactmdp.criteria.horizon import FiniteHorizon
+from exactmdp.criteria.induction import Step, best_over_steps
 from exactmdp.criteria.iteration import Round
 from exactmdp.criteria.problem import Problem
 from exactmdp.criteria.proposal import SMALLEST_PROPOSED

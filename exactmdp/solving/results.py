@@ -19,7 +19,8 @@ from exactmdp.algebra.quotients import for_output
 from exactmdp.algebra.scalars import Scalar, variable
 from exactmdp.criteria.average import laurent_terms
 from exactmdp.criteria.base import Criterion, Outcome, stationary
-from exactmdp.criteria.horizon import FiniteHorizon, Step
+from exactmdp.criteria.horizon import FiniteHorizon
+from exactmdp.criteria.induction import Step
 from exactmdp.criteria.problem import Problem
 from exactmdp.criteria.targets import Reach, TimeTo
 from exactmdp.errors import ExactMDPError, counted, listed
