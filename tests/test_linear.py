@@ -11,11 +11,13 @@ from hypothesis import strategies as st
 from exactmdp.algebra import arrays, linear
 from exactmdp.algebra.linear import lumping
 from exactmdp.algebra.linear.elimination import solve_by_elimination
+from exactmdp.algebra.linear.floating import solve_floating
 from exactmdp.algebra.linear.interpolation import solve_by_interpolation
 from exactmdp.algebra.linear.lifting import solve_by_lifting
 from exactmdp.algebra.linear.reconstruction import denominator_of
 from exactmdp.algebra.linear.separation import solve_by_complement
-from exactmdp.algebra.polynomials import context_for
+from exactmdp.algebra.linear.shortcuts import shortened
+from exactmdp.algebra.polynomials import context_for, factored
 from exactmdp.algebra.resultants import resultant
 from exactmdp.algebra.roots import compare, real_roots
 from exactmdp.algebra.scalars import value_at, variable
@@ -71,6 +73,7 @@ def test_large_systems(discount, width):
     ("shares", "sides", "method"),
     [
         ([x, fmpq(1, 3), 1 / (2 + x), TINY], (1, x, 1 / (1 + x)), solve_by_interpolation),
+        ([fmpq(1, 3), TINY], (1, x**3, 0), solve_by_interpolation),
         ([x, y, fmpq(1, 2)], (0, 1, y), solve_by_elimination),
         (
             [x, y, *[fmpq(1, 3)] * 60],
@@ -86,6 +89,65 @@ def test_symbolic_paths(seed, shares, sides, method):
     found = arrays.divided(*method(matrix, constants[:, None])).ravel()
     point = {"x": fmpq(3, 17), "y": fmpq(5, 23)}
     assert [value_at(value, point) for value in found] == plain(matrix, constants, point)
+
+
+@pytest.mark.parametrize("factor", [x, 1 - x, (x + 1) / 3], ids=str)
+def test_systems_of_degree_one(factor):
+    """With 1 - x the system is singular at 0, so the series starts from another point."""
+    matrix, first = system(5, 14, fmpq(1), [fmpq(1, 3), TINY])
+    matrix, constants = matrix.scaled(factor), np.stack([first, first[::-1] * x**2 + 1], axis=1)
+    found, point = arrays.divided(*solve_by_interpolation(matrix, constants)), {"x": fmpq(3, 17)}
+    for column, sides in zip(found.T, constants.T):
+        assert [value_at(value, point) for value in column] == plain(matrix, sides, point)
+
+
+def with_certain_steps(seed, size, shares, sides):
+    source = random.Random(seed)
+    matrix, constants = system(seed, size, 1 - source.choice([TINY, fmpq(1, 9)]), shares, sides)
+    rows = [
+        {source.randrange(max(0, node - 5), node): fmpq(1)}
+        if node and source.random() < 0.9
+        else row
+        for node, row in enumerate(matrix.dicts())
+    ]
+    return Sparse.from_dicts(rows, size), constants
+
+
+@given(
+    seeds,
+    st.sampled_from([(0, 1, -3, fmpq(2, 7)), (0, 0, 1, TINY, 2**61), (0, 1, x)]),
+    st.sampled_from([fmpq(1, 3), x]),
+)
+def test_cutting_out_certain_steps_keeps_the_solution(seed, sides, share):
+    matrix, constants = with_certain_steps(seed, 40, [share, fmpq(1, 2)], sides)
+    short, point = shortened(matrix, constants), {"x": fmpq(2, 5)}
+    assert short.matrix.height < 40
+    found = short.expanded(linear.solve(short.matrix, short.constants) * 3, fmpq(3), None)
+    assert [value_at(value, point) / 3 for value in found] == plain(matrix, constants, point)
+
+
+def test_floats_cut_out_certain_steps_too():
+    matrix, constants = with_certain_steps(5, 60, [fmpq(1, 3)], (0, 1, -3))
+    found = solve_floating(matrix.to_scipy(), arrays.floats(constants))
+    assert found == pytest.approx([float(value) for value in plain(matrix, constants)])
+
+
+@pytest.mark.parametrize("length", [1, 2, 3, 64, 150])
+def test_a_ring_of_certain_steps_is_singular(length):
+    matrix = Sparse.from_dicts([{(node + 1) % length: fmpq(1)} for node in range(150)], 150)
+    assert solve_floating(matrix.to_scipy(), np.ones(150)) is None
+    with pytest.raises(ZeroDivisionError):
+        linear.solve(matrix, arrays.filled(150, fmpq(1)))
+
+
+def test_a_wanted_unknown_at_the_end_of_a_long_path():
+    share, size = fmpq(1, 3**40), 400
+    rows = [{n - 1: share, n - 2: 1 - 2 * share} if n > 1 else {} for n in range(size)]
+    constants, expected = arrays.vector(map(fmpq, range(size))), [0, 1]
+    for node in range(2, size):
+        expected.append(node + share * expected[-1] + (1 - 2 * share) * expected[-2])
+    found = linear.solve(Sparse.from_dicts(rows, size), constants, arrays.marked(size, -1))
+    assert found[-1] == expected[-1]
 
 
 def copies(seed, count):
@@ -123,6 +185,17 @@ def test_denominators_are_recovered(seed, bits):
     value = fmpq(source.getrandbits(bits + 9) - 2**bits, source.getrandbits(bits) + 1)
     precision = 2 * bits + 80
     assert denominator_of((value * fmpz(2) ** precision).floor() + 5, precision) == value.q
+
+
+def test_long_formulas_lose_their_repeated_factors():
+    context = context_for("xy")
+    a, b = context.gens()
+    long = (a + b + 1) ** 9 + a * b
+    constant, factors = factored(-6 * long * (1 - a * a) ** 3 * (2 * a + b) ** 2, most_terms=20)
+    assert constant == -6
+    assert sorted(map(str, factors)) == sorted(
+        map(str, [(long, 1), (1 - a, 3), (1 + a, 3), (2 * a + b, 2)])
+    )
 
 
 def test_close_and_repeated_roots_are_ordered():

@@ -216,6 +216,39 @@ def test_unsupported_properties(write, text, message):
         em.query(write("choice.nm", CHOICE), text)
 
 
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("1 - 2 - 3 * 4 / 2 / 3", "-3"),
+        ("2 * -3 + - -1 + (-2)^2 + 2.0^-1", "-1/2"),
+        ("false ? 1 : true ? 2 : 3", "2"),
+        ("!1 = 2 & 1 < 2 = true ? 1e1 : .5", "10"),
+        ("true | false & false ? 1 : 0", "1"),
+        ("false <=> false | true ? 1 : 0", "0"),
+        ("false => false <=> true ? 1 : 0", "1"),
+        ("func(max, 1, min (3, 2)) + mod(7, 4)", "5"),
+    ],
+)
+def test_precedence(write, text, value):
+    assert em.query(write("walk.pm", WALK), text) == S(value)
+
+
+def test_keywords_are_names_where_no_keyword_can_stand(write):
+    text = (
+        "dtmc const T = 2; module module label : [0..T]; [init] label<T -> (label'=label+1); "
+        "endmodule"
+    )
+    path = write("m.pm", f'{text} label "end" = label=T;')
+    assert em.query(path, 'P=? [ F<=T "end" ]') == 1
+    assert em.query(path, 'T<5/2 [ F "end" ]') is True
+
+
+@pytest.mark.parametrize("opening", ["!", "-", "(", "F ", "(!", "1+(", "min(1,", "P>0 [ X "])
+def test_deep_nesting_is_refused(write, opening):
+    with pytest.raises(em.ExactMDPError, match="limit"):
+        em.query(write("walk.pm", WALK), f"P=? [ {opening * 5000} true ]")
+
+
 def test_parameters_in_the_property_itself(write):
     path = write(
         "m.pm",

@@ -80,6 +80,10 @@ def distinct(values: Vector) -> tuple[list[Any], Indices]:
     Large models share a few probabilities among millions of entries, so work is done once for
     each object. Equal values held in separate objects are listed separately.
     """
+    if len(values) < 200:
+        places: dict[int, int] = {}
+        found = [places.setdefault(id(value), len(places)) for value in values.tolist()]
+        return list(dict(zip(found, values.tolist())).values()), np.array(found, dtype=np.intp)
     first, codes = distinct_rows([addresses(values)])
     order = np.argsort(first)  # so that nothing depends on where objects lie in memory
     return values[first[order]].tolist(), np.argsort(order)[codes]
@@ -125,6 +129,14 @@ def run_starts(labels: Indices) -> Indices:
     edges = np.ones(len(labels) + 1, dtype=bool)
     edges[1:-1] = labels[1:] != labels[:-1]
     return edges.nonzero()[0]
+
+
+def best_in_runs(scores: Vector, starts: Indices, direction: int = 1) -> tuple[Indices, Mask]:
+    """In each run: the place of the first greatest, or least, score; and all that tie with it."""
+    runs, best_of = owners(starts), np.maximum if direction > 0 else np.minimum
+    tied = scores == best_of.reduceat(scores, starts[:-1])[runs]
+    winners = tied.nonzero()[0]
+    return winners[winners.searchsorted(starts[:-1])], tied
 
 
 def places_in_runs(labels: Indices) -> Indices:
@@ -203,7 +215,7 @@ def over_common_denominator(values: Vector, always: bool = False) -> tuple[Vecto
     Where the denominators have too little in common for that to pay, the denominator is 1;
     for formulas, `always` overrides that.
     """
-    table = values.tolist() if len(values) < 64 else distinct(values)[0]
+    table = distinct(values)[0]
     if names := names_in(table):
         return _over_common_polynomial(values, table, poly.context_for(names), always)
     longest = max(value.height_bits() for value in table)

@@ -12,7 +12,7 @@ from flint import fmpq
 from exactmdp.algebra import arrays
 from exactmdp.algebra.arrays import Indices, Vector
 from exactmdp.algebra.polynomials import to_univariate
-from exactmdp.algebra.rationals import ZERO, sign
+from exactmdp.algebra.rationals import sign
 from exactmdp.algebra.roots import Real, Root
 from exactmdp.algebra.scalars import Point, RationalFunction, Scalar, value_at
 
@@ -59,7 +59,4 @@ def sort_keys(order: Order, values: Vector) -> Vector:
 
 
 def signs(numbers: Vector) -> Indices:
-    result = np.zeros(len(numbers), dtype=np.int8)
-    places = np.flatnonzero(arrays.nonzero(numbers))
-    result[places] = np.where(numbers[places] > ZERO, 1, -1)
-    return result
+    return np.fromiter(map(sign, numbers.tolist()), dtype=np.int8, count=len(numbers))

@@ -91,4 +91,5 @@ def to_float(value: fmpq) -> float:
 
 
 def sign(value: fmpq | fmpz) -> int:
-    return 0 if not value else 1 if value > ZERO else -1
+    top = value.numerator  # integers compare far faster than fractions do
+    return 0 if not top else 1 if top > 0 else -1

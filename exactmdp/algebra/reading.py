@@ -6,6 +6,7 @@ import numbers
 import operator
 import sys
 from decimal import Decimal
+from fractions import Fraction
 from functools import reduce
 from typing import Any
 
@@ -41,6 +42,8 @@ def remember(symbols: Symbols, symbol: Any) -> None:
 
 def read_scalar(value: Any, symbols: Symbols) -> Scalar:
     """The exact value of `value`. Any sympy symbols in it are added to `symbols`."""
+    if type(value) is Fraction:  # the commonest, and slow to recognise as a `Rational`
+        return fmpq(*value.as_integer_ratio())
     if isinstance(value, int | fmpz):
         return fmpq(value)
     if isinstance(value, str):

@@ -98,13 +98,10 @@ def _best(
     """In each run of choices: the first of the best, and all that tie with it."""
     if len(worth) == len(starts) - 1:
         return starts[:-1], np.ones(len(worth), dtype=bool)
-    scores, owners = sort_keys(search.order, worth), arrays.owners(starts)
-    best_of = np.maximum if search.direction > 0 else np.minimum
-    tied = scores == best_of.reduceat(scores, starts[:-1])[owners]
-    winners = np.flatnonzero(tied)
-    choices = winners[arrays.run_starts(owners[winners])[:-1]]
+    scores = sort_keys(search.order, worth)
+    choices, tied = arrays.best_in_runs(scores, starts, search.direction)
     if scores is not worth:
-        margins += margins_of(worth - worth[choices][owners], ONE)
+        margins += margins_of(worth - worth[choices].repeat(np.diff(starts)), ONE)
     return choices, tied
 
 

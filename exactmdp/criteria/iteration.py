@@ -94,9 +94,7 @@ def iterate(
 
 def _switched(kernel: Kernel, choices: Indices, better: Indices, scores: Vector) -> Indices:
     states = kernel.owners[better]
-    leading = np.diff(states, prepend=-1) > 0
-    best = np.maximum.reduceat(scores, np.flatnonzero(leading))[leading.cumsum() - 1]
-    winners = arrays.marked(kernel.choice_count, better[scores == best])
+    starts = arrays.run_starts(states)
     result = choices.copy()
-    result[states] = kernel.first_choices(winners)[states]
+    result[states[starts[:-1]]] = better[arrays.best_in_runs(scores, starts)[0]]
     return result

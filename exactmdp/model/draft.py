@@ -12,7 +12,7 @@ from flint import fmpq
 
 from exactmdp.algebra import arrays
 from exactmdp.algebra.domain import Constraint
-from exactmdp.algebra.rationals import ONE
+from exactmdp.algebra.rationals import ONE, ZERO
 from exactmdp.algebra.scalars import Scalar
 from exactmdp.algebra.sparse import Sparse
 from exactmdp.errors import ExactMDPError, RepairWarning, counted, located, quoted, unknown_name
@@ -34,7 +34,7 @@ class Choice:
     rewards: list[Any] = field(default_factory=list)
     lines: list[int] = field(default_factory=list)
 
-    def add(self, target: Any, probability: Any, reward: Any = 0, line: int = 0) -> None:
+    def add(self, target: Any, probability: Any, reward: Any = ZERO, line: int = 0) -> None:
         self.targets.append(target)
         self.probabilities.append(probability)
         self.rewards.append(reward)
@@ -211,7 +211,7 @@ class _Branches:
                 targets.append(self._target(target))
                 if own_line:  # so that a bad number is reported with its own line
                     scalar(probability)
-                extra = scalar(reward)
+                extra = ZERO if reward is ZERO else scalar(reward)
                 rewards.append(shared + extra if shared and extra else shared or extra)
             line = choice.line
             values = self.reader.distribution(choice.probabilities, choice.targets, place)

@@ -74,7 +74,7 @@ class Kernel:
         """Each state's first marked choice, or its first choice if none is marked."""
         result = self.choice_starts[:-1].copy()
         marked = np.flatnonzero(among)
-        leading = marked[np.diff(self.owners[marked], prepend=-1) > 0]
+        leading = marked[arrays.run_starts(self.owners[marked])[:-1]]
         result[self.owners[leading]] = leading
         return result
 

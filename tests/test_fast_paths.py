@@ -1,0 +1,103 @@
+"""What saves work on large models, against the plain computation."""
+
+from fractions import Fraction
+
+import numpy as np
+import oracle
+import pytest
+from flint import fmpq, fmpz
+from generators import CRITERIA, goals, random_table, tables
+from hypothesis import given
+from hypothesis import strategies as st
+
+import exactmdp as em
+from exactmdp.algebra import arrays, linear
+from exactmdp.algebra.quotients import LowestTerms, Quotients
+from exactmdp.algebra.rationals import ONE, sign
+from exactmdp.criteria import diameter, enclosures, levels, proposal
+from exactmdp.criteria.base import Search
+from exactmdp.criteria.induction import best_over_steps, values_over_steps
+from exactmdp.structure import reachability
+
+TINY = Fraction(1, 10**30)
+ROWS = [[1], [1], [1], [Fraction(1, 3), Fraction(2, 3)], [TINY, 1 - TINY]]
+HARD_TABLES = tables(ROWS, rewards=(0, 0, 1, 1, 2, TINY, 1 + TINY**2), most=5)
+seeds = st.integers(0, 10**6)
+
+
+@pytest.fixture
+def as_if_large(monkeypatch):
+    for module, names in [
+        (linear, ["SMALLEST_LUMPED", "LARGEST_UNSPLIT", "LARGEST_DENSE"]),
+        (enclosures, ["_FEWEST_CHOICES"]),
+        (levels, ["_FEWEST_GROUPED"]),
+        (proposal, ["SMALLEST_PROPOSED", "_SMALLEST_REFINED"]),
+        (diameter, ["SMALLEST_PROPOSED"]),
+    ]:
+        for name in names:
+            monkeypatch.setattr(module, name, 1)
+    monkeypatch.setattr(enclosures, "_LONG_BITS", 2)
+
+
+@pytest.mark.parametrize(
+    "criterion", [*CRITERIA.values(), em.Discounted(1 - Fraction(1, 10**20))], ids=str
+)
+@given(HARD_TABLES, goals)
+def test_the_methods_for_large_models_equal_enumeration(as_if_large, criterion, table, goal):
+    solution = em.solve(oracle.build(table), criterion, goal=goal)
+    expected = oracle.optimum(table, criterion, goal)
+    assert oracle.answer(solution) == expected
+    assert oracle.policy_values(table, solution.policy, criterion) == expected
+    if not criterion.has_bias:
+        for s, actions in table.items():
+            tied = [a for a in actions if solution.q[s, a] == solution.values[s]]
+            assert list(solution.optimal_actions[s]) == tied
+
+
+@given(HARD_TABLES)
+def test_bounded_diameters_equal_enumeration(as_if_large, table):
+    times = [time for t in table for time in oracle.optimum(table, em.TimeTo([t]), "min")]
+    assert oracle.plain(em.diameter(oracle.build(table))) == max(times)
+
+
+@given(seeds, st.sampled_from([1, -1]), st.sampled_from([-300, 0, 300]), st.sampled_from([1, -7]))
+def test_short_integers_rule_out_only_what_is_worse(seed, direction, exponent, denominator):
+    """The rewards are shifted so that each advantage is a chosen one, from 0 to large."""
+    kernel = oracle.build(random_table(20, seed=seed))._definition.kernel
+    size, choices = fmpq(2) ** exponent, np.arange(kernel.choice_count)
+    values = arrays.vector(size * fmpq(3**200 * (s - 9) + seed, 7**113 + s) for s in range(20))
+    chosen = arrays.vector(size * (c % 3 - 1) / 2 ** (112 + c // 3) for c in choices.tolist())
+    chosen[:6] *= 2**60
+    discount, offset = fmpq(seed % 7 + 1, 7), values[::-1]
+    rewards = chosen + (values + offset)[kernel.owners] - kernel.transitions.dot(values) * discount
+    level = levels.Level(values * denominator, rewards, discount, offset, fmpq(denominator))
+    worse = enclosures.surely_worse(level, kernel, choices, direction)
+    assert {sign(advantage) for advantage in chosen[worse]} == {-direction}
+
+
+def test_choices_are_not_taken_for_alike_on_a_hash_collision(as_if_large, monkeypatch):
+    table = random_table(12, seed=3)
+    expected = dict(em.solve(oracle.build(table), em.Discounted("9/10")).optimal_actions)
+    monkeypatch.setattr(arrays, "hashed", lambda columns: np.zeros(len(columns[0]), dtype=np.int64))
+    monkeypatch.setattr(proposal, "SMALLEST_PROPOSED", 100)
+    assert dict(em.solve(oracle.build(table), em.Discounted("9/10")).optimal_actions) == expected
+
+
+@given(HARD_TABLES, st.integers(0, 9), st.sampled_from([1, -1]), st.sampled_from([0, 12, 1000]))
+def test_values_of_wanted_states_over_steps(monkeypatch, table, steps, direction, room):
+    monkeypatch.setattr(reachability, "_MOST_LAYER_BYTES", room)
+    kernel, search = oracle.build(table)._definition.kernel, Search(direction)
+    final = arrays.indicator(arrays.marked(kernel.size, -1)) * fmpq(-2, 3)
+    found = values_over_steps(kernel, steps, final, search, arrays.marked(kernel.size, 0))
+    assert found.values[0] == best_over_steps(kernel, steps, ONE, final, search).values[0]
+
+
+@pytest.mark.parametrize("sign_below", [1, -1])
+def test_many_values_are_read_in_lowest_terms(sign_below):
+    shared = fmpz(2) ** 127 - 1
+    bottom = fmpq(sign_below * 2**9 * 3**700 * shared)
+    tops = [0, fmpq(5, 3), -(7**600), 2**12, 2**3 * 11**500, 3**699, -shared * 5, bottom * 4] * 3
+    values = Quotients(arrays.vector(map(fmpq, tops)), bottom)
+    read = [values.for_output(index) for index in range(len(tops))]
+    assert [(x.p, x.q, str(x)) for x in read] == [(x.p, x.q, str(x)) for x in values]
+    assert isinstance(read[-2], LowestTerms) == (sign_below > 0)

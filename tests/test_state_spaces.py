@@ -1,0 +1,207 @@
+"""Random PRISM programs against an interpreter that takes one state and one command at a time.
+
+An expression is a pair of its text and a function of a state.
+"""
+
+import math
+import operator
+import random
+from collections import Counter
+from fractions import Fraction
+from itertools import product
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import exactmdp as em
+
+RELATIONS = {"=": operator.eq, "!=": operator.ne, "<": operator.lt, ">=": operator.ge}
+# Small variables are tabulated, wide ones looked up by value, and vast ones need several words.
+SPANS = [0, 3, 3, 20, 300, 5000, 2**45]
+TOP = 2
+
+
+class Program:
+    def __init__(self, seed):
+        self.source = source = random.Random(seed)
+        self.names = "abcde"[: source.randint(1, 5)]
+        self.ranges = {
+            n: (-source.choice([0, 0, 2]), TOP + source.choice(SPANS)) for n in self.names
+        }
+        self.commands = {
+            name: [
+                self.command(name) for _ in range(source.choice([1, 3, 4, 30]) // self.crowd + 1)
+            ]
+            for name in self.names
+        }
+        used = [None, "", *{label for own in self.commands.values() for label, *_ in own}]
+        self.rewards = [
+            (source.choice(sorted(used, key=str)), self.guard(), self.share()) for _ in range(5)
+        ]
+
+    @property
+    def crowd(self):
+        return 1 if len(self.names) < 3 else 4 if len(self.names) < 5 else 8
+
+    def test(self):
+        x, y = self.source.choices(self.names, k=2)
+        k, (sign, holds) = self.source.randint(0, TOP), self.source.choice([*RELATIONS.items()])
+        return self.source.choice(
+            [
+                *[(f"{x}{sign}{k}", lambda s: holds(s[x], k))] * 4,
+                ("true", lambda s: True),
+                (f"{k}>0", lambda s: k > 0),
+                (f"{x}{sign}{y}", lambda s: holds(s[x], s[y])),
+                (f"({x}=0 | {x}={k})", lambda s: s[x] in (0, k)),
+                (f"({x}>0 & {y}/{x}<1)", lambda s: s[y] < s[x] > 0),
+            ]
+        )
+
+    def guard(self):
+        (first, f), (second, g) = self.test(), self.test()
+        return self.source.choice([(first, f), (f"{first} & {second}", lambda s: f(s) and g(s))])
+
+    def value(self):
+        x, y = self.source.choices(self.names, k=2)
+        k = self.source.randint(0, TOP)
+        return self.source.choice(
+            [
+                (str(k), lambda s: k),
+                (f"min({x}+1,{TOP})", lambda s: min(s[x] + 1, TOP)),
+                (f"mod({x}+{y}+1,3)", lambda s: (s[x] + s[y] + 1) % 3),
+                (f"floor({x}/2)", lambda s: s[x] // 2),
+            ]
+        )
+
+    def share(self):
+        x, y = self.source.choices(self.names, k=2)
+        return self.source.choice(
+            [
+                ("1/3", lambda s: Fraction(1, 3)),
+                ("1", lambda s: Fraction(1)),
+                (f"{x}/2", lambda s: Fraction(s[x], 2)),
+                (f"({x}+{y})/5", lambda s: Fraction(s[x] + s[y], 5)),
+            ]
+        )
+
+    def command(self, name):
+        text, share = self.share()
+        updates = [
+            ((text, share), self.value()),
+            ((f"1-{text}", lambda s: 1 - share(s)), self.value()),
+        ]
+        return self.source.choice(["", "go", "go", "hop"]), self.guard(), updates
+
+    def text(self):
+        lines = ["mdp"]
+        for name, (low, high) in self.ranges.items():
+            lines.append(f"module m{name} {name} : [{low}..{high}] init 0;")
+            for label, (guard, _), updates in self.commands[name]:
+                body = " + ".join(f"{p} : ({name}'={value})" for (p, _), (value, _) in updates)
+                lines.append(f"[{label}] {guard} -> {body};")
+            lines.append("endmodule")
+        items = [
+            f"{'' if label is None else f'[{label}]'} {guard} : {amount};"
+            for label, (guard, _), (amount, _) in self.rewards
+        ]
+        return "\n".join([*lines, "rewards", *items, "endrewards"])
+
+    def meetings(self, state):
+        """Each choice as its label, its name, and the updates of each module that takes part."""
+        for label in ("", "go", "hop"):
+            offers = [
+                [
+                    (name, number, updates)
+                    for number, (action, (_, holds), updates) in enumerate(own, 1)
+                    if action == label and holds(state)
+                ]
+                for name, own in self.commands.items()
+                if any(action == label for action, *_ in own)
+            ]
+            if not label:
+                for name, number, updates in (offer for own in offers for offer in own):
+                    yield label, f"m{name}.{number}", {name: updates}
+            for rank, met in enumerate(product(*offers) if label and offers else [], 1):
+                yield label, label + f"#{rank}" * (rank > 1), {name: u for name, _, u in met}
+
+    def paid(self, state, label):
+        return sum(
+            amount(state)
+            for action, (_, holds), (_, amount) in self.rewards
+            if action in (None, label) and holds(state)
+        )
+
+    def choices(self, values):
+        state, result = dict(zip(self.names, values)), {}
+        for label, title, parts in self.meetings(state):
+            row = Counter()
+            for updates in product(*parts.values()):
+                changes = {name: new(state) for name, (_, (_, new)) in zip(parts, updates)}
+                row[tuple((state | changes).values())] += math.prod(
+                    p(state) for (_, p), _ in updates
+                )
+            result[title] = self.paid(state, label), +row
+        return result or {"(deadlock)": (self.paid(state, None), {values: 1})}
+
+    def table(self):
+        table, pending = {}, [(0,) * len(self.names)]
+        while pending:
+            if (values := pending.pop()) not in table:
+                table[values] = self.choices(values)
+                pending += [target for _, row in table[values].values() for target in row]
+        return table
+
+    def title(self, values):
+        return "(" + ",".join(f"{name}={value}" for name, value in zip(self.names, values)) + ")"
+
+
+@given(st.integers(0, 10**9))
+def test_states_choices_and_rewards(write, seed):
+    program = Program(seed)
+    table, model = program.table(), em.load(write("random.nm", program.text()))
+    assert list(model.states) == [program.title(values) for values in sorted(table)]
+    definition = model._definition
+    found = zip(
+        definition.kernel.owners,
+        definition.actions,
+        definition.kernel.rewards,
+        definition.kernel.transitions.dicts(),
+    )
+    assert {
+        (model.states[state], action): (
+            str(reward),
+            {model.states[t]: str(p) for t, p in row.items()},
+        )
+        for state, action, reward, row in found
+    } == {
+        (program.title(values), action): (
+            str(reward),
+            {program.title(t): str(p) for t, p in row.items()},
+        )
+        for values, own in table.items()
+        for action, (reward, row) in own.items()
+    }
+
+
+def test_an_action_waits_for_the_modules_in_the_middle(write):
+    guards = ["true", "false", "false", "true"]
+    modules = [
+        f"module m{i} x{i} : bool; [go] {g} -> (x{i}'=true); endmodule"
+        for i, g in enumerate(guards)
+    ]
+    model = em.load(write("m.nm", " ".join(["mdp", *modules])))
+    assert [model.actions(state) for state in model.states] == [("(deadlock)",)]
+
+
+@pytest.mark.parametrize("update", ["(x'=9)", "(x'=x+9)", "(x'=x*y-1)", "(x'=1) & (y'=pow(10,30))"])
+def test_only_updates_that_are_made_must_stay_in_range(write, update):
+    text = f"""mdp module a x : [0..3]; y : [0..3]; [go] true -> {update}; endmodule
+    module b [go] OPEN -> true; endmodule"""
+    assert len(em.load(write("m.nm", text.replace("OPEN", "x=2"))).states) == 1
+    with pytest.raises(em.ExactMDPError, match=r"line 1: in state \(x=0,y=0\).*out of its range"):
+        em.load(write("m.nm", text.replace("OPEN", "x=0")))
+
+
+def test_a_model_without_commands_or_variables(write):
+    assert em.load(write("m.nm", "mdp module a endmodule rewards endrewards")).states == ("()",)
