@@ -11,8 +11,6 @@ from fractions import Fraction
 from functools import partial
 from pathlib import Path
 
-from flint import fmpz
-
 import exactmdp as em
 from benchmarks import models, peers
 
@@ -59,11 +57,12 @@ def _against_storm(name, make, discount):
     return Row(name, partial(_all_values, make, discount), storm, 100)
 
 
-def _lowest_terms(make, discount, folder):
-    """Only the gcds that show a finished answer to be in lowest terms."""
+def _writing_down(make, discount, folder):
+    """Only making Python's integers for a finished answer, from their bytes."""
     values = em.solve(models.build(make()), _criterion(discount)).values.values()
-    pairs = [(fmpz(value.p), fmpz(value.q)) for value in values]
-    return lambda: sum(top.gcd(bottom) for top, bottom in pairs) and None
+    numbers = (abs(part) for value in values for part in (value.p, value.q))
+    written = [number.to_bytes(number.bit_length() // 8 + 1) for number in numbers]
+    return lambda: [*map(int.from_bytes, written)] and None
 
 
 def _against_floats(name, make, discount, target):
@@ -137,8 +136,8 @@ def generated_rows():
         ("queue, 10,000 states", partial(models.queue, 10_000)),
     ]:
         yield (row := _against_floats(name, make, DISCOUNT, 1 / 10))
-        gcds = partial(_lowest_terms, make, DISCOUNT)
-        yield Row(f"{name}: lowest terms alone", gcds, row.peers, same_question=False)
+    bare = partial(_writing_down, make, DISCOUNT)
+    yield Row(f"{name}: writing the answer down", bare, row.peers, same_question=False)
     matrices = partial(_small_models, partial(peers.sympy_policy_iteration, discount=DISCOUNT))
     yield Row(
         "1,000 models of 8 states", partial(_small_models, _solve_small), {"sympy": matrices}, 20

@@ -1,5 +1,8 @@
 """What saves work on large models, against the plain computation."""
 
+import os
+import subprocess
+import sys
 from fractions import Fraction
 
 import numpy as np
@@ -73,6 +76,35 @@ def test_short_integers_rule_out_only_what_is_worse(seed, direction, exponent, d
     level = levels.Level(values * denominator, rewards, discount, offset, fmpq(denominator))
     worse = enclosures.surely_worse(level, kernel, choices, direction)
     assert {sign(advantage) for advantage in chosen[worse]} == {-direction}
+
+
+def test_choices_that_differ_only_in_their_states_gain_are_not_alike(as_if_large):
+    rows = {"stay": {0: 1}, "leave": {1: 1}}
+    kernel = em.MDP({0: rows, 1: rows}, None)._definition.kernel
+    level = levels.Level(arrays.filled(2), offset=arrays.vector([fmpq(1), fmpq(2)]))
+    assert len(level.alike(kernel, np.arange(4))[0]) == 2
+
+
+def test_a_probability_that_rounds_to_one_does_not_crash_the_floating_solver():
+    """In a process of its own, whose fresh memory holds rubbish where the C library allows."""
+    program = """
+import random
+import exactmdp as em
+
+def row(s):
+    if pick(2):
+        return {s: "1 - 1e-30", s + 1: "1e-30"}
+    return {s + 1: "1/2", pick(s + 1): "1/2"}
+
+for seed in range(8):
+    pick = random.Random(seed).randrange
+    model = em.MDP({s: {a: row(s) for a in "ab"} for s in range(30)}, None, terminal=[30])
+    best = em.solve(model, em.TimeTo([30]))
+    print(all(min(best.q[s].values()) == best.values[s] for s in range(30)))
+"""
+    environment = os.environ | {"MALLOC_PERTURB_": "165"}
+    done = subprocess.run([sys.executable, "-c", program], env=environment, capture_output=True)
+    assert done.stdout.split() == [b"True"] * 8
 
 
 def test_choices_are_not_taken_for_alike_on_a_hash_collision(as_if_large, monkeypatch):

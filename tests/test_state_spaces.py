@@ -18,7 +18,7 @@ import exactmdp as em
 
 RELATIONS = {"=": operator.eq, "!=": operator.ne, "<": operator.lt, ">=": operator.ge}
 # Small variables are tabulated, wide ones looked up by value, and vast ones need several words.
-SPANS = [0, 3, 3, 20, 300, 5000, 2**45]
+SPANS = [0, 3, 20, 300, 5000, 2**45, 2**45]
 TOP = 2
 
 
@@ -60,7 +60,9 @@ class Program:
 
     def guard(self):
         (first, f), (second, g) = self.test(), self.test()
-        return self.source.choice([(first, f), (f"{first} & {second}", lambda s: f(s) and g(s))])
+        both = f"{first} & {second}", lambda s: f(s) and g(s)
+        either = f"{first} | {second}", lambda s: f(s) or g(s)
+        return self.source.choice([(first, f), both, both, either])
 
     def value(self):
         x, y = self.source.choices(self.names, k=2)
@@ -91,7 +93,7 @@ class Program:
             ((text, share), self.value()),
             ((f"1-{text}", lambda s: 1 - share(s)), self.value()),
         ]
-        return self.source.choice(["", "go", "go", "hop"]), self.guard(), updates
+        return self.source.choice(["", "", "go", "go", "hop"]), self.guard(), updates
 
     def text(self):
         lines = ["mdp"]
@@ -201,6 +203,17 @@ def test_only_updates_that_are_made_must_stay_in_range(write, update):
     assert len(em.load(write("m.nm", text.replace("OPEN", "x=2"))).states) == 1
     with pytest.raises(em.ExactMDPError, match=r"line 1: in state \(x=0,y=0\).*out of its range"):
         em.load(write("m.nm", text.replace("OPEN", "x=0")))
+
+
+def test_keys_of_several_words(write):
+    modules = [
+        f"module m{i} x{i} : int init 0; [] x{i}<2 -> (x{i}'=x{i}+1); endmodule" for i in range(4)
+    ]
+    model = em.load(write("m.nm", " ".join(["mdp", *modules])))
+    counts = list(product(range(3), repeat=4))
+    assert list(model.states) == ["(x0={},x1={},x2={},x3={})".format(*own) for own in counts]
+    times = em.solve(model, em.TimeTo("deadlock")).values
+    assert list(times.values()) == [8 - sum(own) for own in counts]
 
 
 def test_a_model_without_commands_or_variables(write):

@@ -10,11 +10,16 @@ from exactmdp.algebra import arrays, graphs
 from exactmdp.algebra.arrays import Floats
 from exactmdp.algebra.linear.shortcuts import WORTHWHILE
 
+_TRACE = 1e-300
+
 
 def floating_lu(system: Any) -> Any:
     """scipy's sparse LU of a matrix like I - Q, or `None` if it is singular in floats."""
+    from scipy.sparse import identity
     from scipy.sparse.linalg import splu
 
+    # A probability near 1 can round a diagonal entry away, and SuperLU then reads out of bounds.
+    system = system + identity(system.shape[0], format="csr") * _TRACE
     try:
         return splu(
             system.tocsc(), permc_spec="COLAMD", diag_pivot_thresh=0.01, panel_size=1, relax=1
