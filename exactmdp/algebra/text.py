@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from functools import lru_cache, reduce
 
 from flint import fmpq
 
@@ -21,19 +22,25 @@ Factors = list[tuple[Polynomial, int]]
 def factored_form(value: RationalFunction) -> tuple[fmpq, Factors, Factors]:
     """A constant, and the integer factors above and below the line. Long parts stay whole."""
 
-    def split(part: Polynomial) -> tuple[fmpq, Factors]:
-        if len(part) <= LARGEST_FACTORED and part.total_degree() <= 400:
-            return poly.factored(part, LARGEST_SPLIT)
-        content = fmpq(0)
-        for coefficient in part.coeffs():
-            content = content.gcd(coefficient)
-        return content, [(part / content, 1)]
-
-    (top_constant, top), (bottom_constant, bottom) = (
-        split(value.numerator),
-        split(value.denominator),
+    (top_constant, top), (bottom_constant, bottom) = map(
+        _split, (value.numerator, value.denominator)
     )
     return top_constant / bottom_constant, top, bottom
+
+
+def _split(part: Polynomial) -> tuple[fmpq, Factors]:
+    if len(part) > LARGEST_FACTORED or part.total_degree() > 400:
+        content = reduce(fmpq.gcd, part.coeffs(), fmpq(0))
+        return content, [(part / content, 1)]
+    if 8 < len(part) <= LARGEST_SPLIT:
+        return _remembered(RationalFunction(part, part.context().constant(1)))
+    return poly.factored(part, LARGEST_SPLIT)
+
+
+@lru_cache(maxsize=1024)
+def _remembered(part: RationalFunction) -> tuple[fmpq, Factors]:
+    """The values of a model share their denominators. The polynomial is wrapped to be hashable."""
+    return poly.factored(part.numerator)
 
 
 def _power(base: str, exponent: int) -> str:

@@ -42,21 +42,30 @@ def laurent_terms(chain: Kernel) -> Iterator[Vector]:
         term = long_run.gain_and_bias(-term)[1]
 
 
+def laurent_levels(kernel: Kernel, choices: Indices) -> Iterator[Level]:
+    """The equation of each of the policy's terms, without end."""
+    terms = laurent_terms(kernel.following(choices))
+    previous = next(terms)
+    yield Level(previous)
+    for order, term in enumerate(terms):
+        yield Level(term, None if order else kernel.rewards, offset=previous)
+        previous = term
+
+
 def best_by_terms(
     kernel: Kernel, search: Search, wanted: Callable[[int, Indices, Mask], bool]
 ) -> Optimum:
     """Compare gain and bias, and then term n for as long as `wanted(n, choices, rivals)`."""
 
     def judge(choices: Indices, rivals: Mask) -> Iterator[Level]:
-        terms = laurent_terms(kernel.following(choices))
-        previous, term = next(terms), next(terms)
-        yield Level(previous)
-        yield Level(term, kernel.rewards, offset=previous)
-        for order in count(1):
-            if not (rivals.any() and arrays.nonzero(term).any() and wanted(order, choices, rivals)):
+        for order, level in enumerate(laurent_levels(kernel, choices)):
+            yield level
+            if order and not (
+                rivals.any()
+                and arrays.nonzero(level.values).any()
+                and wanted(order, choices, rivals)
+            ):
                 return
-            previous, term = term, next(terms)
-            yield Level(term, offset=previous)
 
     start = starting_policy(kernel, ONE, search)
     return iterate(kernel, judge, start, kernel.every_choice(), search)

@@ -124,6 +124,10 @@ class Solution(Optimal):
             for cell in cells
         ]
 
+    @cached_property
+    def _action_values(self) -> list[Vector]:
+        return [piece._action_values[0] for piece in self.pieces]
+
     @property
     def complete(self) -> bool:
         """Whether the pieces are proved to cover the domain."""

@@ -11,11 +11,10 @@ import numpy as np
 from exactmdp.algebra import arrays
 from exactmdp.algebra.arrays import Vector
 from exactmdp.algebra.text import exact_text
-from exactmdp.criteria.average import Blackwell, laurent_terms
+from exactmdp.criteria.average import Blackwell, laurent_levels
 from exactmdp.criteria.base import Criterion, Outcome
 from exactmdp.criteria.discounted import Discounted
 from exactmdp.criteria.horizon import FiniteHorizon
-from exactmdp.criteria.levels import Level
 from exactmdp.criteria.targets import Reach, TargetCriterion, TimeTo
 from exactmdp.errors import ExactMDPError, located
 from exactmdp.formats.files import PathLike, as_path, read_text, write_file
@@ -54,21 +53,19 @@ def _criterion(criterion: Criterion, model: Definition) -> dict[str, Any]:
 def _terms(criterion: Criterion, model: Definition, best: Outcome) -> list[Vector]:
     """The policy's Laurent terms, as far as the checker will need them."""
     kernel, choices = model.kernel, best.choices[0]
-    series = laurent_terms(kernel.following(choices))
+    series = laurent_levels(kernel, choices)
     order = criterion.order if isinstance(criterion, Blackwell) else 0
-    terms = list(islice(series, 3 + max(order or 0, 0)))
+    levels = list(islice(series, 3 + max(order or 0, 0)))
     if order is None:
         rows, own = kernel.transitions.dicts(), choices[kernel.owners].tolist()
         rivals = np.flatnonzero([row != rows[c] for row, c in zip(rows, own)])
-        levels = [Level(terms[0]), Level(terms[1], kernel.rewards, offset=terms[0])]
-        while True:
-            for level in levels:
-                rivals = rivals[~arrays.nonzero(level.advantages(kernel, rivals)[0])]
-            if not len(rivals) or not terms[-2].any() or len(terms) >= kernel.size + 3:
-                return terms
-            levels = [Level(terms[-1], offset=terms[-2])]
-            terms.append(next(series))
-    return terms
+        for number, level in enumerate(levels):  # the list grows, and stays one term ahead
+            rivals = rivals[~arrays.nonzero(level.advantages(kernel, rivals)[0])]
+            if number:
+                if not len(rivals) or not level.values.any() or len(levels) >= kernel.size + 3:
+                    break
+                levels.append(next(series))
+    return [level.values for level in levels]
 
 
 def certificate(solution: Solution) -> dict[str, Any]:

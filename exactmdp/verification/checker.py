@@ -44,7 +44,13 @@ class _Action(NamedTuple):
     to: dict[str, Fraction]
 
     def mean(self, values: Values) -> Any:
-        return sum(p * values[target] for target, p in self.to.items())
+        """Of finite values. Over one denominator, as reducing long fractions is what takes time."""
+        terms = [
+            (p.numerator * values[target].numerator, p.denominator * values[target].denominator)
+            for target, p in self.to.items()
+        ]
+        common = math.lcm(*(bottom for _, bottom in terms))
+        return Fraction(sum(top * (common // bottom) for top, bottom in terms), common)
 
 
 def _require(condition: bool, failure: str) -> None:
