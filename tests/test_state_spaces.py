@@ -15,6 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import exactmdp as em
+from exactmdp.prism import guards
 
 RELATIONS = {"=": operator.eq, "!=": operator.ne, "<": operator.lt, ">=": operator.ge}
 # Small variables are tabulated, wide ones looked up by value, and vast ones need several words.
@@ -31,7 +32,10 @@ class Program:
         }
         self.commands = {
             name: [
-                self.command(name) for _ in range(source.choice([1, 3, 4, 30]) // self.crowd + 1)
+                self.command(name)
+                for _ in range(
+                    source.choice([1, 3, 4, 30, 140 // len(self.names) ** 2]) // self.crowd + 1
+                )
             ]
             for name in self.names
         }
@@ -158,8 +162,10 @@ class Program:
         return "(" + ",".join(f"{name}={value}" for name, value in zip(self.names, values)) + ")"
 
 
-@given(st.integers(0, 10**9))
-def test_states_choices_and_rewards(write, seed):
+@given(st.integers(0, 10**9), st.sampled_from([40, 2**18]))
+def test_states_choices_and_rewards(write, monkeypatch, seed, batch):
+    monkeypatch.setattr(guards, "_BATCH_PAIRS", batch)
+    monkeypatch.setattr(guards, "_BATCH_STATES", batch)
     program = Program(seed)
     table, model = program.table(), em.load(write("random.nm", program.text()))
     assert list(model.states) == [program.title(values) for values in sorted(table)]
@@ -187,10 +193,9 @@ def test_states_choices_and_rewards(write, seed):
 
 
 def test_an_action_waits_for_the_modules_in_the_middle(write):
-    guards = ["true", "false", "false", "true"]
+    ready = ["true", "false", "false", "true"]
     modules = [
-        f"module m{i} x{i} : bool; [go] {g} -> (x{i}'=true); endmodule"
-        for i, g in enumerate(guards)
+        f"module m{i} x{i} : bool; [go] {g} -> (x{i}'=true); endmodule" for i, g in enumerate(ready)
     ]
     model = em.load(write("m.nm", " ".join(["mdp", *modules])))
     assert [model.actions(state) for state in model.states] == [("(deadlock)",)]
@@ -203,6 +208,41 @@ def test_only_updates_that_are_made_must_stay_in_range(write, update):
     assert len(em.load(write("m.nm", text.replace("OPEN", "x=2"))).states) == 1
     with pytest.raises(em.ExactMDPError, match=r"line 1: in state \(x=0,y=0\).*out of its range"):
         em.load(write("m.nm", text.replace("OPEN", "x=0")))
+
+
+@pytest.mark.parametrize("shield", ["K>0", "x>1", "x+y>9", "(x+y)/7>1"])
+def test_a_module_shields_the_guards_of_later_ones_and_of_rewards(write, shield):
+    text = f"""mdp const int K=0;
+    module a x : [0..1]; [] x=0 -> (x'=1); [go] {shield} -> (x'=0); [go] false -> true; endmodule
+    module b y : [0..3]; [go] mod(y,K)=0 -> true; endmodule
+    rewards [go] 2/x>1 : 1; endrewards"""
+    assert len(em.load(write("m.nm", text)).states) == 2
+    with pytest.raises(em.ExactMDPError, match="line 3: mod needs"):
+        em.load(write("m.nm", text.replace("false", "true")))
+
+
+def test_a_command_and_a_reward_for_each_state(write):
+    """Odd states have an action of their own, in which an observer takes part."""
+    size, actions = 700, [f"a{s}" * (s % 2) for s in range(700)]
+    lines = [
+        "mdp module m s : [0..700]; t : [0..300];",
+        *(f"[{a}] t=0 & s={s} & 1/(700-s)>0 -> (s'={s + 1});" for s, a in enumerate(actions)),
+        "endmodule module observer",
+        *(f"[{a}] true -> true;" for a in actions if a),
+        "endmodule rewards",
+        *(f"[{a}] {'true' if a else f's={s}'} : {s}; s+t={s} : 1;" for s, a in enumerate(actions)),
+        "endrewards",
+    ]
+    assert em.query(write("m.nm", "\n".join(lines)), "Rmax=? [ F s=700 ]") == sum(range(size + 1))
+
+
+def test_a_formula_that_is_used_twice_is_computed_once(write):
+    chain = [f"formula f{n} = (f{n - 1}+f{n - 2})/2;" for n in range(2, 35)]
+    text = f"""dtmc formula f0 = (x+y)/100; formula f1 = f0; {" ".join(chain)}
+    module m x : [0..50] init 1; y : [0..1];
+    [] x<50 & y=0 -> f34 : (y'=1) + 1-f34 : (x'=x+1); endmodule"""
+    expected = math.prod(1 - Fraction(x, 100) for x in range(1, 50))
+    assert em.query(write("m.pm", text), "P=? [ F x=50 ]") == expected
 
 
 def test_keys_of_several_words(write):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -38,21 +38,22 @@ def _halted(kernel: Kernel, states: Mask, stay: bool) -> Kernel:
     return replace(kernel, transitions=changed.keeping(~branches | (first & stay)))
 
 
+@dataclass(frozen=True)
 class Checker:
     """Values by state. The margins that the optimal ones rest on are gathered in `margins`."""
 
-    def __init__(self, model: Definition, order: Order, wanted: Mask | None) -> None:
-        self.wanted = wanted
-        """The only states whose values will be read, if that is known."""
-        self.model, self.order = model, order
-        self.margins: list[Margin] = []
+    model: Definition
+    order: Order
+    wanted: Mask | None
+    """The only states whose values will be read, if that is known."""
+    margins: list[Margin] = field(default_factory=list)
 
     def optimum(self, criterion: Criterion, direction: int, kernel: Kernel) -> Vector:
         model = replace(self.model, kernel=kernel)
         if kernel.is_chain and isinstance(criterion, TargetCriterion):
             return criterion.of_chain(kernel, criterion.goal(model), self.wanted)
         outcome = criterion.optimise(model, Search(direction, self.order))
-        self.margins += outcome.margins
+        self.margins.extend(outcome.margins)
         return outcome.values
 
     def paying(self, rewards: Vector) -> Kernel:
@@ -61,7 +62,7 @@ class Checker:
     def after_steps(self, kernel: Kernel, steps: int, final: Vector, direction: int) -> Vector:
         wanted = np.ones(kernel.size, dtype=bool) if self.wanted is None else self.wanted
         outcome = values_over_steps(kernel, steps, final, Search(direction, self.order), wanted)
-        self.margins += outcome.margins
+        self.margins.extend(outcome.margins)
         return outcome.values
 
     def unpaid(self) -> Kernel:
@@ -72,20 +73,18 @@ class Checker:
         if last < first:
             return arrays.filled(len(goal))
         kernel = self.unpaid()
-        wanted = self.wanted
-        if first:
-            self.wanted = None
+        # Before the window opens, any state may be reached.
+        inner = self if not first else replace(self, wanted=None)
         if last == math.inf:
-            values = self.optimum(Reach(goal), direction, _halted(kernel, ~safe & ~goal, stay=True))
+            values = inner.optimum(
+                Reach(goal), direction, _halted(kernel, ~safe & ~goal, stay=True)
+            )
         else:
             ending = _halted(kernel, goal | ~safe, stay=True)
-            values = self.after_steps(ending, int(last) - first, arrays.indicator(goal), direction)
-        self.wanted = wanted
-        return (
-            self.after_steps(_halted(kernel, ~safe, stay=False), first, values, direction)
-            if first
-            else values
-        )
+            values = inner.after_steps(ending, int(last) - first, arrays.indicator(goal), direction)
+        if not first:
+            return values
+        return self.after_steps(_halted(kernel, ~safe, stay=False), first, values, direction)
 
     def probability(
         self, operator: str, operands: list[Mask], window: Window, direction: int

@@ -40,7 +40,7 @@ class ScalarTable:
         settings, places = term.settings(frame)
         known, labels = self._by_setting.setdefault(term, {}), to_hashable(settings)
         if new := [place for place, label in enumerate(labels) if label not in known]:
-            values = as_scalars(term.compute(Frame(settings[new])))
+            values = as_scalars(term.compute(Frame(settings[new], thinned=True)))
             found = map(self.code, np.broadcast_to(values, len(new)))
             known.update(zip(map(labels.__getitem__, new), found))
         return np.fromiter(map(known.__getitem__, labels), dtype=np.intp)[places]

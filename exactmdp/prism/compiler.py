@@ -248,7 +248,8 @@ def _modulo(value: Term, modulus: Term, machine: bool, line: int) -> Term:
         return arrays.vector(fmpq(a.p % b.p) for a, b in pairs)
 
     largest = modulus.largest if machine else MACHINE_LIMIT
-    return Term.derived("int", compute, [value, modulus], largest=largest, may_fail=True)
+    positive = modulus.is_constant and not modulus.may_fail and modulus.constant[0] > 0
+    return Term.derived("int", compute, [value, modulus], largest=largest, may_fail=not positive)
 
 
 def _logic(kind: str, parts: list[Term]) -> Term:
@@ -274,7 +275,7 @@ def _logic(kind: str, parts: list[Term]) -> Term:
                 result = join(result, frame(part))
         return result
 
-    flat = tuple(dict.fromkeys(inner for part in parts for inner in part.conjuncts or [part]))
+    flat = tuple(dict.fromkeys(inner for part in parts for inner in part.parts))
     return Term.derived("bool", compute, parts, conjuncts=flat if kind == "&" else ())
 
 

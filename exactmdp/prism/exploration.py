@@ -18,8 +18,8 @@ from exactmdp.prism.moves import Mover
 from exactmdp.prism.system import too_many_states
 from exactmdp.progress import checkpoint
 
-CHUNK = 32_768
-_WIDE = 200
+_CHUNK = 32_768
+_NARROW_LEVEL = 200
 _FEWEST_GUESSES, _MOST_GUESSES = 128, 16_384
 
 
@@ -45,9 +45,9 @@ class _Search:
         self.guesses = _FEWEST_GUESSES
 
     def advance(self) -> None:
-        level = self.frontier[-CHUNK:]
-        del self.frontier[-CHUNK:]
-        if self.counters and len(level) < _WIDE and self._guess(level):
+        level = self.frontier[-_CHUNK:]
+        del self.frontier[-_CHUNK:]
+        if self.counters and len(level) < _NARROW_LEVEL and self._guess(level):
             found = [target for key in level for target in self.ahead.pop(key)]
             before = len(self.ahead)
             self._follow(found)

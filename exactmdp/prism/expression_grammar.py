@@ -82,7 +82,8 @@ class ExpressionGrammar(Tokens):
             ):
                 return self._call(token, line)
             return Expression("truth" if token in ("true", "false") else "name", (), line, token)
-        self.expect("(")
+        if not self.accept("("):
+            raise self.unexpected("a value")
         return self.closed(self.expression())
 
     def closed(self, inner: Expression) -> Expression:
@@ -102,7 +103,7 @@ class ExpressionGrammar(Tokens):
         self.expect(")")
         return Expression("call", tuple(arguments), line, function)
 
-    def until(self, end: str) -> Expression:
+    def ended_by(self, end: str) -> Expression:
         result = self.expression()
         self.expect(end)
         return result
@@ -119,4 +120,4 @@ class ExpressionGrammar(Tokens):
         section = self.take()
         name = self.name() if section == "formula" else self.string()
         self.expect("=")
-        return Named(f"{section}s", name, self.until(";"))
+        return Named(f"{section}s", name, self.ended_by(";"))

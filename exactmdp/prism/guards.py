@@ -1,122 +1,111 @@
-"""Which of many conditions hold in which of many states, at a cost that few conditions add to.
+"""Which of many guards hold in which of many states.
 
-Most parts of a guard test one small variable. Those are looked up, in tables that give a bit for
-each guard. A guard that names one value of a wide variable is found from that value instead, so
-that a model with a command for each state takes linear time. The rest is evaluated.
+A guard is the parts of a conjunction. One that names a value of a variable which few others name is
+found from that value, so that a model with a command for each state takes linear time. The others
+go through the sieve. Both give candidates, whose remaining parts are then evaluated for them alone.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from exactmdp.algebra import arrays
-from exactmdp.algebra.arrays import Indices, Vector
-from exactmdp.prism.layout import Slot
+from exactmdp.algebra.arrays import Indices, Mask
+from exactmdp.prism.layout import Keys, Slot
+from exactmdp.prism.sieve import Sieve, ones_in
 from exactmdp.prism.terms import Frame, Term
 
-_WIDE = 200
-_TABLE_BYTES = 2**16
-_BATCH_BYTES = 2**24
+_FEWEST_PINNED_VALUES = 200
+_BATCH_STATES, _BATCH_WORDS, _BATCH_PAIRS = 2**15, 2**21, 2**18
+
+
+class Batch(NamedTuple):
+    """Consecutive states, and in order the pairs of a state and a guard that may hold in it."""
+
+    begin: int
+    keys: Keys
+    states: Indices
+    guards: Indices
 
 
 class Guards:
-    def __init__(self, conditions: Sequence[Term]) -> None:
-        self._count = len(conditions)
+    def __init__(self, guards: Sequence[Sequence[Term]]) -> None:
+        self._count = len(guards)
+        uses = Counter(part.pin for parts in guards for part in parts if _is_wide_pin(part))
         pins: dict[Slot, list[tuple[int, int]]] = {}
         sifted: dict[int, list[Term]] = {}
         rests: dict[tuple[Term, ...], int] = {(): 0}
         rest_codes = []
-        for number, condition in enumerate(conditions):
-            parts = list(condition.conjuncts or [condition])
-            pinned = next((p for p in parts if p.pin and p.pin[0].size > _WIDE), None)
-            if pinned is not None and pinned.pin is not None:
-                pins.setdefault(pinned.pin[0], []).append((pinned.pin[1], number))
-                parts.remove(pinned)
+        for number, parts in enumerate(guards):
+            safe = [part for part in parts if _is_safe(part)]
+            rarest = min(filter(_is_wide_pin, safe), key=lambda p: uses[p.pin], default=None)
+            # The sieve takes 64 guards at a time, so a pin has to select fewer than that share.
+            if rarest and rarest.pin and uses[rarest.pin] <= len(guards) // 64:
+                pins.setdefault(rarest.pin[0], []).append((rarest.pin[1], number))
+                safe.remove(rarest)
             else:
-                sifted[number] = [part for part in parts if part.table is not None]
-                parts = [part for part in parts if part.table is None]
-            rest_codes.append(rests.setdefault(tuple(parts), len(rests)))
+                sifted[number], safe = safe, []
+            rest = (*safe, *(part for part in parts if not _is_safe(part)))
+            rest_codes.append(rests.setdefault(rest, len(rests)))
         self._pins = {slot: np.array(sorted(found)).T.copy() for slot, found in pins.items()}
-        self._sieve = _Sieve(sifted)
+        self._sieve, self._sifted = Sieve(list(sifted.values())), np.array([*sifted], dtype=np.intp)
         self._rests, self._rest_codes = list(rests), np.array(rest_codes, dtype=np.intp)
+        self.unsure: Mask = self._rest_codes > 0
+        """The guards whose candidates have to be confirmed."""
 
-    def holding(self, frame: Frame) -> tuple[Indices, Indices]:
-        """The pairs of a state and a condition that holds in it, in order."""
-        states, numbers = self._candidates(frame)
-        if len(self._rests) == 1:
-            return states, numbers
-        codes = self._rest_codes[numbers]
-        kept = codes == 0
-        for code, pairs in arrays.by_code(codes, ~kept):
-            for part in self._rests[code]:  # in turn, as x > 0 may shield y/x > 1
-                if len(pairs):
-                    pairs = pairs[frame.at(states[pairs]).full(part)]
-            kept[pairs] = True
-        return states[kept], numbers[kept]
+    def candidates(self, keys: Keys) -> Iterator[Batch]:
+        step = max(1, min(_BATCH_STATES, _BATCH_WORDS // self._sieve.words))
+        for begin in range(0, len(keys), step):
+            yield from self._batches(begin, keys[begin : begin + step])
 
-    def _candidates(self, frame: Frame) -> tuple[Indices, Indices]:
-        found = self._sieve.passing(frame)
+    def _batches(self, begin: int, keys: Keys) -> Iterator[Batch]:
+        bits, pinned = self._sieve.bits(keys), []
         for slot, (required, numbers) in self._pins.items():
-            digits = slot.digits(frame.keys)
-            begins = required.searchsorted(digits)
-            items, starts = arrays.spans(begins, required.searchsorted(digits, "right") - begins)
-            found.append((arrays.owners(starts), numbers[items]))
-        if len(found) == 1:
-            return found[0]
-        pairs = [np.arange(0), *(states * self._count + numbers for states, numbers in found)]
-        return np.divmod(np.sort(np.concatenate(pairs)), max(self._count, 1))
+            digits = slot.digits(keys)
+            firsts = required.searchsorted(digits)
+            pinned.append((numbers, firsts, required.searchsorted(digits, "right") - firsts))
+        cuts = [0, len(keys)]
+        if len(keys) * self._count > _BATCH_PAIRS:
+            counts = [np.bitwise_count(bits), *(own[:, None] for _, _, own in pinned)]
+            if sum(int(own.sum()) for own in counts) > _BATCH_PAIRS:
+                totals = np.hstack(counts).sum(axis=1, dtype=np.intp).cumsum()
+                cuts = arrays.run_starts(totals // _BATCH_PAIRS).tolist()
+        for low, high in pairwise(cuts):
+            states, places = ones_in(bits[low:high])
+            guards = self._sifted[places]
+            if pinned:
+                pairs = [states * self._count + guards]
+                for numbers, firsts, own in pinned:
+                    items, starts = arrays.spans(firsts[low:high], own[low:high])
+                    pairs.append(arrays.owners(starts) * self._count + numbers[items])
+                states, guards = np.divmod(np.sort(np.concatenate(pairs)), self._count)
+            yield Batch(begin + low, keys[low:high], states, guards)
 
-
-class _Sieve:
-    """For each setting of a few neighbouring variables, a bit for each guard that allows it."""
-
-    def __init__(self, guards: dict[int, list[Term]]) -> None:
-        self._numbers = np.array(list(guards), dtype=np.intp)
-        self._bytes = 8 * (len(guards) // 64 + 1)
-        possible = np.arange(8 * self._bytes) < len(guards)
-        allowed: dict[Slot, Vector] = {}
-        for place, parts in enumerate(guards.values()):
-            for part in parts:
-                assert part.table is not None
-                if part.is_constant:
-                    possible[place] &= part.table[0]
-                for slot in part.slots:
-                    if slot not in allowed:
-                        allowed[slot] = np.ones((len(possible), slot.mask + 1), dtype=bool)
-                    allowed[slot][place, : slot.size] &= part.table
-        self._possible = _bits(possible[None])
-        self._fields: list[tuple[int, int, Vector]] = []
-        for slot in sorted(allowed, key=lambda slot: (slot.word, slot.shift, slot.bits)):
-            self._add(slot, _bits(allowed[slot].T))
-
-    def _add(self, slot: Slot, table: Vector) -> None:
-        if self._fields and self._fields[-1][0] == slot.word:
-            _, shift, lower = self._fields[-1]
-            below = 1 << slot.shift - shift
-            if below * table.nbytes <= _TABLE_BYTES:
-                joint = table[:, None] & np.tile(lower, (below // len(lower), 1))
-                self._fields[-1] = slot.word, shift, joint.reshape(-1, table.shape[1])
-                return
-        self._fields.append((slot.word, slot.shift, table))
-
-    def passing(self, frame: Frame) -> list[tuple[Indices, Indices]]:
-        """The pairs of a state and a guard, in batches."""
-        result, step = [], max(1, _BATCH_BYTES // self._bytes)
-        for begin in range(0, len(frame) if len(self._numbers) else 0, step):
-            keys = frame.keys[begin : begin + step]
-            bits = self._possible.repeat(len(keys), axis=0)
-            for word, shift, table in self._fields:
-                bits &= table.take(keys[:, word] >> shift & len(table) - 1, axis=0)
-            octets = bits.view(np.uint8).ravel()
-            used = (octets != 0).nonzero()[0]
-            ones = np.unpackbits(octets[used]).view(bool).nonzero()[0]
-            positions = used[ones >> 3] << 3 | ones & 7
-            states = positions // (8 * self._bytes)
-            result.append((states + begin, self._numbers[positions - states * (8 * self._bytes)]))
+    def refuted(self, keys: Keys, states: Indices, guards: Indices, among: Mask) -> Mask:
+        """The marked candidates whose guards do not hold after all."""
+        codes = self._rest_codes[guards]
+        result = among & (codes > 0)
+        for code, pairs in arrays.by_code(codes, result):
+            for part in self._rests[code]:  # in turn, as one may shield the next
+                if len(pairs):
+                    pairs = pairs[Frame(keys.take(states[pairs], axis=0)).full(part)]
+            result[pairs] = False
         return result
 
+    def holding(self, keys: Keys) -> Iterator[Batch]:
+        for begin, own, states, guards in self.candidates(keys):
+            kept = ~self.refuted(own, states, guards, self.unsure[guards])
+            yield Batch(begin, own, states[kept], guards[kept])
 
-def _bits(rows: Vector) -> Vector:
-    return np.ascontiguousarray(np.packbits(rows, axis=1)).view(np.uint64)
+
+def _is_safe(part: Term) -> bool:
+    return not part.may_fail or part.table is not None
+
+
+def _is_wide_pin(part: Term) -> bool:
+    return part.pin is not None and part.pin[0].size > _FEWEST_PINNED_VALUES

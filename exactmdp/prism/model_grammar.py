@@ -15,9 +15,10 @@ from exactmdp.prism.syntax import (
     Variable,
     refusal,
 )
-from exactmdp.prism.tokens import is_name, is_string
+from exactmdp.prism.tokens import END, is_name, is_string
 
 _MODEL_TYPES = {"dtmc": "dtmc", "probabilistic": "dtmc", "mdp": "mdp", "nondeterministic": "mdp"}
+_SECTIONS = ("module", "rewards", "label", "formula", "const", "global", "init", END)
 
 
 class ModelType(NamedTuple):
@@ -44,7 +45,7 @@ class ModelGrammar(ExpressionGrammar):
         if self.accept("rewards"):
             return self._rewards(line)
         if self.accept("init"):
-            return self.until("endinit")
+            return self.ended_by("endinit")
         if (found := self.definition()) is None:
             raise self.unexpected()
         return found
@@ -56,7 +57,7 @@ class ModelGrammar(ExpressionGrammar):
             type = self.take()
         else:
             self.expect("[")
-            bounds = self.until(".."), self.until("]")
+            bounds = self.ended_by(".."), self.ended_by("]")
         initial = self.expression() if self.accept("init") else None
         self.expect(";")
         if type == "double":
@@ -71,6 +72,8 @@ class ModelGrammar(ExpressionGrammar):
         while not self.accept("endmodule"):
             if self.token == "[":
                 commands.append(self._command())
+            elif self.token in _SECTIONS and self.peek() != ":":
+                raise self.unexpected("'endmodule'")
             else:
                 variables.append(self._variable())
         return Module(name, line, tuple(variables), tuple(commands))
@@ -94,7 +97,7 @@ class ModelGrammar(ExpressionGrammar):
         return name
 
     def _command(self) -> Command:
-        action, guard = self._action(), self.until("->")
+        action, guard = self._action(), self.ended_by("->")
         if (self.token == "(" and self.peek(2) == "'") or (self.token, self.peek()) == (
             "true",
             ";",
@@ -103,7 +106,7 @@ class ModelGrammar(ExpressionGrammar):
         else:
             updates = []
             while not updates or self.accept("+"):
-                updates.append(Update(self.until(":"), self._assignments()))
+                updates.append(Update(self.ended_by(":"), self._assignments()))
         self.expect(";")
         return Command(action, guard, tuple(updates), guard.line)
 
@@ -116,12 +119,12 @@ class ModelGrammar(ExpressionGrammar):
             name = self.name()
             self.expect("'")
             self.expect("=")
-            result.append((name, self.until(")")))
+            result.append((name, self.ended_by(")")))
         return tuple(result)
 
     def _rewards(self, line: int) -> Rewards:
         name, items = self.string() if is_string(self.token) else None, []
         while not self.accept("endrewards"):
             action = self._action() if self.token == "[" else None
-            items.append(RewardItem(action, self.until(":"), self.until(";")))
+            items.append(RewardItem(action, self.ended_by(":"), self.ended_by(";")))
         return Rewards(name, tuple(items), line)

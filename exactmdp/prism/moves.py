@@ -1,13 +1,13 @@
 """The choices and branches of many states at once, for all commands together.
 
 An update adds an amount to a state's key, so synchronised updates add their amounts and multiply
-their probabilities. A group is the commands that one module has for one action.
+their probabilities.
 """
 
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -18,12 +18,12 @@ from exactmdp.errors import TooLargeError
 from exactmdp.model.distributions import Reader
 from exactmdp.prism.chances import Chances
 from exactmdp.prism.coding import ScalarTable
-from exactmdp.prism.guards import Guards
 from exactmdp.prism.layout import Keys, state_names
+from exactmdp.prism.meetings import Enabled, Meetings
 from exactmdp.prism.syntax import refusal
 from exactmdp.prism.system import System
-from exactmdp.prism.terms import Frame
 from exactmdp.prism.updates import Updates
+from exactmdp.progress import checkpoint
 
 BRANCHES_PER_STATE = 25
 DEADLOCK, DEADLOCK_CODE = "(deadlock)", 0
@@ -42,18 +42,6 @@ class Moves(NamedTuple):
     """Codes in `Mover.table`."""
 
 
-class _Enabled(NamedTuple):
-    """Pairs of a state and a rule, in runs of one state and one group.
-
-    A meeting is the consecutive runs of all the modules that share an action.
-    """
-
-    states: Indices
-    rules: Indices
-    run_starts: Indices
-    meeting_starts: Indices
-
-
 class _Branches(NamedTuple):
     """Of each enabled rule on its own."""
 
@@ -65,18 +53,13 @@ class _Branches(NamedTuple):
 class Mover:
     def __init__(self, system: System) -> None:
         self.system = system
-        groups = [rules for _, modules in system.actions for rules in modules]
-        self._rules = rules = [rule for group in groups for rule in group]
-        self._groups = arrays.owners(arrays.starts_of([len(group) for group in groups]))
-        self._meeting_sizes = np.array(
-            [0 if place else len(own) for _, own in system.actions for place in range(len(own))],
-            dtype=np.intp,
-        )
-        """For an action's first group, the number of its groups; for the others, 0."""
-        self._guards = Guards([rule.guard for rule in rules])
+        self._meetings = Meetings(system)
+        self._rules = rules = self._meetings.rules
         self._updates = Updates([u for rule in rules for u in rule.assignments], system.width)
-        self.choice_names = names = {DEADLOCK: DEADLOCK_CODE}
-        self._names = np.array([names.setdefault(r.name, len(names)) for r in rules], dtype=np.intp)
+        kinds: dict[tuple[str, str | None], int] = {(DEADLOCK, None): DEADLOCK_CODE}
+        codes = [kinds.setdefault((rule.name, rule.label), len(kinds)) for rule in rules]
+        self._names = np.array(codes, dtype=np.intp)
+        self.choice_names, self.choice_labels = zip(*kinds)
         self.table, self.reader = ScalarTable(), Reader()
         self._unchecked = Chances(rules, system.slots, self.table, None)
         self._checked = Chances(rules, system.slots, self.table, self.reader)
@@ -86,19 +69,34 @@ class Mover:
 
         The states may turn out to be unreachable, so an update that leaves a range is just dropped.
         """
-        enabled = self._enabled(keys)
-        pairs, changes, _ = self._branches(keys, enabled, checking=False)
+        sources, targets = self._within_limit(map(self._edges, self._meetings.enabled(keys)))
+        return sources, targets
+
+    def moves(self, keys: Keys) -> Moves:
+        return Moves(*self._within_limit(map(self._moves, self._meetings.enabled(keys))))
+
+    def _within_limit(self, batches: Iterable[tuple[Indices, ...]]) -> Iterable[Indices]:
+        """Joins batches of columns, whose last has an entry for each branch."""
+        found, branches = [], 0
+        for batch in batches:
+            found.append(batch)
+            self._check_size(branches := branches + len(batch[-1]))
+            if len(found) > 1:
+                checkpoint("transitions found:", branches)
+        return found[0] if len(found) == 1 else map(np.concatenate, zip(*found))
+
+    def _edges(self, enabled: Enabled) -> tuple[Indices, Keys]:
+        pairs, changes, _ = self._branches(enabled, checking=False)
         sources, total = enabled.states[pairs], changes
         for number, (earlier, added) in enumerate(self._joins(enabled, pairs)):
             if not number:
                 changes = _with_idle(changes, 0)
             sources = sources[earlier]
             total = total.take(earlier, axis=0) + changes.take(added, axis=0)
-        return sources, keys.take(sources, axis=0) + total
+        return sources + enabled.begin, enabled.keys.take(sources, axis=0) + total
 
-    def moves(self, keys: Keys) -> Moves:
-        enabled = self._enabled(keys)
-        pairs, changes, chances = self._branches(keys, enabled, checking=True)
+    def _moves(self, enabled: Enabled) -> Moves:
+        keys, (pairs, changes, chances) = enabled.keys, self._branches(enabled, checking=True)
         ranks = arrays.places_in_runs(arrays.owners(enabled.run_starts))[pairs]
         leaders, choices, total, product = pairs, pairs, changes, chances
         changes, chances, ranks = (
@@ -118,31 +116,15 @@ class Mover:
         stuck = np.flatnonzero(~arrays.marked(len(keys), states))
         places = states.searchsorted(stuck)
         return Moves(
-            np.insert(states, places, stuck),
+            np.insert(states, places, stuck) + enabled.begin,
             np.insert(names, places, DEADLOCK_CODE),
             np.insert(np.diff(starts), places, 1),
             np.insert(targets.take(order, axis=0), starts[places], keys[stuck], axis=0),
             np.insert(product[order], starts[places], 1),
         )
 
-    def _enabled(self, keys: Keys) -> _Enabled:
-        states, rules = self._guards.holding(Frame(keys))
-        groups = self._groups[rules]
-        labels = states * len(self._meeting_sizes) + groups
-        run_starts = arrays.run_starts(labels)
-        labels, sizes = labels[run_starts[:-1]], self._meeting_sizes[groups[run_starts[:-1]]]
-        # An action's groups have consecutive numbers, so it is enough to look for the last.
-        ends = np.arange(len(labels)) + sizes
-        complete = labels.take(ends - 1, mode="clip") - labels == sizes - 1
-        firsts = (complete & (sizes > 0) & (ends <= len(labels))).nonzero()[0]
-        runs, meeting_starts = arrays.spans(firsts, sizes[firsts])
-        if len(runs) < len(labels):
-            pairs, run_starts = arrays.gather(run_starts, runs)
-            states, rules = states[pairs], rules[pairs]
-        return _Enabled(states, rules, run_starts, meeting_starts)
-
-    def _branches(self, keys: Keys, enabled: _Enabled, checking: bool) -> _Branches:
-        keys = keys.take(enabled.states, axis=0)
+    def _branches(self, enabled: Enabled, checking: bool) -> _Branches:
+        keys = enabled.keys.take(enabled.states, axis=0)
         source = self._checked if checking else self._unchecked
         pairs, updates, chances = source.of(keys, enabled.rules)
         if not chances.all():  # such an update is not made, so it may well be out of range
@@ -160,7 +142,7 @@ class Mover:
         inside = ~arrays.marked(len(pairs), outside)
         return _Branches(pairs[inside], changes[inside], chances[inside])
 
-    def _joins(self, enabled: _Enabled, pairs: Indices) -> Iterator[tuple[Indices, Indices]]:
+    def _joins(self, enabled: Enabled, pairs: Indices) -> Iterator[tuple[Indices, Indices]]:
         """For each further module: which combinations so far are joined to which of its branches.
 
         At first every branch is a combination. A meeting that has no further module is joined to
@@ -176,13 +158,13 @@ class Mover:
         for place in range(1, sizes.max()):
             runs = np.where(place < sizes, firsts + place, idle)[meetings]
             counts = np.diff(by_run)[runs]
-            self.check_size(int(counts.sum()))
+            self._check_size(int(counts.sum()))
             added, starts = arrays.spans(by_run[runs], counts)
             earlier = arrays.owners(starts)
             meetings = meetings[earlier]
             yield kept[earlier] if place == 1 else earlier, added
 
-    def check_size(self, branches: int) -> None:
+    def _check_size(self, branches: int) -> None:
         limit = BRANCHES_PER_STATE * max(self.system.max_states, 100_000)
         if branches > limit:
             raise TooLargeError(

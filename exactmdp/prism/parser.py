@@ -38,6 +38,11 @@ _UNSUPPORTED_IN_PROPERTIES = {
     r"\b[FGU]\s*\^?\s*(\{)": "reward-bounded paths are not supported",
     r"(\{)[^{}]*\}\s*\]": "filters in braces are not supported; write filter(op, property, states)",
 }
+_SLIPS = {
+    r"([=&|])\1": "write {} once, not twice",
+    r"\b(abs|sqrt|exp|ln|sin|cos)\s*\(": "the function {} is not supported",
+    r"->(?:.*[:&])?\s*\(\s*(\w+)\s*=[^?:]*;": "an update needs a prime: ({}'=...)",
+}
 
 
 def _items(code: str, first_line: int, is_model: bool) -> list[Any]:
@@ -66,13 +71,16 @@ def _explained(
             return refusal(
                 first_line + bare.count("\n", 0, match.start(1)), problem.format(match[1])
             )
-    if error.token == END:
-        return refusal(error.line, "the text ends too early")
     if not is_model and error.token in TEMPORAL:
         return refusal(error.line, f"{error.token} is out of place; LTL formulas are not supported")
-    return refusal(
-        error.line, f"unexpected {quoted(error.token)}; look for a missing ; or bracket before it"
-    )
+    advice = f"expected {error.wanted}" if error.wanted else "look for a missing ; or bracket"
+    if error.token == END:
+        return refusal(error.line, f"the text ends too early; {advice}")
+    for pattern, slip in _SLIPS.items():
+        if match := re.search(pattern, bare.split("\n")[error.line - first_line][:1000]):
+            return refusal(error.line, slip.format(match[1]))
+    after = f" after {quoted(error.previous)}" if error.previous else ""
+    return refusal(error.line, f"unexpected {quoted(error.token)}{after}; {advice}")
 
 
 def _program(items: Any) -> Program:

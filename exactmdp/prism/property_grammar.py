@@ -102,7 +102,7 @@ class PropertyGrammar(ExpressionGrammar):
             return Expression("window", (bound,), bound.line, relation)
         if not self.accept("["):
             return None
-        first, last = self.until(","), self.until("]")
+        first, last = self.ended_by(","), self.ended_by("]")
         return Expression("window", (first, last), last.line, "[]")
 
     def _filter(self, line: int) -> Expression:

@@ -18,14 +18,13 @@ from exactmdp.errors import ExactMDPError, counted, unknown_name
 from exactmdp.formats.source import Settings
 from exactmdp.model.definition import CHAIN_ACTION, Definition
 from exactmdp.model.draft import reported
-from exactmdp.prism.exploration import CHUNK, reachable_keys
-from exactmdp.prism.guards import Guards
+from exactmdp.prism.exploration import reachable_keys
 from exactmdp.prism.layout import Keys, Slot, places_in, state_names
-from exactmdp.prism.moves import DEADLOCK_CODE, Mover, Moves
-from exactmdp.prism.syntax import Program, RewardItem, refusal
+from exactmdp.prism.moves import DEADLOCK_CODE, Mover
+from exactmdp.prism.rewards import Rewards
+from exactmdp.prism.syntax import Program, RewardItem
 from exactmdp.prism.system import System
-from exactmdp.prism.terms import Frame, Term
-from exactmdp.progress import checkpoint
+from exactmdp.prism.terms import Frame
 from exactmdp.structure.kernel import Kernel
 
 
@@ -56,8 +55,7 @@ class StateSpace:
         initial = system.initial_keys()
         self._mover = mover = Mover(system)
         self.keys = reachable_keys(mover, system.every_key() if everywhere else initial)
-        self.frame = Frame(self.keys)
-        self._moves = moves = self._all_moves()
+        self._moves = moves = mover.moves(self.keys)
         size, counts = len(self.keys), np.bincount(moves.states)
         targets, chances = places_in(self.keys, moves.targets), moves.chances
         choice_starts, starts = arrays.starts_of(counts), arrays.starts_of(moves.counts)
@@ -84,9 +82,8 @@ class StateSpace:
             )
         transitions = Sparse(starts, targets, mover.table.decoded(chances), size)
         first = places_in(self.keys, initial)
-        labels = {
-            name: self.frame.full(system.scope.condition(e)) for name, e in program.labels.items()
-        }
+        frame = Frame(self.keys)
+        labels = {name: frame.full(system.scope.condition(e)) for name, e in program.labels.items()}
         self.bare = Definition(
             kernel=Kernel(choice_starts, transitions, arrays.filled(transitions.height)),
             states=StateNames(system.slots, self.keys),
@@ -99,18 +96,9 @@ class StateSpace:
         )
         """The model without rewards."""
 
-    def _all_moves(self) -> Moves:
-        chunks, branches = [], 0
-        for begin in range(0, len(self.keys), CHUNK):
-            checkpoint("building transitions, state", begin, len(self.keys))
-            moves = self._mover.moves(self.keys[begin : begin + CHUNK])
-            chunks.append(moves._replace(states=moves.states + begin))
-            self._mover.check_size(branches := branches + len(moves.chances))
-        return Moves(*map(np.concatenate, zip(*chunks)))
-
     def _action_names(self) -> Vector:
         """The label, or module.number without one; a state's second such choice gets #2."""
-        moves, texts = self._moves, list(self._mover.choice_names)
+        moves, texts = self._moves, self._mover.choice_names
         repeats = arrays.places_in_runs(moves.states * len(texts) + moves.names)
         used, codes = arrays.ranked(repeats * len(texts) + moves.names)
         ranked = (divmod(code, len(texts)) for code in used.tolist())
@@ -131,50 +119,17 @@ class StateSpace:
 
     def rewards(self, name: str | int | None, of_states_only: bool = False) -> Vector:
         """For each choice, its state's reward plus its own; or for each state, the state's."""
-        moves, table, items = self._moves, self._mover.table, self.structure(name)
-        scope, names = self.system.scope, self._mover.choice_names
-        labels = {label for label, _ in self.system.actions}
-        for item in items:
-            if item.action and item.action not in labels:
-                raise refusal(item.guard.line, unknown_name("action", item.action, labels - {""}))
-        states, numbers = Guards([scope.condition(i.guard) for i in items]).holding(self.frame)
-        amounts = [scope.numeric(item.value) for item in items]
-        actions = {label: code for code, label in enumerate([None, *labels, ""])}
-        required = np.array([actions[item.action] for item in items], dtype=np.intp)[numbers]
-        plain = required == actions[None]
-        codes = self._totals(len(self.keys), states[plain], states[plain], numbers[plain], amounts)
+        moves, table = self._moves, self._mover.table
+        paid = Rewards(self.system, table, self.structure(name))
+        codes = paid.of_states(self.keys)
         if of_states_only:
             return table.decoded(codes)
-        by_state = arrays.starts_of(np.bincount(moves.states))
-        choices, starts = arrays.gather(by_state, states[~plain])
-        pairs = np.flatnonzero(~plain)[arrays.owners(starts)]
-        offered = np.array([actions.get("" if "." in text else text, -1) for text in names])
-        met = offered[moves.names[choices]] == required[pairs]
-        pairs = pairs[met]
-        own = self._totals(len(moves.states), choices[met], states[pairs], numbers[pairs], amounts)
+        own = paid.of_choices(self.keys[moves.states], self._mover.choice_labels, moves.names)
         own = table.combined(operator.add, own, codes[moves.states])
         if self._shares is None:
             return table.decoded(own)
         weighted = table.decoded(table.combined(operator.mul, own, self._shares[moves.states]))
-        result: Vector = np.add.reduceat(weighted, by_state[:-1])
-        return result
-
-    def _totals(
-        self, size: int, places: Indices, states: Indices, items: Indices, amounts: list[Term]
-    ) -> Indices:
-        """For each place, the code of the sum of the items that are paid there."""
-        table = self._mover.table
-        used, ranks = arrays.ranked(items)
-        terms = [amounts[item] for item in used.tolist()]
-        fixed = [table.constant(term) if term.is_constant else -1 for term in terms]
-        codes = np.array(fixed, dtype=np.intp)[ranks]
-        for rank, own in arrays.by_code(ranks, codes < 0):
-            codes[own] = table.codes(terms[rank], self.frame.at(states[own]))
-        order = np.argsort(places, kind="stable")
-        places, codes = places[order], codes[order]
-        turns, result = arrays.places_in_runs(places), np.zeros(size, dtype=np.intp)
-        for _, own in arrays.by_code(turns, codes > 0):
-            result[places[own]] = table.combined(operator.add, result[places[own]], codes[own])
+        result: Vector = np.add.reduceat(weighted, arrays.run_starts(moves.states)[:-1])
         return result
 
     def definition(self, settings: Settings) -> Definition:

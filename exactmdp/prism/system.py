@@ -25,6 +25,7 @@ class Rule:
     """A compiled command."""
 
     name: str
+    label: str
     line: int
     guard: Term
     probabilities: tuple[Term, ...]
@@ -121,6 +122,7 @@ class System:
         chances = [update.probability for update in command.updates]
         return Rule(
             label or f"{module}.{number}",
+            label,
             command.line,
             scope.condition(command.guard),
             tuple(_CERTAIN if chance is None else scope.numeric(chance) for chance in chances),
@@ -151,8 +153,7 @@ class System:
                     declaration.line, "with an init block, variables have no init of their own"
                 )
 
-        term = self.scope.condition(condition)
-        keys = self._satisfying(list(term.conjuncts or [term]))
+        keys = self._satisfying(list(self.scope.condition(condition).parts))
         if not len(keys):
             raise refusal(condition.line, "no state satisfies the init block")
         return keys

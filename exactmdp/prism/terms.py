@@ -22,19 +22,20 @@ _LARGEST_TABLE, _LARGEST_TABLE_OF_SCALARS = 512, 32
 class Frame:
     """Some states, with the values of the terms that have been evaluated on them."""
 
-    def __init__(self, keys: Keys) -> None:
+    def __init__(self, keys: Keys, thinned: bool = False) -> None:
         self.keys = keys
+        self.thinned = thinned
+        """Whether it already holds each setting of some term's variables only once."""
         self._known: dict[Term, Vector] = {}
 
     def __len__(self) -> int:
         return len(self.keys)
 
-    def at(self, places: Indices) -> Frame:
-        return Frame(self.keys.take(places, axis=0))
-
     def subset(self, places: Indices) -> Frame:
-        """As `at`, for places that ascend."""
-        return self if len(places) == len(self) else self.at(places)
+        """For places that ascend."""
+        if len(places) == len(self):
+            return self
+        return Frame(self.keys.take(places, axis=0), self.thinned)
 
     def __call__(self, term: Term) -> Vector:
         """The term's values: one for each state, or a single one if it is constant."""
@@ -85,6 +86,11 @@ class Term:
         )
 
     @property
+    def parts(self) -> tuple[Term, ...]:
+        """The conditions that must all hold for this one to."""
+        return self.conjuncts or (self,)
+
+    @property
     def is_machine(self) -> bool:
         return self.type == "bool" or (self.type == "int" and self.largest < MACHINE_LIMIT)
 
@@ -115,11 +121,12 @@ class Term:
             return None
 
     def evaluate(self, frame: Frame) -> Vector:
-        if self.by_state or len(frame) < 8 or (self.is_machine and not self.uses_scalars):
+        quick = self.is_machine and not self.uses_scalars
+        if quick or self.by_state or frame.thinned or len(frame) < 8:
             return self.compute(frame)
         # Scalars are slow, so they are computed once for each setting of the variables used.
         settings, codes = self.settings(frame)
-        values = self.compute(Frame(settings))
+        values = self.compute(Frame(settings, thinned=True))
         return values[codes] if len(values) == len(settings) else values.repeat(len(frame))
 
     def settings(self, frame: Frame) -> tuple[Keys, Indices]:

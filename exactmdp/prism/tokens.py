@@ -15,8 +15,8 @@ _LOOKAHEAD = 4
 
 
 class UnexpectedTokenError(Exception):
-    def __init__(self, token: str, line: int) -> None:
-        self.token, self.line = token, line
+    def __init__(self, token: str, line: int, previous: str, wanted: str) -> None:
+        self.token, self.line, self.previous, self.wanted = token, line, previous, wanted
 
 
 def without_comments(text: str) -> str:
@@ -67,18 +67,18 @@ class Tokens:
 
     def expect(self, token: str) -> None:
         if self.token != token:
-            raise self.unexpected()
+            raise self.unexpected(repr(token))
         self.take()
 
     def name(self) -> str:
         if not is_name(self.token):
-            raise self.unexpected()
+            raise self.unexpected("a name")
         return self.take()
 
     def string(self) -> str:
         if not is_string(self.token):
-            raise self.unexpected()
+            raise self.unexpected("a name in double quotes")
         return self.take()[1:-1]
 
-    def unexpected(self) -> UnexpectedTokenError:
-        return UnexpectedTokenError(self.token, self.line)
+    def unexpected(self, wanted: str = "") -> UnexpectedTokenError:
+        return UnexpectedTokenError(self.token, self.line, self.peek(-1), wanted)

@@ -48,17 +48,21 @@ class Updates:
         self._tabulate()
 
     def _tabulate(self) -> None:
-        tables, facts, offset = [np.zeros(1, dtype=np.int64)], [], 1
-        for slot, term in self._varying:
-            source, begin = _NO_VARIABLE, 0
-            if term.table is not None:
-                source, begin = next(iter(term.slots), source), offset
-                tables.append(_digits(slot, term.table))
-                offset += len(term.table)
-            facts.append(
-                (begin, source.word, source.shift, source.mask, slot.word, slot.shift, slot.size)
-            )
-        self._table, self._facts = np.concatenate(tables), np.array(facts, dtype=np.int64).T.copy()
+        """Those without a table look up a placeholder, by the digit of no variable."""
+        terms = [term for _, term in self._varying]
+        self._evaluated = np.array([term.table is None for term in terms], dtype=bool)
+        tables = [
+            _digits(slot, np.zeros(1) if term.table is None else term.table)
+            for slot, term in self._varying
+        ]
+        self._table = np.concatenate([np.arange(0), *tables])
+        self._offsets = arrays.starts_of([len(table) for table in tables])
+        sources = [
+            _NO_VARIABLE if term.table is None else next(iter(term.slots), _NO_VARIABLE)
+            for term in terms
+        ]
+        self._sources = np.array([(slot.word, slot.shift, slot.mask) for slot in sources]).T.copy()
+        self._targets = np.array([(s.word, s.shift, s.size) for s, _ in self._varying]).T.copy()
 
     def changes(self, keys: Keys, updates: Indices) -> tuple[Keys, Indices, Slot | None]:
         """What each update adds to its key; which ones leave a range, and the first such range."""
@@ -67,12 +71,13 @@ class Updates:
         if not len(items):
             return result, items, None
         places, codes = arrays.owners(starts), self._members[items]
-        begin, source_word, source_shift, mask, word, shift, size = self._facts.take(codes, axis=1)
         rows = places * keys.shape[1]
-        digits = self._table[begin + (keys.take(rows + source_word) >> source_shift & mask)]
-        for code, own in arrays.by_code(codes, begin == 0):
+        word, shift, mask = self._sources.take(codes, axis=1)
+        digits = self._table[self._offsets[codes] + (keys.take(rows + word) >> shift & mask)]
+        for code, own in arrays.by_code(codes, self._evaluated[codes]):
             slot, term = self._varying[code]
             digits[own] = _digits(slot, Frame(keys.take(places[own], axis=0))(term))
+        word, shift, size = self._targets.take(codes, axis=1)
         np.add.at(result.ravel(), rows + word, digits << shift)
         outside = ((digits < 0) | (digits >= size)).nonzero()[0]
         return (

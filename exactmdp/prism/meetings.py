@@ -1,0 +1,90 @@
+"""The commands that are enabled in many states, where shared actions wait for all their modules.
+
+A group is the commands that one module has for one action. Pairs of a state and a command come in
+runs of one state and one group, and a meeting is the consecutive runs of all of an action's groups.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from exactmdp.algebra import arrays
+from exactmdp.algebra.arrays import Indices
+from exactmdp.prism.guards import Guards
+from exactmdp.prism.layout import Keys
+from exactmdp.prism.system import Rule, System
+from exactmdp.prism.terms import Term
+
+_MOST_LENT = 3
+
+
+class Enabled(NamedTuple):
+    """For the states from `begin` on, whose keys these are."""
+
+    begin: int
+    keys: Keys
+    states: Indices
+    rules: Indices
+    run_starts: Indices
+    meeting_starts: Indices
+
+
+class Meetings:
+    def __init__(self, system: System) -> None:
+        actions = [groups for _, groups in system.actions]
+        self.rules = [rule for groups in actions for group in groups for rule in group]
+        sizes = [len(group) for groups in actions for group in groups]
+        self._groups = arrays.owners(arrays.starts_of(sizes))
+        by_action = arrays.starts_of([len(groups) for groups in actions])
+        self._sizes = np.zeros(len(sizes), dtype=np.intp)
+        """For an action's first group, the number of its groups; for the others, 0."""
+        self._sizes[by_action[:-1]] = np.diff(by_action)
+        self._turns = arrays.places_in_runs(arrays.owners(by_action))[self._groups]
+        self._guards = Guards([parts for groups in actions for parts in _strengthened(groups)])
+        self._unsure_turns = np.unique(self._turns[self._guards.unsure]).tolist()
+
+    def enabled(self, keys: Keys) -> Iterator[Enabled]:
+        for batch in self._guards.candidates(keys):
+            found = self._complete(*batch)
+            # Module by module, so that a guard which can fail is shielded by those before it.
+            for turn in self._unsure_turns:
+                begin, own, states, rules, *_ = found
+                refuted = self._guards.refuted(own, states, rules, self._turns[rules] == turn)
+                if refuted.any():
+                    found = self._complete(begin, own, states[~refuted], rules[~refuted])
+            yield found
+
+    def _complete(self, begin: int, keys: Keys, states: Indices, rules: Indices) -> Enabled:
+        groups = self._groups[rules]
+        labels = states * len(self._sizes) + groups
+        run_starts = arrays.run_starts(labels)
+        labels, sizes = labels[run_starts[:-1]], self._sizes[groups[run_starts[:-1]]]
+        # An action's groups have consecutive numbers, so it is enough to look for the last.
+        ends = np.arange(len(labels)) + sizes
+        complete = labels.take(ends - 1, mode="clip") - labels == sizes - 1
+        firsts = (complete & (sizes > 0) & (ends <= len(labels))).nonzero()[0]
+        runs, meeting_starts = arrays.spans(firsts, sizes[firsts])
+        if len(runs) < len(labels):
+            pairs, run_starts = arrays.gather(run_starts, runs)
+            states, rules = states[pairs], rules[pairs]
+        return Enabled(begin, keys, states, rules, run_starts, meeting_starts)
+
+
+def _strengthened(groups: list[list[Rule]]) -> Iterator[list[Term]]:
+    """An action's guards, each with a few parts that all the commands of some group require.
+
+    Otherwise a module that is always ready would be a candidate for each action in each state.
+    """
+    required = [
+        part
+        for group in (groups if len(groups) > 1 else [])
+        for part in group[0].guard.parts
+        if not part.may_fail and part.slots and all(part in rule.guard.parts for rule in group)
+    ]
+    lent = sorted(required, key=lambda part: part.pin is None)[:_MOST_LENT]
+    for group in groups:
+        for rule in group:
+            yield list(dict.fromkeys([*rule.guard.parts, *lent]))
