@@ -14,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import exactmdp as em
-from exactmdp.algebra import arrays, linear
+from exactmdp.algebra import arrays, indexing, linear
 from exactmdp.algebra.quotients import LowestTerms, Quotients
 from exactmdp.algebra.rationals import ONE, sign
 from exactmdp.criteria import diameter, enclosures, levels, proposal
@@ -107,10 +107,21 @@ for seed in range(8):
     assert done.stdout.split() == [b"True"] * 8
 
 
+def test_floats_go_on_while_the_policy_changes():
+    """Far from the reward every change is tiny, but each exact round would mend just one state."""
+    moves = {s: {"back": max(s - 1, 0), "go": s + 1} for s in range(600)}
+    model, trace = em.MDP(moves, {599: {"go": 1}}, terminal=[600]), []
+    best = em.Discounted("9/10").optimise(model._definition, Search(trace=trace))
+    assert best.values[0] == fmpq(9, 10) ** 599
+    assert len(trace) == 1
+
+
 def test_choices_are_not_taken_for_alike_on_a_hash_collision(as_if_large, monkeypatch):
     table = random_table(12, seed=3)
     expected = dict(em.solve(oracle.build(table), em.Discounted("9/10")).optimal_actions)
-    monkeypatch.setattr(arrays, "hashed", lambda columns: np.zeros(len(columns[0]), dtype=np.int64))
+    monkeypatch.setattr(
+        indexing, "hashed", lambda columns: np.zeros(len(columns[0]), dtype=np.int64)
+    )
     monkeypatch.setattr(proposal, "SMALLEST_PROPOSED", 100)
     assert dict(em.solve(oracle.build(table), em.Discounted("9/10")).optimal_actions) == expected
 

@@ -8,7 +8,7 @@ from flint import fmpq, fmpq_mat, fmpq_poly, fmpz
 from hypothesis import given
 from hypothesis import strategies as st
 
-from exactmdp.algebra import arrays, linear
+from exactmdp.algebra import arrays, linear, quotients
 from exactmdp.algebra.linear import lumping
 from exactmdp.algebra.linear.elimination import solve_by_elimination
 from exactmdp.algebra.linear.floating import solve_floating
@@ -58,7 +58,7 @@ def test_numeric_paths(seed, discount, tiny, long_sides):
     lifted = solve_by_lifting(matrix, constants[:, None])
     assert lifted is not None or discount > fmpq(99, 100)
     for found in (lifted, solve_by_elimination(matrix, constants[:, None])):
-        assert found is None or arrays.divided(*found).ravel().tolist() == expected
+        assert found is None or quotients.divided(*found).ravel().tolist() == expected
 
 
 @pytest.mark.parametrize("discount", [fmpq(9, 10), 1 - fmpq(1, 10**20)])
@@ -86,7 +86,7 @@ def test_large_systems(discount, width):
 def test_symbolic_paths(seed, shares, sides, method):
     matrix, constants = system(seed, 16, fmpq(9, 10), shares, sides)
     matrix.entries[0] *= x ** (method is not linear.solve_block)
-    found = arrays.divided(*method(matrix, constants[:, None])).ravel()
+    found = quotients.divided(*method(matrix, constants[:, None])).ravel()
     point = {"x": fmpq(3, 17), "y": fmpq(5, 23)}
     assert [value_at(value, point) for value in found] == plain(matrix, constants, point)
 
@@ -96,7 +96,7 @@ def test_systems_of_degree_one(factor):
     """With 1 - x the system is singular at 0, so the series starts from another point."""
     matrix, first = system(5, 14, fmpq(1), [fmpq(1, 3), TINY])
     matrix, constants = matrix.scaled(factor), np.stack([first, first[::-1] * x**2 + 1], axis=1)
-    found, point = arrays.divided(*solve_by_interpolation(matrix, constants)), {"x": fmpq(3, 17)}
+    found, point = quotients.divided(*solve_by_interpolation(matrix, constants)), {"x": fmpq(3, 17)}
     for column, sides in zip(found.T, constants.T):
         assert [value_at(value, point) for value in column] == plain(matrix, sides, point)
 
@@ -148,6 +148,13 @@ def test_a_wanted_unknown_at_the_end_of_a_long_path():
         expected.append(node + share * expected[-1] + (1 - 2 * share) * expected[-2])
     found = linear.solve(Sparse.from_dicts(rows, size), constants, arrays.marked(size, -1))
     assert found[-1] == expected[-1]
+
+
+def test_wide_rows_of_long_values():
+    values = [fmpq(node, 3**90 + node) for node in range(150)]
+    rows = [{} for _ in values] + [{node: fmpq(1, node + 200) for node in range(150)}]
+    found = linear.solve(Sparse.from_dicts(rows, 151), arrays.vector([*values, fmpq(1)]))
+    assert found[-1] == 1 + sum(value / (node + 200) for node, value in enumerate(values))
 
 
 def copies(seed, count):

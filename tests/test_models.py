@@ -193,3 +193,10 @@ def test_formulas_are_in_sympys_own_canonical_form(parts, source):
         return node.func(*map(rebuilt, node.args)) if node.args else node
 
     assert found == rebuilt(found) and sympy.cancel(found - sympy.S(text)) == 0
+
+
+def test_fractions_of_numpy_integers():
+    counts = np.array([1, 2])
+    row = {state: Fraction(count, counts.sum()) for state, count in enumerate(counts)}
+    model = em.MDP({0: {"a": row}}, {0: 1}, terminal=[1])
+    assert em.solve(model, em.Total()).values[0] == Fraction(3, 2)

@@ -245,6 +245,39 @@ def test_a_formula_that_is_used_twice_is_computed_once(write):
     assert em.query(write("m.pm", text), "P=? [ F x=50 ]") == expected
 
 
+def arithmetic(source, depth):
+    if not depth:
+        text = source.choice([*"xxyy2", "3", "0.5", "1e-12", "3000000000", "(-7)"])
+        return text, lambda s: Fraction(s[text] if text in s else text.strip("()"))
+    (a, f), (b, g), (c, h) = (arithmetic(source, source.randrange(depth)) for _ in range(3))
+    divisor = source.choice(["3", "-4", "0.3", "2"])
+    return source.choice(
+        [
+            (f"({a}+{b}-{c})", lambda s: f(s) + g(s) - h(s)),
+            (f"({a}/{divisor}*{b})", lambda s: f(s) / Fraction(divisor) * g(s)),
+            (f"({a}/{divisor})", lambda s: f(s) / Fraction(divisor)),
+            (f"({a}/(x+9))", lambda s: f(s) / (s["x"] + 9)),
+            (f"(-{a})", lambda s: -f(s)),
+            (f"({a}<={b} ? {c} : 1)", lambda s: h(s) if f(s) <= g(s) else Fraction(1)),
+            (f"({a}={b} ? 1 : 0)", lambda s: Fraction(f(s) == g(s))),
+            (f"floor({a})", lambda s: Fraction(math.floor(f(s)))),
+            (f"ceil({a})", lambda s: Fraction(math.ceil(f(s)))),
+            (f"round({a})", lambda s: Fraction(math.floor(f(s) + Fraction(1, 2)))),
+        ]
+    )
+
+
+@given(st.integers(0, 10**9), st.sampled_from([0, 2**31, -(2**59)]))
+def test_arithmetic_equals_that_of_fractions(write, seed, low):
+    source = random.Random(seed)
+    states = [{"x": x, "y": low + y} for x in range(-6, 7) for y in range(3)]
+    for text, value in (arithmetic(source, 4) for _ in range(5)):
+        program = f"""dtmc module m x : [-6..6]; y : [{low}..{low + 2}]; endmodule
+        init true endinit rewards true : {text}; endrewards"""
+        found = em.load(write("m.pm", program)).reward_matrix()
+        assert list(found) == [value(state) for state in states], text
+
+
 def test_keys_of_several_words(write):
     modules = [
         f"module m{i} x{i} : int init 0; [] x{i}<2 -> (x{i}'=x{i}+1); endmodule" for i in range(4)

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from exactmdp.algebra.arrays import Indices, Mask, marked, sorted_distinct, starts_of
+from exactmdp.algebra.arrays import Indices, Mask, marked
+from exactmdp.algebra.indexing import sorted_distinct, starts_of
 
 
 def _adjacency(size: int, sources: Indices, targets: Indices) -> Any:

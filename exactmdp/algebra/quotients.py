@@ -1,18 +1,75 @@
-"""Vectors over one denominator, whose entries are reduced only as they are read."""
+"""Vectors over one denominator, which spares their sums the gcds."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple, TypeGuard
 
 from flint import fmpq, fmpz
 
-from exactmdp.algebra.arrays import Vector
+from exactmdp.algebra import polynomials as poly
+from exactmdp.algebra.arrays import Vector, distinct, mapped
 from exactmdp.algebra.rationals import ONE
-from exactmdp.algebra.scalars import Scalar
+from exactmdp.algebra.scalars import Scalar, fraction_parts, from_polynomial, names_in
 from exactmdp.progress import checkpoint
 
-_LONG_BITS = 1000
+_SHORTEST_SHARED_BITS = 1000
+
+
+def common_multiple(values: Iterable[fmpq], max_bits: float = math.inf) -> fmpz | None:
+    """The least common denominator, or `None` once it is longer than `max_bits`."""
+    result = fmpz(1)
+    for value in values:
+        if result % (bottom := value.q):
+            result = result.lcm(bottom)
+            if result.bit_length() > max_bits:
+                return None
+    return result
+
+
+def over_common_denominator(values: Vector, always: bool = False) -> tuple[Vector, Scalar]:
+    """Numerators and one denominator, so that sums of the values need no further gcds.
+
+    Where the denominators have too little in common for that to pay, the denominator is 1;
+    for formulas, `always` overrides that.
+    """
+    table = distinct(values)[0]
+    if names := names_in(table):
+        return _over_common_polynomial(values, table, poly.context_for(names), always)
+    longest = max(value.height_bits() for value in table)
+    bottom = common_multiple(table, 3 * longest) if longest > 256 else None
+    if bottom is None:
+        return values, ONE
+    return mapped(lambda value: fmpq(value.p * (bottom // value.q)), values), fmpq(bottom)
+
+
+def _over_common_polynomial(
+    values: Vector, table: list[Scalar], context: poly.Context, always: bool
+) -> tuple[Vector, Scalar]:
+    bottoms = [fraction_parts(value, context)[1] for value in table]
+    highest = max(bottom.total_degree() for bottom in bottoms)
+    common = context.constant(1)
+    for bottom in bottoms:
+        if bottom != common:
+            common = poly.product(common, bottom / common.gcd(bottom))
+            if common.total_degree() > 2 * highest and not always:
+                return values, ONE
+    if common.is_one():
+        return values, ONE
+
+    def numerator(value: Scalar) -> Scalar:
+        top, bottom = fraction_parts(value, context)
+        return from_polynomial(poly.product(top, common / bottom))
+
+    return mapped(numerator, values), from_polynomial(common)
+
+
+def divided(numerators: Vector, denominator: Scalar) -> Vector:
+    if denominator == ONE:
+        return numerators
+    result = mapped(lambda top: top / denominator, numerators.ravel())
+    return result.reshape(numerators.shape)
 
 
 class LowestTerms(NamedTuple):
@@ -26,6 +83,8 @@ class LowestTerms(NamedTuple):
 
 
 class Quotients:
+    """Its entries are reduced only as they are read."""
+
     def __init__(self, numerators: Vector, denominator: Scalar) -> None:
         self.numerators, self.denominator = numerators, denominator
         self._reads = 0
@@ -44,7 +103,9 @@ class Quotients:
     def for_output(self, index: int) -> Any:
         """As `self[index]`, but quicker where many are read, and only for text or sympy."""
         top, bottom = self.numerators[index], self.denominator
-        if not (_is_whole(top) and top and _is_whole(bottom) and bottom.p >> _LONG_BITS > 0):
+        if not (
+            _is_whole(top) and top and _is_whole(bottom) and bottom.p >> _SHORTEST_SHARED_BITS > 0
+        ):
             return self[index]
         self._reads += 1
         if self._cancellable is None:

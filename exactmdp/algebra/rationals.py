@@ -8,7 +8,7 @@ from fractions import Fraction
 from typing import Any
 
 import numpy as np
-from flint import fmpq, fmpq_mat, fmpz
+from flint import fmpq, fmpz
 
 from exactmdp.errors import ExactMDPError, TooLargeError, quoted
 
@@ -71,11 +71,6 @@ def simplest_between(low: fmpq | None, high: fmpq | None) -> fmpq:
             return fmpq((whole + 1) * p + previous_p, (whole + 1) * q + previous_q)
         p, q, previous_p, previous_q = whole * p + previous_p, whole * q + previous_q, p, q
         low, high = 1 / (high - whole), None if low == whole else 1 / (low - whole)
-
-
-def inner_product(first: list[fmpq], second: list[fmpq]) -> fmpq:
-    """FLINT's matrix product reduces once, where a sum would reduce after every term."""
-    return (fmpq_mat(1, len(first), first) * fmpq_mat(len(second), 1, second))[0, 0]
 
 
 def to_fraction(value: fmpq) -> Fraction:

@@ -42,18 +42,16 @@ def remember(symbols: Symbols, symbol: Any) -> None:
 
 def read_scalar(value: Any, symbols: Symbols) -> Scalar:
     """The exact value of `value`. Any sympy symbols in it are added to `symbols`."""
-    if type(value) is Fraction:  # the commonest, and slow to recognise as a `Rational`
-        return fmpq(*value.as_integer_ratio())
     if isinstance(value, int | fmpz):
         return fmpq(value)
     if isinstance(value, str):
         return parse_scalar(value.strip())
+    if type(value) is Fraction or isinstance(value, numbers.Rational):  # the first test is quicker
+        return fmpq(int(value.numerator), int(value.denominator))
     if isinstance(value, fmpq | RationalFunction):
         return value
     if isinstance(value, float | np.floating):
         return from_float(value)
-    if isinstance(value, numbers.Rational):
-        return fmpq(int(value.numerator), int(value.denominator))
     if isinstance(value, Decimal):
         return from_decimal(str(value))
     if _is_sympy(value):

@@ -9,8 +9,8 @@ from typing import Any
 
 from flint import fmpz, fmpz_poly
 
-from exactmdp.algebra import arrays
 from exactmdp.algebra import polynomials as poly
+from exactmdp.algebra import quotients
 from exactmdp.algebra.polynomials import Context, Polynomial
 from exactmdp.algebra.scalars import RationalFunction
 from exactmdp.errors import TooLargeError
@@ -60,7 +60,7 @@ def _remembered(
 
 def _rows(polynomial: Polynomial, outer: int, inner: int) -> list[fmpz_poly]:
     """By power of the outer variable, integer polynomials in the inner one."""
-    degrees, scale = poly.degrees(polynomial), arrays.common_multiple(polynomial.coeffs())
+    degrees, scale = poly.degrees(polynomial), quotients.common_multiple(polynomial.coeffs())
     assert scale is not None
     table: list[list[Any]] = [[0] * (degrees[inner] + 1) for _ in range(degrees[outer] + 1)]
     for powers, coefficient in polynomial.terms():

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from exactmdp.algebra import arrays, graphs
+from exactmdp.algebra import arrays, graphs, indexing
 from exactmdp.algebra.arrays import Indices, Mask, Vector
 from exactmdp.algebra.rationals import ONE
 from exactmdp.algebra.scalars import Scalar
@@ -27,14 +27,14 @@ class Sparse:
     def from_triples(
         cls, rows: Indices, columns: Indices, entries: Vector, shape: tuple[int, int]
     ) -> Sparse:
-        order = arrays.stable_order(rows)
-        starts = arrays.starts_of(np.bincount(rows, minlength=shape[0]))
+        order = indexing.stable_order(rows)
+        starts = indexing.starts_of(np.bincount(rows, minlength=shape[0]))
         return cls(starts, columns[order], entries[order], shape[1])
 
     @classmethod
     def from_dicts(cls, rows: list[dict[int, Any]], width: int) -> Sparse:
         return cls(
-            arrays.starts_of([len(row) for row in rows]),
+            indexing.starts_of([len(row) for row in rows]),
             np.fromiter((column for row in rows for column in row), dtype=np.intp),
             arrays.vector(entry for row in rows for entry in row.values()),
             width,
@@ -52,7 +52,7 @@ class Sparse:
     @cached_property
     def rows(self) -> Indices:
         """The row of each entry."""
-        return arrays.owners(self.starts)
+        return indexing.owners(self.starts)
 
     @cached_property
     def components(self) -> Indices:
@@ -70,12 +70,12 @@ class Sparse:
         return self.with_entries(arrays.mapped(lambda entry: entry * factor, self.entries))
 
     def take(self, rows: Indices) -> Sparse:
-        items, starts = arrays.gather(self.starts, rows)
+        items, starts = indexing.gather(self.starts, rows)
         return Sparse(starts, self.columns[items], self.entries[items], self.width)
 
     def keeping(self, kept: Mask) -> Sparse:
         """Only the marked entries."""
-        starts = arrays.starts_of(kept)[self.starts]
+        starts = indexing.starts_of(kept)[self.starts]
         return Sparse(starts, self.columns[kept], self.entries[kept], self.width)
 
     def within(self, members: Indices) -> Sparse:
@@ -119,8 +119,8 @@ class Sparse:
         by_entry = [arrays.addresses(self.entries), arrays.addresses(values)[self.columns]]
         by_row = [np.diff(self.starts), *map(arrays.addresses, others)]
         places = np.arange(len(self.columns)) - self.starts[self.rows]
-        sums = arrays.starts_of(arrays.hashed([places, *by_entry]))[self.starts]
-        firsts, kinds = arrays.distinct_rows([arrays.hashed([np.diff(sums), *by_row])])
+        sums = indexing.starts_of(indexing.hashed([places, *by_entry]))[self.starts]
+        firsts, kinds = indexing.distinct_rows([indexing.hashed([np.diff(sums), *by_row])])
         leaders = firsts[kinds]
         same = all(np.array_equal(column[leaders], column) for column in by_row)
         twins = self.starts[leaders][self.rows] + places

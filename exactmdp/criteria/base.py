@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
 
-from exactmdp.algebra.arrays import Indices, Mask, Vector, divided
+from exactmdp.algebra.arrays import Indices, Mask, Vector
 from exactmdp.algebra.domain import Constraint, Domain
 from exactmdp.algebra.order import AtPoint, Order
-from exactmdp.algebra.quotients import Quotients
+from exactmdp.algebra.quotients import Quotients, divided
 from exactmdp.algebra.rationals import ONE
 from exactmdp.algebra.reading import Symbols
 from exactmdp.algebra.scalars import Scalar

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from exactmdp.algebra import arrays, linear
+from exactmdp.algebra import linear, quotients
 from exactmdp.algebra.arrays import Indices, Mask, Vector
 from exactmdp.algebra.domain import Constraint, Domain
 from exactmdp.algebra.rationals import ONE
@@ -60,7 +60,7 @@ class Discounted(Criterion):
         )
         if isinstance(denominator, RationalFunction):
             # Only a reduced denominator is sure to have no zero in the domain, as margins need.
-            values, denominator = arrays.divided(values, denominator), ONE
+            values, denominator = quotients.divided(values, denominator), ONE
         return Level(values, kernel.rewards, factor, denominator=denominator)
 
     def evaluate(self, model: Definition, policy: Schedule, domain: Domain) -> Outcome:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from flint import fmpq, fmpz
 
-from exactmdp.algebra import arrays
+from exactmdp.algebra import arrays, indexing, quotients
 from exactmdp.algebra.arrays import Indices, Mask, Vector
 from exactmdp.algebra.order import sort_keys
 from exactmdp.algebra.quotients import Quotients
@@ -41,7 +41,8 @@ class Induction:
         matrix = kernel.transitions.scaled(discount)
         growth, whole_steps = _denominator(matrix.entries)
         unit, whole_rewards = _denominator(np.concatenate([kernel.rewards, final]))
-        self._whole = whole_steps and whole_rewards
+        self._integers = whole_steps and whole_rewards
+        """Whether numerators start as `fmpz`, which must not leave this class as scalars."""
         self._growth, self._unit, self._grown = growth, unit, fmpz(1)
         self._matrix = matrix.with_entries(self._times(matrix.entries, growth))
         self._rewards, self._paid = (
@@ -52,14 +53,14 @@ class Induction:
         self._before = self.numerators, self.scale
 
     def _times(self, values: Vector, factor: fmpz) -> Vector:
-        return arrays.mapped(lambda v: (v * factor).p if self._whole else v * factor, values)
+        return arrays.mapped(lambda v: (v * factor).p if self._integers else v * factor, values)
 
     @property
     def scale(self) -> fmpq:
         return fmpq(self._unit * self._grown)
 
     def scalars(self, numerators: Vector) -> Vector:
-        return numerators * ONE if self._whole else numerators
+        return numerators * ONE if self._integers else numerators
 
     def look_ahead(self, choices: Indices | None = None) -> Vector:
         """Go back one step; the caller sets `numerators` from the worth of each choice."""
@@ -73,7 +74,7 @@ class Induction:
         return worth
 
     def keep_only(self, states: Mask, numerators: Vector) -> None:
-        self.numerators = arrays.filled(len(states), fmpz(0) if self._whole else ZERO)
+        self.numerators = arrays.filled(len(states), fmpz(0) if self._integers else ZERO)
         self.numerators[states] = numerators
 
     def step(self, worth: Vector, choices: Indices) -> Step:
@@ -88,7 +89,7 @@ def _denominator(values: Vector) -> tuple[fmpz, bool]:
     """A short common denominator of the numbers, or 1; and whether it makes all values whole."""
     table = arrays.distinct(values)[0]
     numbers = [value for value in table if isinstance(value, fmpq)]
-    found = arrays.common_multiple(numbers, _MOST_GROWTH_BITS)
+    found = quotients.common_multiple(numbers, _MOST_GROWTH_BITS)
     return found or fmpz(1), found is not None and len(numbers) == len(table)
 
 
@@ -99,7 +100,7 @@ def _best(
     if len(worth) == len(starts) - 1:
         return starts[:-1], np.ones(len(worth), dtype=bool)
     scores = sort_keys(search.order, worth)
-    choices, tied = arrays.best_in_runs(scores, starts, search.direction)
+    choices, tied = indexing.best_in_runs(scores, starts, search.direction)
     if scores is not worth:
         margins += margins_of(worth - worth[choices].repeat(np.diff(starts)), ONE)
     return choices, tied
@@ -143,7 +144,7 @@ def values_over_steps(
         checkpoint("backward induction, step", steps - step, steps)
         hopeful = kernel.owners[paid | kernel.may_enter(earning)]
         earning = arrays.marked(kernel.size, hopeful) & layers[min(step, len(layers) - 1)]
-        choices, starts = arrays.gather(kernel.choice_starts, np.flatnonzero(earning))
+        choices, starts = indexing.gather(kernel.choice_starts, np.flatnonzero(earning))
         worth = induction.look_ahead(choices)
         induction.keep_only(earning, worth[_best(worth, starts, search, margins)[0]])
     numerators = induction.scalars(arrays.only(wanted, induction.numerators))

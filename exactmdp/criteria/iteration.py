@@ -13,7 +13,7 @@ from itertools import count
 
 import numpy as np
 
-from exactmdp.algebra import arrays
+from exactmdp.algebra import arrays, indexing
 from exactmdp.algebra.arrays import Indices, Mask, Vector
 from exactmdp.algebra.order import measured, signs
 from exactmdp.algebra.rationals import sign
@@ -94,7 +94,7 @@ def iterate(
 
 def _switched(kernel: Kernel, choices: Indices, better: Indices, scores: Vector) -> Indices:
     states = kernel.owners[better]
-    starts = arrays.run_starts(states)
+    starts = indexing.run_starts(states)
     result = choices.copy()
-    result[states[starts[:-1]]] = better[arrays.best_in_runs(scores, starts)[0]]
+    result[states[starts[:-1]]] = better[indexing.best_in_runs(scores, starts)[0]]
     return result

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from exactmdp.algebra import arrays
+from exactmdp.algebra import arrays, quotients
 from exactmdp.algebra.arrays import Indices, Vector
 from exactmdp.algebra.rationals import ONE
 from exactmdp.algebra.scalars import Scalar
@@ -29,7 +29,7 @@ class Level:
 
     @cached_property
     def values(self) -> Vector:
-        return arrays.divided(self.numerators, self.denominator)
+        return quotients.divided(self.numerators, self.denominator)
 
     def alike(self, kernel: Kernel, choices: Indices) -> tuple[Indices, Indices]:
         """Among choices, one of each kind with plainly equal advantages, and each one's kind."""
@@ -48,7 +48,7 @@ class Level:
         if denominator == ONE and (
             8 * len(choices) > kernel.size or not arrays.is_numeric(numerators)
         ):
-            numerators, denominator = arrays.over_common_denominator(numerators)
+            numerators, denominator = quotients.over_common_denominator(numerators)
         values, states = numerators[: kernel.size], kernel.owners[choices]
         result = kernel.transitions.take(choices).dot(values)
         if self.discount != ONE:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from flint import fmpq
 
-from exactmdp.algebra import arrays
+from exactmdp.algebra import arrays, indexing, quotients
 from exactmdp.algebra.arrays import Floats, Indices, Mask, Vector
 from exactmdp.algebra.linear.floating import solve_floating
 from exactmdp.algebra.rationals import ONE, ZERO
@@ -24,6 +24,8 @@ _ROUNDS = 200
 _SWEEPS = 40
 _QUIET_SWEEPS = 3
 _TOLERANCE = 2e-14
+_SETTLED = 1e-12
+_CLOSE = 1e-11
 
 
 class _Proposal(NamedTuple):
@@ -58,7 +60,7 @@ def starting_policy(kernel: Kernel, discount: Scalar, search: Search) -> Indices
         fmpq(*value.as_integer_ratio()) * first.scale for value in first.values.tolist()
     )
     close, shaped = np.flatnonzero(first.close), arrays.filled(kernel.choice_count)
-    shaped[close] = arrays.divided(
+    shaped[close] = quotients.divided(
         *Level(exact, kernel.rewards, discount).advantages(kernel, close)
     )
     return _improve(kernel, shaped, factor, first.choices, first.close, search).choices
@@ -98,7 +100,7 @@ def _improve(
             for _ in range(_SWEEPS if evaluated else 5 * _SWEEPS):
                 previous = values
                 values, switched = offers.sweep(values, policy)
-                if discount < 1 and np.ptp(change := values - previous) < 1e-12:
+                if discount < 1 and not switched and np.ptp(change := values - previous) < _SETTLED:
                     values = values + change[0] * discount / (1 - discount)
                     return offers.proposal(values, policy, choices)
                 quiet = 0 if switched else quiet + 1
@@ -114,7 +116,7 @@ class _Offers:
         self, kernel: Kernel, rewards: Vector, discount: float, allowed: Mask, direction: int
     ) -> None:
         self.kernel, self.choices = kernel, np.flatnonzero(allowed)
-        self.states, self.owners = arrays.ranked(kernel.owners[self.choices])
+        self.states, self.owners = indexing.ranked(kernel.owners[self.choices])
         self.matrix = kernel.transitions.to_scipy()[self.choices][:, self.states] * discount
         table, codes = arrays.distinct(rewards[self.choices])
         self.scale = (max(map(abs, table), default=ZERO) or ONE) * direction
@@ -138,7 +140,7 @@ class _Offers:
     def proposal(self, values: Floats, policy: Indices, others: Indices) -> _Proposal:
         worth = self.pay + self.matrix @ values
         own = worth[policy][self.owners]
-        close = self.choices[worth >= own - 1e-11 * np.abs(own)]
+        close = self.choices[worth >= own - _CLOSE * np.abs(own)]
         choices = others.copy()
         choices[self.states] = self.choices[policy]
         return _Proposal(

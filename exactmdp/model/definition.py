@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from exactmdp.algebra import arrays
+from exactmdp.algebra import arrays, indexing
 from exactmdp.algebra.arrays import Indices, Mask, Vector
 from exactmdp.algebra.domain import Constraint, Domain
 from exactmdp.algebra.rationals import ONE
@@ -185,6 +185,6 @@ class Definition:
             assumptions += self.domain.constraints
         kernel = self.kernel.mixing(weights)
         if self.kernel.branch_rewards is not None:
-            branches = arrays.gather(self.kernel.transitions.starts, weights.columns)[0]
+            branches = indexing.gather(self.kernel.transitions.starts, weights.columns)[0]
             kernel = replace(kernel, branch_rewards=self.kernel.branch_rewards[branches])
         return replace(self, kernel=kernel, actions=actions, assumptions=assumptions).validated()

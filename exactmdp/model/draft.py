@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
-from exactmdp.algebra import arrays
+from exactmdp.algebra import arrays, indexing
 from exactmdp.algebra.domain import Constraint
 from exactmdp.algebra.rationals import ONE, ZERO
 from exactmdp.algebra.scalars import Scalar
@@ -237,9 +237,9 @@ class _Branches:
         self.rewards_vary = self.rewards_vary or rewards.count(rewards[0]) < len(rewards)
 
     def kernel(self) -> Kernel:
-        starts = arrays.starts_of(self.choice_counts)
+        starts = indexing.starts_of(self.choice_counts)
         transitions = Sparse(
-            arrays.starts_of(self.branch_counts),
+            indexing.starts_of(self.branch_counts),
             np.array(self.targets, dtype=np.intp),
             arrays.vector(self.probabilities),
             len(self.indices),

@@ -13,7 +13,7 @@ from functools import cached_property
 import numpy as np
 from flint import fmpq
 
-from exactmdp.algebra import arrays, linear
+from exactmdp.algebra import arrays, indexing, linear
 from exactmdp.algebra.arrays import Indices, Mask, Vector
 from exactmdp.algebra.domain import Domain
 from exactmdp.algebra.rationals import ONE, ZERO
@@ -206,7 +206,7 @@ class _Tangent:
             checkpoint()
             change = self.push(values, criterion.factor) + kernel.transitions.dot(slopes) * factor
             slopes = best_of.reduceat(
-                change[tied], arrays.starts_of(tied)[kernel.choice_starts[:-1]]
+                change[tied], indexing.starts_of(tied)[kernel.choice_starts[:-1]]
             )
             values = kernel.following(choices).look_ahead(values, factor)
         return slopes

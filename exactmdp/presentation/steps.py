@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from exactmdp.algebra import arrays
+from exactmdp.algebra import arrays, quotients
 from exactmdp.algebra.arrays import Vector
 from exactmdp.criteria.horizon import FiniteHorizon
 from exactmdp.criteria.induction import Step
@@ -105,7 +105,7 @@ def _step_tables(model: Definition, steps: list[Step], title: str) -> Iterator[B
     """A table of Q for each step where there is a choice, and otherwise one table of V."""
 
     def worth(step: Step) -> Vector:
-        return arrays.divided(step.worth, step.scale)
+        return quotients.divided(step.worth, step.scale)
 
     if all(len(step.worth) == model.kernel.size for step in steps):
         shown = [

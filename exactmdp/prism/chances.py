@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from exactmdp.algebra import arrays
+from exactmdp.algebra import indexing
 from exactmdp.algebra.arrays import Indices
 from exactmdp.errors import ExactMDPError
 from exactmdp.model.distributions import Reader
@@ -22,7 +22,7 @@ class Chances:
         self, rules: list[Rule], slots: list[Slot], table: ScalarTable, reader: Reader | None
     ) -> None:
         self._rules, self._slots, self._table, self._reader = rules, slots, table, reader
-        self._starts = arrays.starts_of([len(rule.probabilities) for rule in rules])
+        self._starts = indexing.starts_of([len(rule.probabilities) for rule in rules])
         self._varying = np.array(
             [not all(term.is_constant for term in rule.probabilities) for rule in rules], dtype=bool
         )
@@ -36,17 +36,17 @@ class Chances:
         if len(unread := self._unread[rules].nonzero()[0]):
             numbers, firsts = np.unique(rules[unread], return_index=True)
             self._unread[numbers] = False
-            self._fixed[arrays.gather(self._starts, numbers)[0]] = [
+            self._fixed[indexing.gather(self._starts, numbers)[0]] = [
                 code
                 for number, place in zip(numbers.tolist(), unread[firsts].tolist())
                 for code in self._constant_row(self._rules[number], keys[place])
             ]
-        updates, starts = arrays.gather(self._starts, rules)
+        updates, starts = indexing.gather(self._starts, rules)
         codes = self._fixed[updates]
-        for number, places in arrays.by_code(rules, self._varying[rules]):
+        for number, places in indexing.by_code(rules, self._varying[rules]):
             rows = self._varying_rows(self._rules[number], Frame(keys.take(places, axis=0)))
             codes[starts[places, None] + np.arange(rows.shape[1])] = rows
-        return arrays.owners(starts), updates, codes
+        return indexing.owners(starts), updates, codes
 
     def _constant_row(self, rule: Rule, key: Keys) -> list[int]:
         return self._checked(rule, list(map(self._table.constant, rule.probabilities)), key)
@@ -55,7 +55,7 @@ class Chances:
         columns = np.array([self._table.codes(term, frame) for term in rule.probabilities])
         if self._reader is None:
             return columns.T
-        firsts, kinds = arrays.distinct_rows(columns)
+        firsts, kinds = indexing.distinct_rows(columns)
         rows = [self._checked(rule, columns[:, i].tolist(), frame.keys[i]) for i in firsts.tolist()]
         result: Indices = np.array(rows)[kinds]
         return result

@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable
 
 import numpy as np
 
-from exactmdp.algebra import arrays
+from exactmdp.algebra import arrays, indexing
 from exactmdp.algebra.arrays import Indices, Vector
 from exactmdp.algebra.rationals import ONE, ZERO
 from exactmdp.algebra.scalars import Scalar, hash_key
@@ -40,7 +40,7 @@ class ScalarTable:
         settings, places = term.settings(frame)
         known, labels = self._by_setting.setdefault(term, {}), to_hashable(settings)
         if new := [place for place, label in enumerate(labels) if label not in known]:
-            values = as_scalars(term.compute(Frame(settings[new], thinned=True)))
+            values = as_scalars(term.compute(Frame(settings[new])))
             found = map(self.code, np.broadcast_to(values, len(new)))
             known.update(zip(map(labels.__getitem__, new), found))
         return np.fromiter(map(known.__getitem__, labels), dtype=np.intp)[places]
@@ -49,7 +49,7 @@ class ScalarTable:
         self, operation: Callable[[Scalar, Scalar], Scalar], first: Indices, second: Indices
     ) -> Indices:
         width = len(self.values)
-        used, places = arrays.ranked(first * width + second)
+        used, places = indexing.ranked(first * width + second)
         results = (
             self.code(operation(self.values[p // width], self.values[p % width]))
             for p in used.tolist()

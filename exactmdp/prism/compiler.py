@@ -14,13 +14,11 @@ from exactmdp.algebra import arrays
 from exactmdp.algebra.arrays import Indices, Vector
 from exactmdp.algebra.parsing import checked
 from exactmdp.algebra.rationals import from_decimal, sign
-from exactmdp.algebra.scalars import Scalar
 from exactmdp.errors import ExactMDPError
-from exactmdp.prism import functions
+from exactmdp.prism import functions, ratios
 from exactmdp.prism.syntax import Expression, PlacedError, refusal
-from exactmdp.prism.terms import MACHINE_LIMIT, Frame, Term, as_scalars
+from exactmdp.prism.terms import MACHINE_LIMIT, Frame, Term, as_scalars, literal
 
-_ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 COMPARISONS = {
     "=": operator.eq,
     "!=": operator.ne,
@@ -30,14 +28,6 @@ COMPARISONS = {
     ">=": operator.ge,
 }
 _ARITIES = {"floor": 1, "ceil": 1, "round": 1, "pow": 2, "mod": 2, "log": 2}
-
-
-def literal(value: Scalar | bool, type: str) -> Term:
-    if isinstance(value, bool):
-        return Term("bool", lambda _: np.array([value]))
-    if type == "int" and abs(whole := int(functions.number(value).p)) < MACHINE_LIMIT:
-        return Term("int", lambda _: np.array([whole], dtype=np.int64), largest=abs(whole))
-    return Term(type, lambda _: arrays.vector([value]))
 
 
 class Compiler:
@@ -145,6 +135,8 @@ class Compiler:
             if relation == "=" and slot is not None and right.is_constant and not right.may_fail:
                 pin = slot, int(right.constant[0]) - slot.low
             return Term.derived("bool", lambda f: test(f(left), f(right)), [left, right], pin=pin)
+        if found := ratios.over_one_denominator([left, right]):
+            return self.compared(found[0][0], relation, found[0][1], line)
         return _scalarwise(
             "bool", lambda a, b: test(self.difference_sign(a, b), 0), [left, right], line
         )
@@ -172,7 +164,8 @@ class Compiler:
             return (
                 parts[0]
                 if whole
-                else _scalarwise("int", lambda x: rounding(functions.number(x)), parts, line)
+                else ratios.rounded(name, parts[0])
+                or _scalarwise("int", lambda x: rounding(functions.number(x)), parts, line)
             )
         if name == "pow":
 
@@ -212,28 +205,19 @@ def _scalarwise(type: str, function: Callable[..., Any], parts: list[Term], line
 def _arithmetic(
     parts: list[Term], signs: Sequence[str], line: int, dividing_by: Callable[[Any], None]
 ) -> Term:
-    whole = "/" not in signs and all(part.type == "int" for part in parts)
-    largest = parts[0].largest
-    for symbol, part in zip(signs, parts[1:]):
-        grown = largest * max(part.largest, 1) if symbol == "*" else largest + part.largest
-        largest = min(max(grown, part.largest), MACHINE_LIMIT)
-
-    def fold(wrap: Callable[[Any], Any], first: Any, *rest: Any) -> Any:
-        for symbol, value in zip(signs, rest):
-            first = wrap(_ARITHMETIC[symbol])(first, value)
-        return first
-
-    if whole and largest < MACHINE_LIMIT:
-        return Term.derived(
-            "int", lambda f: fold(lambda plain: plain, *map(f, parts)), parts, largest=largest
-        )
+    if quick := ratios.whole_arithmetic(parts, signs) or ratios.ratio_arithmetic(parts, signs):
+        return quick
 
     def exact(*values: Any) -> Any:
         for symbol, value in zip(signs, values[1:]):
             if symbol == "/":
                 dividing_by(value)
-        return fold(checked, *(functions.number(v) if isinstance(v, float) else v for v in values))
+        result, *rest = (functions.number(v) if isinstance(v, float) else v for v in values)
+        for symbol, value in zip(signs, rest):
+            result = checked(ratios.ARITHMETIC[symbol])(result, value)
+        return result
 
+    whole = "/" not in signs and all(part.type == "int" for part in parts)
     return _scalarwise("int" if whole else "double", exact, parts, line)
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from exactmdp.algebra import arrays
+from exactmdp.algebra import indexing
 from exactmdp.errors import ExactMDPError
 from exactmdp.prism.layout import Keys, from_hashable, in_order, to_hashable
 from exactmdp.prism.moves import Mover
@@ -83,7 +83,7 @@ class _Search:
         if len(self.ahead) > 20 * _MOST_GUESSES:
             self.ahead.clear()
         ordered = to_hashable(targets)
-        ends = arrays.starts_of(np.bincount(sources, minlength=len(batch))).tolist()
+        ends = indexing.starts_of(np.bincount(sources, minlength=len(batch))).tolist()
         self.ahead.update(zip(batch, map(ordered.__getitem__, map(slice, ends, ends[1:]))))
         return True
 

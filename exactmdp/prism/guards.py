@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactmdp.algebra import arrays
+from exactmdp.algebra import indexing
 from exactmdp.algebra.arrays import Indices, Mask
 from exactmdp.prism.layout import Keys, Slot
 from exactmdp.prism.sieve import Sieve, ones_in
@@ -74,15 +74,15 @@ class Guards:
             counts = [np.bitwise_count(bits), *(own[:, None] for _, _, own in pinned)]
             if sum(int(own.sum()) for own in counts) > _BATCH_PAIRS:
                 totals = np.hstack(counts).sum(axis=1, dtype=np.intp).cumsum()
-                cuts = arrays.run_starts(totals // _BATCH_PAIRS).tolist()
+                cuts = indexing.run_starts(totals // _BATCH_PAIRS).tolist()
         for low, high in pairwise(cuts):
             states, places = ones_in(bits[low:high])
             guards = self._sifted[places]
             if pinned:
                 pairs = [states * self._count + guards]
                 for numbers, firsts, own in pinned:
-                    items, starts = arrays.spans(firsts[low:high], own[low:high])
-                    pairs.append(arrays.owners(starts) * self._count + numbers[items])
+                    items, starts = indexing.spans(firsts[low:high], own[low:high])
+                    pairs.append(indexing.owners(starts) * self._count + numbers[items])
                 states, guards = np.divmod(np.sort(np.concatenate(pairs)), self._count)
             yield Batch(begin + low, keys[low:high], states, guards)
 
@@ -90,7 +90,7 @@ class Guards:
         """The marked candidates whose guards do not hold after all."""
         codes = self._rest_codes[guards]
         result = among & (codes > 0)
-        for code, pairs in arrays.by_code(codes, result):
+        for code, pairs in indexing.by_code(codes, result):
             for part in self._rests[code]:  # in turn, as one may shield the next
                 if len(pairs):
                     pairs = pairs[Frame(keys.take(states[pairs], axis=0)).full(part)]

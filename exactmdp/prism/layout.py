@@ -12,7 +12,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from exactmdp.algebra.arrays import Indices, sorted_distinct
+from exactmdp.algebra.arrays import Indices
+from exactmdp.algebra.indexing import sorted_distinct
 
 Keys: TypeAlias = NDArray[np.int64]
 _WORD_BITS = 63

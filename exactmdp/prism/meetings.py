@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactmdp.algebra import arrays
+from exactmdp.algebra import indexing
 from exactmdp.algebra.arrays import Indices
 from exactmdp.prism.guards import Guards
 from exactmdp.prism.layout import Keys
@@ -37,12 +37,12 @@ class Meetings:
         actions = [groups for _, groups in system.actions]
         self.rules = [rule for groups in actions for group in groups for rule in group]
         sizes = [len(group) for groups in actions for group in groups]
-        self._groups = arrays.owners(arrays.starts_of(sizes))
-        by_action = arrays.starts_of([len(groups) for groups in actions])
+        self._groups = indexing.owners(indexing.starts_of(sizes))
+        by_action = indexing.starts_of([len(groups) for groups in actions])
         self._sizes = np.zeros(len(sizes), dtype=np.intp)
         """For an action's first group, the number of its groups; for the others, 0."""
         self._sizes[by_action[:-1]] = np.diff(by_action)
-        self._turns = arrays.places_in_runs(arrays.owners(by_action))[self._groups]
+        self._turns = indexing.places_in_runs(indexing.owners(by_action))[self._groups]
         self._guards = Guards([parts for groups in actions for parts in _strengthened(groups)])
         self._unsure_turns = np.unique(self._turns[self._guards.unsure]).tolist()
 
@@ -60,15 +60,15 @@ class Meetings:
     def _complete(self, begin: int, keys: Keys, states: Indices, rules: Indices) -> Enabled:
         groups = self._groups[rules]
         labels = states * len(self._sizes) + groups
-        run_starts = arrays.run_starts(labels)
+        run_starts = indexing.run_starts(labels)
         labels, sizes = labels[run_starts[:-1]], self._sizes[groups[run_starts[:-1]]]
         # An action's groups have consecutive numbers, so it is enough to look for the last.
         ends = np.arange(len(labels)) + sizes
         complete = labels.take(ends - 1, mode="clip") - labels == sizes - 1
         firsts = (complete & (sizes > 0) & (ends <= len(labels))).nonzero()[0]
-        runs, meeting_starts = arrays.spans(firsts, sizes[firsts])
+        runs, meeting_starts = indexing.spans(firsts, sizes[firsts])
         if len(runs) < len(labels):
-            pairs, run_starts = arrays.gather(run_starts, runs)
+            pairs, run_starts = indexing.gather(run_starts, runs)
             states, rules = states[pairs], rules[pairs]
         return Enabled(begin, keys, states, rules, run_starts, meeting_starts)
 

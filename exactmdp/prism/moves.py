@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactmdp.algebra import arrays
+from exactmdp.algebra import arrays, indexing
 from exactmdp.algebra.arrays import Indices
 from exactmdp.errors import TooLargeError
 from exactmdp.model.distributions import Reader
@@ -97,7 +97,7 @@ class Mover:
 
     def _moves(self, enabled: Enabled) -> Moves:
         keys, (pairs, changes, chances) = enabled.keys, self._branches(enabled, checking=True)
-        ranks = arrays.places_in_runs(arrays.owners(enabled.run_starts))[pairs]
+        ranks = indexing.places_in_runs(indexing.owners(enabled.run_starts))[pairs]
         leaders, choices, total, product = pairs, pairs, changes, chances
         changes, chances, ranks = (
             _with_idle(changes, 0),
@@ -106,10 +106,10 @@ class Mover:
         )
         for earlier, added in self._joins(enabled, pairs):
             leaders = leaders[earlier]
-            choices = arrays.ranked(choices[earlier] * (ranks.max() + 1) + ranks[added])[1]
+            choices = indexing.ranked(choices[earlier] * (ranks.max() + 1) + ranks[added])[1]
             total = total.take(earlier, axis=0) + changes.take(added, axis=0)
             product = self.table.combined(operator.mul, product[earlier], chances[added])
-        order, starts = np.argsort(choices, kind="stable"), arrays.starts_of(np.bincount(choices))
+        order, starts = np.argsort(choices, kind="stable"), indexing.starts_of(np.bincount(choices))
         targets = keys.take(enabled.states[leaders], axis=0) + total
         leaders = leaders[order[starts[:-1]]]
         states, names = enabled.states[leaders], self._names[enabled.rules[leaders]]
@@ -153,14 +153,14 @@ class Mover:
         if len(firsts) == idle:
             return
         by_run = _with_idle(pairs.searchsorted(enabled.run_starts), len(pairs) + 1)
-        kept, starts = arrays.gather(by_run, firsts)
-        meetings = arrays.owners(starts)
+        kept, starts = indexing.gather(by_run, firsts)
+        meetings = indexing.owners(starts)
         for place in range(1, sizes.max()):
             runs = np.where(place < sizes, firsts + place, idle)[meetings]
             counts = np.diff(by_run)[runs]
             self._check_size(int(counts.sum()))
-            added, starts = arrays.spans(by_run[runs], counts)
-            earlier = arrays.owners(starts)
+            added, starts = indexing.spans(by_run[runs], counts)
+            earlier = indexing.owners(starts)
             meetings = meetings[earlier]
             yield kept[earlier] if place == 1 else earlier, added
 

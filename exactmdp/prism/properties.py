@@ -30,11 +30,10 @@ from exactmdp.model.definition import Definition
 from exactmdp.model.distributions import substituted_vector
 from exactmdp.model.parameters import Values, defined
 from exactmdp.prism.checking import ANY_TIME, Checker, Window
-from exactmdp.prism.compiler import literal
 from exactmdp.prism.layout import places_in
 from exactmdp.prism.scope import Names, Scope
 from exactmdp.prism.syntax import Expression, PlacedError, refusal
-from exactmdp.prism.terms import Frame, Term, as_scalars
+from exactmdp.prism.terms import Frame, Term, as_scalars, literal
 
 
 class Space(Protocol):

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from exactmdp.algebra import arrays
+from exactmdp.algebra import indexing
 from exactmdp.algebra.arrays import Indices
 from exactmdp.errors import unknown_name
 from exactmdp.prism.coding import ScalarTable
@@ -53,17 +53,17 @@ class Rewards:
         guards, amounts = Guards([parts for parts, _ in items]), [amount for _, amount in items]
         for begin, own, places, numbers in guards.holding(keys) if items else ():
             codes = self._amounts(own.take(places, axis=0), numbers, amounts)
-            for _, pairs in arrays.by_code(arrays.places_in_runs(places), codes > 0):
+            for _, pairs in indexing.by_code(indexing.places_in_runs(places), codes > 0):
                 paid = begin + places[pairs]
                 result[paid] = self._table.combined(operator.add, result[paid], codes[pairs])
         return result
 
     def _amounts(self, keys: Keys, numbers: Indices, amounts: list[Term]) -> Indices:
-        used, ranks = arrays.ranked(numbers)
+        used, ranks = indexing.ranked(numbers)
         terms = [amounts[number] for number in used.tolist()]
         fixed = [self._table.constant(term) if term.is_constant else -1 for term in terms]
         codes = np.array(fixed, dtype=np.intp)[ranks]
-        for rank, places in arrays.by_code(ranks, codes < 0):
+        for rank, places in indexing.by_code(ranks, codes < 0):
             codes[places] = self._table.codes(terms[rank], Frame(keys.take(places, axis=0)))
         return codes
 

@@ -13,10 +13,10 @@ from exactmdp.algebra.reading import read_scalar
 from exactmdp.algebra.scalars import Scalar, variable
 from exactmdp.errors import ExactMDPError, TooLargeError, located, quoted, unknown_name
 from exactmdp.formats.source import Settings
-from exactmdp.prism.compiler import Compiler, literal
+from exactmdp.prism.compiler import Compiler
 from exactmdp.prism.layout import Slot
 from exactmdp.prism.syntax import MAX_DEPTH, Constant, Expression, Program, refusal
-from exactmdp.prism.terms import Term
+from exactmdp.prism.terms import Term, literal
 
 
 class Names:

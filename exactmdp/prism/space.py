@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
-from exactmdp.algebra import arrays
+from exactmdp.algebra import arrays, indexing
 from exactmdp.algebra.arrays import Indices, Vector
 from exactmdp.algebra.rationals import ONE
 from exactmdp.algebra.sparse import Sparse
@@ -58,7 +58,7 @@ class StateSpace:
         self._moves = moves = mover.moves(self.keys)
         size, counts = len(self.keys), np.bincount(moves.states)
         targets, chances = places_in(self.keys, moves.targets), moves.chances
-        choice_starts, starts = arrays.starts_of(counts), arrays.starts_of(moves.counts)
+        choice_starts, starts = indexing.starts_of(counts), indexing.starts_of(moves.counts)
         self._shares: Indices | None = None
         notes = list(reported(mover.reader.repairs))
         if self.is_dtmc and len(moves.states) > size:
@@ -99,8 +99,8 @@ class StateSpace:
     def _action_names(self) -> Vector:
         """The label, or module.number without one; a state's second such choice gets #2."""
         moves, texts = self._moves, self._mover.choice_names
-        repeats = arrays.places_in_runs(moves.states * len(texts) + moves.names)
-        used, codes = arrays.ranked(repeats * len(texts) + moves.names)
+        repeats = indexing.places_in_runs(moves.states * len(texts) + moves.names)
+        used, codes = indexing.ranked(repeats * len(texts) + moves.names)
         ranked = (divmod(code, len(texts)) for code in used.tolist())
         return arrays.vector(texts[name] + f"#{rank + 1}" * (rank > 0) for rank, name in ranked)[
             codes
@@ -129,7 +129,7 @@ class StateSpace:
         if self._shares is None:
             return table.decoded(own)
         weighted = table.decoded(table.combined(operator.mul, own, self._shares[moves.states]))
-        result: Vector = np.add.reduceat(weighted, arrays.run_starts(moves.states)[:-1])
+        result: Vector = np.add.reduceat(weighted, indexing.run_starts(moves.states)[:-1])
         return result
 
     def definition(self, settings: Settings) -> Definition:

@@ -10,11 +10,10 @@ import numpy as np
 from exactmdp.algebra.rationals import ONE
 from exactmdp.errors import TooLargeError, unknown_name
 from exactmdp.formats.source import Settings
-from exactmdp.prism.compiler import literal
 from exactmdp.prism.layout import Keys, Slot, key_of, packed
 from exactmdp.prism.scope import Names, Scope
 from exactmdp.prism.syntax import Command, Expression, Module, Program, Variable, refusal
-from exactmdp.prism.terms import Frame, Term
+from exactmdp.prism.terms import Frame, Term, literal
 
 UNBOUNDED = 2**31
 _CERTAIN = literal(ONE, "int")

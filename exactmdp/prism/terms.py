@@ -5,14 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from flint import fmpq
 
-from exactmdp.algebra import arrays
+from exactmdp.algebra import arrays, indexing
 from exactmdp.algebra.arrays import Indices, Vector
+from exactmdp.algebra.scalars import Scalar
 from exactmdp.errors import ExactMDPError
+from exactmdp.prism import functions
 from exactmdp.prism.layout import Keys, Slot, key_of
 
 MACHINE_LIMIT = 2**62
@@ -22,10 +24,8 @@ _LARGEST_TABLE, _LARGEST_TABLE_OF_SCALARS = 512, 32
 class Frame:
     """Some states, with the values of the terms that have been evaluated on them."""
 
-    def __init__(self, keys: Keys, thinned: bool = False) -> None:
+    def __init__(self, keys: Keys) -> None:
         self.keys = keys
-        self.thinned = thinned
-        """Whether it already holds each setting of some term's variables only once."""
         self._known: dict[Term, Vector] = {}
 
     def __len__(self) -> int:
@@ -35,7 +35,7 @@ class Frame:
         """For places that ascend."""
         if len(places) == len(self):
             return self
-        return Frame(self.keys.take(places, axis=0), self.thinned)
+        return Frame(self.keys.take(places, axis=0))
 
     def __call__(self, term: Term) -> Vector:
         """The term's values: one for each state, or a single one if it is constant."""
@@ -67,6 +67,8 @@ class Term:
     """If it just requires one digit of a variable."""
     conjuncts: tuple[Term, ...] = ()
     """If it is a conjunction, its parts, none of which is one."""
+    ratio: Ratio | None = None
+    """If it is a machine integer over a fixed positive denominator."""
 
     @classmethod
     def derived(
@@ -122,19 +124,32 @@ class Term:
 
     def evaluate(self, frame: Frame) -> Vector:
         quick = self.is_machine and not self.uses_scalars
-        if quick or self.by_state or frame.thinned or len(frame) < 8:
+        if quick or self.by_state or len(frame) < 8:
             return self.compute(frame)
         # Scalars are slow, so they are computed once for each setting of the variables used.
         settings, codes = self.settings(frame)
-        values = self.compute(Frame(settings, thinned=True))
+        if 4 * len(settings) > len(frame):  # a new frame would forget the parts that terms share
+            return self.compute(frame)
+        values = self.compute(Frame(settings))
         return values[codes] if len(values) == len(settings) else values.repeat(len(frame))
 
     def settings(self, frame: Frame) -> tuple[Keys, Indices]:
         """The different settings of its variables in the frame, and each state's among them."""
         used = key_of(((slot, slot.mask) for slot in self.slots), frame.keys.shape[1])
         keys = frame.keys & used
-        firsts, codes = arrays.distinct_rows(keys.T)
+        firsts, codes = indexing.distinct_rows(keys.T)
         return keys[firsts], codes
+
+
+Ratio: TypeAlias = tuple[Term, int]
+
+
+def literal(value: Scalar | bool, type: str) -> Term:
+    if isinstance(value, bool):
+        return Term("bool", lambda _: np.array([value]))
+    if type == "int" and abs(whole := int(functions.number(value).p)) < MACHINE_LIMIT:
+        return Term("int", lambda _: np.array([whole], dtype=np.int64), largest=abs(whole))
+    return Term(type, lambda _: arrays.vector([value]))
 
 
 def as_scalars(values: Vector) -> Vector:

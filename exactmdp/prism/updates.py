@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from exactmdp.algebra import arrays
+from exactmdp.algebra import indexing
 from exactmdp.algebra.arrays import Indices, Vector
 from exactmdp.prism.layout import Keys, Slot, key_of
 from exactmdp.prism.terms import Frame, Term
@@ -42,7 +42,7 @@ class Updates:
             np.array(rows, dtype=np.int64).reshape(-1, width) for rows in (cleared, added)
         )
         members = [[varying[a] for a in update if a in varying] for update in updates]
-        self._starts = arrays.starts_of([len(own) for own in members])
+        self._starts = indexing.starts_of([len(own) for own in members])
         self._members = np.array([code for own in members for code in own], dtype=np.intp)
         self._varying = list(varying)
         self._tabulate()
@@ -56,7 +56,7 @@ class Updates:
             for slot, term in self._varying
         ]
         self._table = np.concatenate([np.arange(0), *tables])
-        self._offsets = arrays.starts_of([len(table) for table in tables])
+        self._offsets = indexing.starts_of([len(table) for table in tables])
         sources = [
             _NO_VARIABLE if term.table is None else next(iter(term.slots), _NO_VARIABLE)
             for term in terms
@@ -67,14 +67,14 @@ class Updates:
     def changes(self, keys: Keys, updates: Indices) -> tuple[Keys, Indices, Slot | None]:
         """What each update adds to its key; which ones leave a range, and the first such range."""
         result = self._added.take(updates, axis=0) - (keys & self._cleared.take(updates, axis=0))
-        items, starts = arrays.gather(self._starts, updates)
+        items, starts = indexing.gather(self._starts, updates)
         if not len(items):
             return result, items, None
-        places, codes = arrays.owners(starts), self._members[items]
+        places, codes = indexing.owners(starts), self._members[items]
         rows = places * keys.shape[1]
         word, shift, mask = self._sources.take(codes, axis=1)
         digits = self._table[self._offsets[codes] + (keys.take(rows + word) >> shift & mask)]
-        for code, own in arrays.by_code(codes, self._evaluated[codes]):
+        for code, own in indexing.by_code(codes, self._evaluated[codes]):
             slot, term = self._varying[code]
             digits[own] = _digits(slot, Frame(keys.take(places[own], axis=0))(term))
         word, shift, size = self._targets.take(codes, axis=1)

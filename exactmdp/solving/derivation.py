@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
-from exactmdp.algebra import arrays
+from exactmdp.algebra import arrays, quotients
 from exactmdp.algebra.arrays import Indices
 from exactmdp.algebra.order import AtPoint, order_at
 from exactmdp.algebra.rationals import ONE
@@ -126,10 +126,10 @@ def _flips_between(problem: Problem, before: Cell, after: Cell) -> Iterator[Flip
         record = trace[-1 - step]
         if isinstance(record, Step):
             gaps = record.worth[changed] - record.worth[old[old != new]]
-            table, left = [arrays.divided(gaps, record.scale)], len(trace) - step
+            table, left = [quotients.divided(gaps, record.scale)], len(trace) - step
         else:
             table, left = (
-                [arrays.divided(*level.advantages(kernel, changed)) for level in record.levels],
+                [quotients.divided(*level.advantages(kernel, changed)) for level in record.levels],
                 None,
             )
         for choice, column in zip(changed.tolist(), zip(*table)):

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
-from exactmdp.algebra import arrays, linear
+from exactmdp.algebra import arrays, linear, quotients
 from exactmdp.algebra.arrays import Vector
 from exactmdp.algebra.rationals import ONE, ZERO
 from exactmdp.algebra.scalars import Scalar
@@ -155,8 +155,8 @@ def _average(problem: Problem) -> LinearProgram:
         return LinearProgram(problem, rate, bias, dual, None)
     # An action that gives up gain may beat the bias; enough of the gain added to h outweighs it.
     every = np.arange(kernel.choice_count)
-    losses = arrays.divided(*Level(gain).advantages(kernel, every))
-    excess = arrays.divided(*Level(bias, kernel.rewards, offset=gain).advantages(kernel, every))
+    losses = quotients.divided(*Level(gain).advantages(kernel, every))
+    excess = quotients.divided(*Level(bias, kernel.rewards, offset=gain).advantages(kernel, every))
     multiple = max([ZERO, *(-e / loss for e, loss in zip(excess, losses) if loss)])
     note = "The optimal gain differs between states, so ρ is only the gain of the best ones."
     return LinearProgram(problem, rate, bias + gain * multiple, dual, None, (note,))

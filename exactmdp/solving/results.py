@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from exactmdp.algebra import arrays
+from exactmdp.algebra import arrays, quotients
 from exactmdp.algebra.arrays import Vector
 from exactmdp.algebra.extended import BySign
 from exactmdp.algebra.quotients import for_output
@@ -128,7 +128,7 @@ class Result(Displayed):
             trace: list[Step] = []
             optimal = tuple(map(model.kernel.weights_of, cell.outcome.choices))
             criterion.follow(model, self._problem.policy or optimal, trace)
-            values = [arrays.divided(step.worth, step.scale) for step in reversed(trace)]
+            values = [quotients.divided(step.worth, step.scale) for step in reversed(trace)]
             by_cell.append([*values, criterion.final_values(model)])
         return [list(step) for step in zip(*by_cell)]
 

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from exactmdp.algebra import arrays
+from exactmdp.algebra import arrays, indexing, quotients
 from exactmdp.algebra.arrays import Indices, Mask, Vector
 from exactmdp.algebra.rationals import ONE
 from exactmdp.algebra.scalars import Scalar
@@ -51,7 +51,7 @@ class Kernel:
     @cached_property
     def owners(self) -> Indices:
         """The state of each choice."""
-        return arrays.owners(self.choice_starts)
+        return indexing.owners(self.choice_starts)
 
     @cached_property
     def arrivals(self) -> Sparse:
@@ -74,7 +74,7 @@ class Kernel:
         """Each state's first marked choice, or its first choice if none is marked."""
         result = self.choice_starts[:-1].copy()
         marked = np.flatnonzero(among)
-        leading = marked[arrays.run_starts(self.owners[marked])[:-1]]
+        leading = marked[indexing.run_starts(self.owners[marked])[:-1]]
         result[self.owners[leading]] = leading
         return result
 
@@ -104,9 +104,9 @@ class Kernel:
 
     def look_ahead(self, values: Vector, discount: Scalar = ONE) -> Vector:
         """Each choice's reward plus the discounted value that it leads to."""
-        numerators, denominator = arrays.over_common_denominator(values)
+        numerators, denominator = quotients.over_common_denominator(values)
         worth = self.rewards * denominator + self.transitions.dot(numerators) * discount
-        return arrays.divided(worth, denominator)
+        return quotients.divided(worth, denominator)
 
     def following(self, choices: Indices) -> Kernel:
         """The chain of a deterministic policy."""

@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from exactmdp.algebra import arrays, linear
+from exactmdp.algebra import arrays, linear, quotients
 from exactmdp.algebra.arrays import Indices, Mask, Vector
 from exactmdp.algebra.rationals import ONE, ZERO
 from exactmdp.algebra.scalars import Scalar
@@ -43,11 +43,11 @@ class _RecurrentClass:
         if (rewards == rewards[0]).all():
             return rewards[0], arrays.filled(rewards.shape)
         relative, denominator = linear.solve_block(self.system, rewards)
-        gain = arrays.divided(relative[-1].copy(), denominator)
+        gain = quotients.divided(relative[-1].copy(), denominator)
         relative[-1] = ZERO
         weights, total = self.stationary
         bias = relative * total - weights @ relative
-        return gain, arrays.divided(bias, denominator * total)
+        return gain, quotients.divided(bias, denominator * total)
 
 
 class LongRun:
@@ -69,7 +69,7 @@ class LongRun:
         """Each recurrent state's probability within its own class, and 0 for transient states."""
         result = arrays.indicator(self._absorbing)
         for own in self._cycling:
-            result[own.members] = arrays.divided(*own.stationary)
+            result[own.members] = quotients.divided(*own.stationary)
         return result
 
     def stationary_slopes(self, change: Sparse) -> Vector:
@@ -79,7 +79,7 @@ class LongRun:
         for own in self._cycling:
             constants = flow[own.members]
             constants[-1] = ZERO
-            result[own.members] = arrays.divided(
+            result[own.members] = quotients.divided(
                 *linear.solve_block(own.system.transposed(), constants)
             )
         return result

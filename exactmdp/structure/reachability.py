@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from exactmdp.algebra import arrays, graphs
+from exactmdp.algebra import arrays, graphs, indexing
 from exactmdp.algebra.arrays import Indices, Mask
 from exactmdp.progress import checkpoint
 from exactmdp.structure.kernel import Kernel
@@ -60,8 +60,8 @@ def keep_out(
     while len(frontier):
         if give_up_at is not None and give_up_at[frontier].any():
             return np.zeros_like(banned), np.zeros_like(allowed)
-        hit = arrivals.columns[arrays.gather(arrivals.starts, frontier)[0]]
-        hit = arrays.sorted_distinct(hit[allowed[hit]])
+        hit = arrivals.columns[indexing.gather(arrivals.starts, frontier)[0]]
+        hit = indexing.sorted_distinct(hit[allowed[hit]])
         allowed[hit] = False
         states = kernel.owners[hit]
         np.subtract.at(left, states, 1)

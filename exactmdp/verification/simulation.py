@@ -11,7 +11,7 @@ from typing import Any, Protocol, runtime_checkable
 
 from flint import fmpq
 
-from exactmdp.algebra import arrays
+from exactmdp.algebra import arrays, quotients
 from exactmdp.algebra.rationals import to_fraction
 from exactmdp.algebra.sparse import Sparse
 from exactmdp.criteria.base import Schedule
@@ -63,7 +63,7 @@ class _Lottery:
         if row not in self._tables:
             begin = int(self._rows.starts[row])
             chances = self._rows.entries[begin : self._rows.starts[row + 1]]
-            scale = arrays.common_multiple(chances)
+            scale = quotients.common_multiple(chances)
             self._tables[row] = begin, list(accumulate(int((p * scale).p) for p in chances))
         begin, bounds = self._tables[row]
         return (

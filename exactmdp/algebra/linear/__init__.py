@@ -12,14 +12,11 @@ which are solved from the last to the first. A block goes to:
 
 from __future__ import annotations
 
-import math
 from contextlib import suppress
-from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
-from exactmdp.algebra import arrays, graphs
+from exactmdp.algebra import arrays, graphs, quotients
 from exactmdp.algebra.arrays import Mask, Vector
 from exactmdp.algebra.linear.dense import solve_rational
 from exactmdp.algebra.linear.elimination import contracted, solve_by_elimination
@@ -28,10 +25,10 @@ from exactmdp.algebra.linear.lifting import solve_by_lifting
 from exactmdp.algebra.linear.lumping import MOST_ROUNDS, lumped
 from exactmdp.algebra.linear.separation import solve_by_complement, solve_by_monomials
 from exactmdp.algebra.linear.shortcuts import shortened
-from exactmdp.algebra.rationals import ONE, inner_product
+from exactmdp.algebra.linear.substitution import LongValuesError, solve_by_blocks
+from exactmdp.algebra.rationals import ONE
 from exactmdp.algebra.scalars import Scalar
 from exactmdp.algebra.sparse import Sparse
-from exactmdp.progress import checkpoint
 
 LARGEST_UNSPLIT = 40
 LARGEST_UNSPLIT_SYMBOLIC = 9
@@ -39,19 +36,16 @@ LARGEST_DENSE = 60
 SMALLEST_INTERPOLATED = 10
 SMALLEST_LUMPED = 100
 LONGEST_SUBSTITUTED = 4000
-
-
-class _LongValuesError(Exception):
-    """Substitution has reached numbers whose gcds cost more than joining paths would."""
+"""In bits. Past this, the gcds of substitution cost more than joining paths does."""
 
 
 def solve(matrix: Sparse, constants: Vector, wanted: Mask | None = None) -> Vector:
     """The x with x = constants + matrix · x, for a vector or a dense matrix of constants.
 
-    With `wanted`, only the marked unknowns are sure to be right. Raises `ZeroDivisionError` if
-    there is not exactly one solution.
+    With `wanted`, only the marked unknowns are sure to be right. A singular system raises
+    `ZeroDivisionError`, or may give one of its solutions if it has many.
     """
-    return arrays.divided(*solve_unreduced(matrix, constants, wanted))
+    return quotients.divided(*solve_unreduced(matrix, constants, wanted))
 
 
 def solve_unreduced(
@@ -80,13 +74,16 @@ def _solve_lumped(matrix: Sparse, constants: Vector, wanted: Mask | None) -> tup
             wanted = None if wanted is None else arrays.marked(matrix.height, blocks[wanted])
     if wanted is not None:
         if numeric:
-            with suppress(_LongValuesError):
-                return _solve_by_blocks(matrix, constants, wanted, LONGEST_SUBSTITUTED)[blocks], ONE
+            with suppress(LongValuesError):
+                values = solve_by_blocks(
+                    matrix, constants, wanted, solve_block, LONGEST_SUBSTITUTED
+                )
+                return values[blocks], ONE
         matrix, constants = contracted(matrix, constants, wanted)
     elif np.bincount(matrix.components).max() >= (0.8 if numeric else 1) * matrix.height:
         numerators, denominator = solve_block(matrix, constants)
         return numerators[blocks], denominator
-    return _solve_by_blocks(matrix, constants, wanted)[blocks], ONE
+    return solve_by_blocks(matrix, constants, wanted, solve_block)[blocks], ONE
 
 
 def _patience(matrix: Sparse) -> int:
@@ -123,7 +120,7 @@ def solve_block(
     scale: Scalar = ONE
     if not arrays.is_numeric(columns):
         # Left in the rows, this denominator would enter the determinant once for each.
-        columns, scale = arrays.over_common_denominator(columns, always=True)
+        columns, scale = quotients.over_common_denominator(columns, always=True)
     columns = columns.reshape(len(constants), -1)
     numerators, denominator = _fast_path(matrix, columns) or solve_by_elimination(
         matrix, columns, wanted
@@ -145,57 +142,3 @@ def _fast_path(matrix: Sparse, columns: Vector) -> tuple[Vector, Scalar] | None:
     return solve_by_complement(matrix, columns, solve_block) or solve_by_interpolation(
         matrix, columns
     )
-
-
-def _solve_by_blocks(
-    matrix: Sparse, constants: Vector, wanted: Mask | None, most_bits: float = math.inf
-) -> Vector:
-    labels = matrix.components
-    order, bounds = graphs.grouped(labels)
-    inner = labels[matrix.rows] == labels[matrix.columns]
-    outer = matrix.keeping(~inner)
-    needed = np.ones(matrix.height, dtype=bool) if wanted is None else wanted.copy()
-    needed[outer.columns] = True
-    starts, columns, entries = outer.starts.tolist(), outer.columns.tolist(), outer.entries.tolist()
-    loops = matrix.keeping(inner & (np.diff(bounds) == 1)[labels[matrix.rows]])
-    stay = loops.row_sums(loops.entries).tolist()
-    values: list[Any] = list(constants)
-    nodes = order.tolist()
-    numeric = constants.ndim == 1 and arrays.is_numeric(np.append(constants, matrix.entries))
-    watched = 3 * len(nodes) // 4 if numeric else 0
-    for begin, end in pairwise(bounds.tolist()):
-        if not begin % 64:
-            checkpoint("solving for state", begin, len(nodes))
-        if end - begin == 1:
-            total = values[node := nodes[begin]]
-            first, last = starts[node], starts[node + 1]
-            if numeric and last - first > 2:
-                known = [values[column] for column in columns[first:last]]
-                total = total + inner_product(entries[first:last], known)
-            else:
-                for item in range(first, last):
-                    total = total + entries[item] * values[columns[item]]
-            values[node] = total / (ONE - stay[node]) if stay[node] else total
-            if not begin % 64 and begin < watched and total.height_bits() > most_bits:
-                raise _LongValuesError
-            continue
-        members = order[begin:end]
-        sides, scale = _with_known(outer.take(members), constants[members], values)
-        numerators, denominator = solve_block(matrix.within(members), sides, needed[members])
-        solution = arrays.divided(numerators[needed[members]], denominator * scale)
-        for node, value in zip(members[needed[members]].tolist(), solution):
-            values[node] = value
-    return arrays.vector(values) if constants.ndim == 1 else np.array(values, dtype=object)
-
-
-def _with_known(rows: Sparse, constants: Vector, values: list[Any]) -> tuple[Vector, Scalar]:
-    """The constants plus what the rows draw from solved unknowns, over one denominator."""
-    if not len(rows.columns):
-        return constants, ONE
-    used, places = np.unique(rows.columns, return_inverse=True)
-    known = np.array([values[column] for column in used.tolist()], dtype=object)
-    numerators, scale = arrays.over_common_denominator(known.ravel())
-    drawn = Sparse(rows.starts, places, rows.entries, len(used)).dot(
-        numerators.reshape(known.shape)
-    )
-    return constants * scale + drawn, scale

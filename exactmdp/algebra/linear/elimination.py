@@ -27,7 +27,7 @@ def contracted(matrix: Sparse, constants: Vector, wanted: Mask) -> tuple[Sparse,
     """
     labels = matrix.components
     rows, values = matrix.dicts(), list(constants)
-    for node in _eliminate(rows, values, wanted | (np.bincount(labels)[labels] > 1), symbolic=True):
+    for node in _eliminate(rows, values, wanted | (np.bincount(labels)[labels] > 1), sparing=True):
         rows[node], values[node] = {}, ZERO
     return Sparse.from_dicts(rows, matrix.width), arrays.vector(values)
 
@@ -41,7 +41,7 @@ def solve_by_elimination(
     # Keeping a few wanted unknowns to the end saves finding the others at all.
     few = wanted is not None and 4 * wanted.sum() <= len(rows)
     kept = wanted if wanted is not None and few else np.zeros(len(rows), dtype=bool)
-    removed = _eliminate(rows, values, kept, symbolic=bool(names))
+    removed = _eliminate(rows, values, kept, sparing=bool(names))
 
     core = sorted(set(range(len(rows))).difference(removed))
     denominator: Scalar = ONE
@@ -69,9 +69,12 @@ def solve_by_elimination(
 
 
 def _eliminate(
-    rows: list[dict[int, Any]], values: list[Any], kept: Mask, symbolic: bool
+    rows: list[dict[int, Any]], values: list[Any], kept: Mask, sparing: bool
 ) -> list[int]:
-    """Rewrite `rows` and `values` in place; return the unknowns removed, in order."""
+    """Rewrite `rows` and `values` in place; return the unknowns removed, in order.
+
+    Where entries are dear, `sparing` stops at less fill.
+    """
     users: list[set[int]] = [set() for _ in rows]
     for node, row in enumerate(rows):
         for column in row:
@@ -101,7 +104,7 @@ def _eliminate(
         if latest[node] is not popped or (node in row and row[node] == ONE):
             continue
         left = len(rows) - len(removed)
-        if cost > max(CHEAP_SYMBOLIC_FILL, left // 8 if symbolic else left):
+        if cost > max(CHEAP_SYMBOLIC_FILL, left // 8 if sparing else left):
             break
         checkpoint("eliminating state", len(removed), len(rows))
         removed[node] = None

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from exactmdp.algebra import arrays, graphs
 from exactmdp.algebra.arrays import Floats
-from exactmdp.algebra.linear.shortcuts import WORTHWHILE
+from exactmdp.algebra.linear.shortcuts import cut_out
 
 _TRACE = 1e-300
+_SINGULAR = 1e200
 
 
 def floating_lu(system: Any) -> Any:
@@ -36,17 +36,14 @@ def solve_floating(matrix: Any, constants: Floats) -> Floats | None:
     single = np.flatnonzero(np.diff(matrix.indptr) == 1)
     single = single[matrix.data[matrix.indptr[single]] == 1]
     places, offsets = np.arange(size), np.zeros(size)
-    if len(single) >= WORTHWHILE * size:
-        targets = matrix.indices[matrix.indptr[single]]
-        if (paths := graphs.paths_to_ends(size, single, targets, constants[single])) is None:
-            return None
-        kept = ~arrays.marked(size, single)
-        places, offsets, rows = (kept.cumsum() - 1)[paths[0]], paths[1], matrix[kept]
+    if paths := cut_out(matrix.indptr, matrix.indices, single, constants[single]):
+        kept, places, offsets = paths
+        rows = matrix[kept]
         constants = constants[kept] + rows @ offsets
         parts = rows.data, places[rows.indices], rows.indptr
         matrix = csr_array(parts, shape=(len(constants), len(constants)))
         matrix.sum_duplicates()
     lu = floating_lu(identity(len(constants), format="csr") - matrix)
-    if lu is None or not np.isfinite(solution := lu.solve(constants)).all():
+    if lu is None or not (np.abs(solution := lu.solve(constants)) < _SINGULAR).all():
         return None
     return np.asarray(solution[places] + offsets)

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from flint import fmpq, fmpz, fmpz_poly
 
-from exactmdp.algebra import arrays
+from exactmdp.algebra import arrays, quotients
 from exactmdp.algebra.arrays import Vector
 from exactmdp.algebra.linear.floating import floating_lu
 from exactmdp.algebra.linear.lumping import into_blocks
@@ -51,7 +51,7 @@ def solve_by_lifting(matrix: Sparse, constants: Vector) -> tuple[Vector, Scalar]
 
 def _solve_column(system: _IntegerSystem, constants: Vector) -> tuple[Vector, fmpz] | None:
     scaled = constants * system.scales
-    common = arrays.common_multiple(scaled.tolist())
+    common = quotients.common_multiple(scaled.tolist())
     assert common is not None
     sides = arrays.vector(value.p * (common // value.q) for value in scaled.tolist())
     while system.step_bytes:

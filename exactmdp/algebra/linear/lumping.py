@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from flint import fmpq
 
-from exactmdp.algebra import arrays
+from exactmdp.algebra import arrays, indexing
 from exactmdp.algebra.arrays import Indices, Vector
 from exactmdp.algebra.scalars import Scalar, names_in, value_at
 from exactmdp.algebra.sparse import Sparse
@@ -95,8 +95,8 @@ def into_blocks(matrix: Sparse, blocks: Indices, count: int) -> Sparse:
     keys = matrix.rows * count + blocks[matrix.columns]
     order = np.argsort(keys)
     keys = keys[order]
-    first = arrays.run_starts(keys)[:-1]
+    first = indexing.run_starts(keys)[:-1]
     totals = np.add.reduceat(matrix.entries[order], first) if len(first) else matrix.entries
     rows, columns = np.divmod(keys[first], count)
-    starts = arrays.starts_of(np.bincount(rows, minlength=matrix.height))
+    starts = indexing.starts_of(np.bincount(rows, minlength=matrix.height))
     return Sparse(starts, columns, totals, count)

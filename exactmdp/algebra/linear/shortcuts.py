@@ -10,13 +10,13 @@ from dataclasses import dataclass
 import numpy as np
 from flint import fmpq
 
-from exactmdp.algebra import arrays, graphs
+from exactmdp.algebra import arrays, graphs, indexing, quotients
 from exactmdp.algebra.arrays import Indices, Mask, Vector
 from exactmdp.algebra.rationals import ONE
 from exactmdp.algebra.scalars import Scalar
 from exactmdp.algebra.sparse import Sparse
 
-WORTHWHILE = 0.2
+_WORTHWHILE = 0.2
 _UNIT_BITS = 30
 
 
@@ -34,28 +34,39 @@ class Shortened:
         result: Vector = numerators[self.places]
         shifted = self.has_offset if wanted is None else self.has_offset & wanted
         tops, offsets = result[shifted], self.offsets[shifted]
-        firsts, kinds = arrays.distinct_rows(map(arrays.addresses, (tops, offsets)))
+        firsts, kinds = indexing.distinct_rows(map(arrays.addresses, (tops, offsets)))
         result[shifted] = (tops[firsts] + offsets[firsts] * denominator)[kinds]
         return result
+
+
+def cut_out(
+    starts: Indices, columns: Indices, single: Indices, amounts: Indices
+) -> tuple[Mask, Indices, Indices] | None:
+    """Follow the `single` rows to their ends, unless they are few or form a cycle.
+
+    Gives the rows that are kept, each row's place among those, and its amounts on the way.
+    """
+    size = len(starts) - 1
+    if len(single) < _WORTHWHILE * size:
+        return None
+    if (paths := graphs.paths_to_ends(size, single, columns[starts[single]], amounts)) is None:
+        return None
+    kept = ~arrays.marked(size, single)
+    return kept, (kept.cumsum() - 1)[paths[0]], paths[1]
 
 
 def shortened(matrix: Sparse, constants: Vector) -> Shortened | None:
     """`None` if little would be gained."""
     single = np.flatnonzero(np.diff(matrix.starts) == 1)
     single = single[arrays.mapped(lambda p: p == ONE, matrix.entries[matrix.starts[single]], bool)]
-    if len(single) < WORTHWHILE * matrix.height:
+    if not len(single):
         return None
     unit, fitting, amounts = _in_units(constants[single], 2**61 // matrix.height)
     single = single[fitting]
-    paths = graphs.paths_to_ends(
-        matrix.height, single, matrix.columns[matrix.starts[single]], amounts[fitting]
-    )
-    if paths is None or not len(single):
+    if (paths := cut_out(matrix.starts, matrix.columns, single, amounts[fitting])) is None:
         return None
-    ends, totals = paths
-    kept = ~arrays.marked(matrix.height, single)
-    places = (kept.cumsum() - 1)[ends]
-    used, kinds = arrays.ranked(totals - totals.min())
+    kept, places, totals = paths
+    used, kinds = indexing.ranked(totals - totals.min())
     offsets = arrays.vector(unit * total for total in (used + totals.min()).tolist())[kinds]
     rows = matrix.take(np.flatnonzero(kept))
     sides = rows.keeping(totals[rows.columns] != 0).added_to(constants[kept], offsets)
@@ -66,7 +77,7 @@ def shortened(matrix: Sparse, constants: Vector) -> Shortened | None:
 def _in_units(values: Vector, limit: int) -> tuple[fmpq, Mask, Indices]:
     """A unit, the values that are whole multiples of it below `limit`, and those multiples."""
     table, codes = arrays.distinct(values)
-    scale = arrays.common_multiple((v for v in table if isinstance(v, fmpq)), _UNIT_BITS) or 1
+    scale = quotients.common_multiple((v for v in table if isinstance(v, fmpq)), _UNIT_BITS) or 1
     scaled = [value * scale if isinstance(value, fmpq) else None for value in table]
     fitting = [v is not None and v.q == 1 and abs(v) < limit for v in scaled]
     amounts = [int(v.p) if fits and v else 0 for v, fits in zip(scaled, fitting)]
