@@ -102,3 +102,28 @@ def grid_walk(side):
     endmodule
     label "won" = won;
     """
+
+
+COUPONS = """dtmc
+const N = 300;
+module draws
+  x : [0..N]; t : [0..N];
+  [] t<N -> (N-x)/N : (x'=x+1) & (t'=t+1) + x/N : (t'=t+1);
+  [] t=N -> true;
+endmodule
+"""
+
+
+def binary_counter(bits):
+    """PRISM text: one long path, through states that have no counter to guess along."""
+    names = [f"b{place}" for place in range(bits)]
+    carries = [
+        f"[] {' & '.join([*names[:place], '!' + name])} -> 1/2 : true + 1/2 : "
+        + " & ".join(f"({lower}'=!{lower})" for lower in names[: place + 1])
+        + ";"
+        for place, name in enumerate(names)
+    ]
+    return f"""dtmc formula full = {" & ".join(names)};
+    module counter {" ".join(f"{name} : bool;" for name in names)}
+      {" ".join(carries)} [] full -> true;
+    endmodule rewards true : 1; endrewards"""

@@ -195,6 +195,11 @@ def prism_rows(folder):
         yield _file_row(
             f"herman {size}, 1 parameter", partial(_herman, size), 'R=? [F "stable"]', {}, True, 20
         )
+    for name, source, text in [
+        ("coupons, 300 draws", models.COUPONS, "P=? [F x>190]"),
+        ("a binary counter of 13 bits", models.binary_counter(13), "R=? [F full]"),
+    ]:
+        yield _file_row(name, partial(str, source), text, {}, False, 2)
     if folder is None:
         return
     yield _file_row(
@@ -223,5 +228,9 @@ def prism_rows(folder):
         ("csma.2-6", 'R{"time"}max=? [F "all_delivered"]', {}),
         ("wlan.3", 'R{"time"}max=? [F s1=12 & s2=12]', {"COL": 0}),
         ("zeroconf", "Pmax=? [F l=4 & ip=1]", {"N": 1000, "K": 2, "reset": "false"}),
+        ("zeroconf, small", "Pmax=? [F l=4 & ip=1]", {"N": 1000, "K": 8, "reset": "true"}),
+        ("wlan.2, within 200 steps", "Pmax=? [F<=200 s1=12 & s2=12]", {"COL": 0}),
     ]:
-        yield _file_row(name, (folder / f"{name}.prism").read_text, text, constants, False, 2)
+        yield _file_row(
+            name, (folder / f"{name.split(',')[0]}.prism").read_text, text, constants, False, 2
+        )

@@ -15,7 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import exactmdp as em
-from exactmdp.prism import guards
+from exactmdp.prism import exploration, guards
 
 RELATIONS = {"=": operator.eq, "!=": operator.ne, "<": operator.lt, ">=": operator.ge}
 # Small variables are tabulated, wide ones looked up by value, and vast ones need several words.
@@ -276,6 +276,26 @@ def test_arithmetic_equals_that_of_fractions(write, seed, low):
         init true endinit rewards true : {text}; endrewards"""
         found = em.load(write("m.pm", program)).reward_matrix()
         assert list(found) == [value(state) for state in states], text
+
+
+@pytest.mark.parametrize("kind", ["[0..9000]", "int"])
+def test_counters_that_move_together(write, monkeypatch, kind):
+    text = f"""dtmc module m x : [0..3000]; y : {kind} init 9000; b : bool; z : {kind} init 7;
+    [] !b & x<3000 -> (b'=true); [] b -> 1/2 : (x'=x+1) & (y'=y-3) & (b'=false) + 1/2 : true;
+    endmodule"""
+    levels = []
+    monkeypatch.setattr(exploration, "checkpoint", lambda *_: levels.append(None))
+    assert em.query(write("m.pm", text), "T=? [ F y=0 ]") == 9000
+    assert len(levels) < 600
+
+
+def test_a_long_path_that_jumps_about(write, monkeypatch):
+    """5 generates the units modulo the prime 10,007, so -1 is half way round."""
+    text = "dtmc module m x : [0..10006] init 1; [] true -> (x'=mod(5*x,10007)); endmodule"
+    levels = []
+    monkeypatch.setattr(exploration, "checkpoint", lambda *_: levels.append(None))
+    assert em.query(write("m.pm", text), "T=? [ F x=10006 ]") == 5003
+    assert len(levels) < 600
 
 
 def test_keys_of_several_words(write):

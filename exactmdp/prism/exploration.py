@@ -1,8 +1,8 @@
 """The reachable states of a PRISM model.
 
 A breadth-first search on arrays pays a fixed cost for each level, which ruins it on models that are
-deep and narrow, such as a long queue. So a narrow level is padded with guesses, the same states
-with other values of one counter, and the search runs on through those whose successors are known.
+deep and narrow, such as a long queue. So a narrow level is padded with guesses, and the search runs
+on through those that turn out to be reachable.
 """
 
 from __future__ import annotations
@@ -13,14 +13,14 @@ import numpy as np
 
 from exactmdp.algebra import indexing
 from exactmdp.errors import ExactMDPError
+from exactmdp.prism.guessing import Guesser
 from exactmdp.prism.layout import Keys, from_hashable, in_order, to_hashable
 from exactmdp.prism.moves import Mover
 from exactmdp.prism.system import too_many_states
 from exactmdp.progress import checkpoint
 
 _CHUNK = 32_768
-_NARROW_LEVEL = 200
-_FEWEST_GUESSES, _MOST_GUESSES = 128, 16_384
+_MOST_UNUSED_GUESSES = 300_000
 
 
 def reachable_keys(mover: Mover, initial: Keys) -> Keys:
@@ -40,21 +40,19 @@ class _Search:
         self.seen = set(self.frontier)
         self.ahead: dict[Any, list[Any]] = {}
         """The successors of guessed states."""
-        wide = (slot for slot in mover.system.slots if slot.size >= 16)
-        self.counters = sorted(wide, key=lambda slot: -slot.size)
-        self.guesses = _FEWEST_GUESSES
+        self.guesser: Guesser | None = Guesser(mover.system, initial)
 
     def advance(self) -> None:
         level = self.frontier[-_CHUNK:]
         del self.frontier[-_CHUNK:]
-        if self.counters and len(level) < _NARROW_LEVEL and self._guess(level):
+        keys, guesser = from_hashable(level, self.width), self.guesser
+        if guesser and (near := guesser.around(keys)) is not None and self._expand(level, near):
             found = [target for key in level for target in self.ahead.pop(key)]
             before = len(self.ahead)
             self._follow(found)
-            self._adapt(before - len(self.ahead))
+            guesser.learn(keys, before - len(self.ahead))
         else:
-            targets = self.mover.edges(from_hashable(level, self.width))[1]
-            fresh = set(to_hashable(targets)) - self.seen
+            fresh = set(to_hashable(self.mover.edges(keys)[1])) - self.seen
             self.seen |= fresh
             self.frontier += fresh
 
@@ -68,30 +66,16 @@ class _Search:
                 else:
                     frontier.append(key)
 
-    def _guess(self, level: list[Any]) -> bool:
-        slot, keys = self.counters[0], from_hashable(level, self.width)
-        digits = slot.digits(keys)
-        span = min(slot.size, max(2, self.guesses // len(keys)))
-        first = (digits - span // 2).clip(0, slot.size - span)
-        near = set(to_hashable(slot.varied(keys, np.add.outer(first - digits, np.arange(span)))))
-        batch = level + list((near - self.seen).difference(self.ahead))
+    def _expand(self, level: list[Any], near: Keys) -> bool:
+        if len(self.ahead) > _MOST_UNUSED_GUESSES:
+            self.ahead.clear()
+        batch = level + list((set(to_hashable(near)) - self.seen).difference(self.ahead))
         try:
             sources, targets = self.mover.edges(from_hashable(batch, self.width))
         except ExactMDPError:  # perhaps only in a guess, so go on without guessing
-            self.counters = []
+            self.guesser = None
             return False
-        if len(self.ahead) > 20 * _MOST_GUESSES:
-            self.ahead.clear()
         ordered = to_hashable(targets)
         ends = indexing.starts_of(np.bincount(sources, minlength=len(batch))).tolist()
         self.ahead.update(zip(batch, map(ordered.__getitem__, map(slice, ends, ends[1:]))))
         return True
-
-    def _adapt(self, used: int) -> None:
-        """Guess more while guesses are used; otherwise less, and in another counter."""
-        if 16 * used >= self.guesses:
-            self.guesses = min(2 * self.guesses, _MOST_GUESSES)
-        else:
-            self.guesses = max(self.guesses // 2, _FEWEST_GUESSES)
-            if not used:
-                self.counters.append(self.counters.pop(0))

@@ -42,10 +42,10 @@ class Slot:
     def digits(self, keys: Keys) -> Indices:
         return keys[:, self.word] >> self.shift & self.mask
 
-    def varied(self, keys: Keys, changes: Indices) -> Keys:
-        """Each key with each change of this digit; `changes` is one row, or a row for each key."""
-        result = keys[:, None].repeat(changes.shape[-1], axis=1)
-        result[:, :, self.word] += changes << self.shift
+    def varied(self, keys: Keys) -> Keys:
+        """Each key, in which this digit is 0, with each of its values."""
+        result = keys[:, None].repeat(self.size, axis=1)
+        result[:, :, self.word] += np.arange(self.size) << self.shift
         return result.reshape(-1, keys.shape[1])
 
 

@@ -164,7 +164,7 @@ class System:
             if slot is not None:
                 if len(keys) * slot.size > 8 * self.max_states:
                     raise too_many_states(self.max_states)
-                keys = slot.varied(keys, np.arange(slot.size))
+                keys = slot.varied(keys)
                 placed.add(slot)
             for term in waiting.copy():
                 if term.may_fail and term is not waiting[0]:

@@ -117,7 +117,7 @@ class Term:
                 if slot.size > (_LARGEST_TABLE_OF_SCALARS if self.uses_scalars else _LARGEST_TABLE):
                     return None
                 origin = np.zeros((1, slot.word + 1), dtype=np.int64)
-                return Frame(slot.varied(origin, np.arange(slot.size))).full(self)
+                return Frame(slot.varied(origin)).full(self)
             return self.constant
         except ExactMDPError:
             return None
