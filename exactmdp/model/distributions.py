@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
 from fractions import Fraction
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from flint import fmpq
@@ -44,6 +44,8 @@ class Reader:
     def scalar(self, written: Any) -> Scalar:
         # Equal cells share one object, which later work relies on to do things once.
         kind = type(written)
+        if kind is fmpq:  # computed, not written, and slow to hash
+            return cast(fmpq, written)
         key = written.as_integer_ratio() if kind is Fraction else written  # its own hash is slow
         try:
             return self._known[kind, key]

@@ -208,13 +208,15 @@ def _arithmetic(
     if quick := ratios.whole_arithmetic(parts, signs) or ratios.ratio_arithmetic(parts, signs):
         return quick
 
-    def exact(*values: Any) -> Any:
-        for symbol, value in zip(signs, values[1:]):
+    steps = [(symbol, checked(ratios.ARITHMETIC[symbol])) for symbol in signs]
+
+    def exact(result: Any, *rest: Any) -> Any:
+        for (symbol, operation), value in zip(steps, rest):
             if symbol == "/":
                 dividing_by(value)
-        result, *rest = (functions.number(v) if isinstance(v, float) else v for v in values)
-        for symbol, value in zip(signs, rest):
-            result = checked(ratios.ARITHMETIC[symbol])(result, value)
+            if isinstance(result, float) or isinstance(value, float):
+                raise ExactMDPError(functions.INFINITE_OPERAND)
+            result = operation(result, value)
         return result
 
     whole = "/" not in signs and all(part.type == "int" for part in parts)

@@ -11,12 +11,13 @@ from exactmdp.algebra.parsing import checked_power
 from exactmdp.algebra.scalars import Scalar, names_in
 from exactmdp.errors import ExactMDPError, listed
 
+INFINITE_OPERAND = "an infinite value is used in arithmetic"
 _MAX_ROOT = 64
 
 
 def number(value: Scalar | float) -> fmpq:
     if isinstance(value, float):
-        raise ExactMDPError("an infinite value is used in arithmetic")
+        raise ExactMDPError(INFINITE_OPERAND)
     if not isinstance(value, fmpq):
         raise ExactMDPError(
             f"the parameter {listed(names_in([value]))} stands in a guard, a comparison or an "
