@@ -15,7 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import exactmdp as em
-from exactmdp.prism import exploration, guards
+from exactmdp.prism import exploration, guards, space
 
 RELATIONS = {"=": operator.eq, "!=": operator.ne, "<": operator.lt, ">=": operator.ge}
 # Small variables are tabulated, wide ones looked up by value, and vast ones need several words.
@@ -39,6 +39,7 @@ class Program:
             ]
             for name in self.names
         }
+        self.has_traps = source.random() < 0.3
         used = [None, "", *{label for own in self.commands.values() for label, *_ in own}]
         self.rewards = [
             (source.choice(sorted(used, key=str)), self.guard(), self.share()) for _ in range(5)
@@ -106,6 +107,8 @@ class Program:
             for label, (guard, _), updates in self.commands[name]:
                 body = " + ".join(f"{p} : ({name}'={value})" for (p, _), (value, _) in updates)
                 lines.append(f"[{label}] {guard} -> {body};")
+            # Only a guess can meet this command, and its error must leave no trace.
+            lines += [f"[] {name}>{TOP} -> 1/0 : true + 1 : true;"] * self.has_traps
             lines.append("endmodule")
         items = [
             f"{'' if label is None else f'[{label}]'} {guard} : {amount};"
@@ -296,6 +299,30 @@ def test_a_long_path_that_jumps_about(write, monkeypatch):
     monkeypatch.setattr(exploration, "checkpoint", lambda *_: levels.append(None))
     assert em.query(write("m.pm", text), "T=? [ F x=10006 ]") == 5003
     assert len(levels) < 600
+
+
+@pytest.mark.parametrize("top", [20, 10**7])
+@pytest.mark.parametrize(
+    "unreachable",
+    [
+        "x=20 -> 1/K : (x'=0) + 1-1/K : true",
+        "x=20 -> pow(0.5,0.5) : (x'=0) + 0.5 : true",
+        "x=20 -> x/K : (x'=0) + 0.5 : true",
+        "x=20 -> (x'=mod(x,K))",
+        "x=20 -> (x'=floor(1/K))",
+        "x=20 & 1/K>0 -> true",
+    ],
+)
+def test_an_error_in_a_guessed_state_loses_nothing(write, top, unreachable):
+    text = f"""dtmc const int K = 0; module m x : [0..{top}];
+    [] x<5 -> 0.5 : (x'=x+1) + 0.5 : (x'=10); [] {unreachable}; endmodule"""
+    assert em.query(write("m.pm", text), "P=? [ F x=5 ]") == Fraction(1, 32)
+
+
+def test_a_state_that_the_search_missed_is_never_taken_for_another(write, monkeypatch):
+    monkeypatch.setattr(space, "reachable_keys", lambda _, initial: initial)
+    with pytest.raises(AssertionError, match="missed"):
+        em.load(write("m.pm", "dtmc module m x : [0..1] init 1; [] true -> (x'=0); endmodule"))
 
 
 def test_keys_of_several_words(write):

@@ -31,16 +31,19 @@ class Chances:
         self._sound: set[tuple[int, ...]] = set()
         self._mended: dict[tuple[Rule, tuple[int, ...]], list[int]] = {}
 
+    def count(self, rules: Indices) -> int:
+        return int((self._starts[rules + 1] - self._starts[rules]).sum())
+
     def of(self, keys: Keys, rules: Indices) -> tuple[Indices, Indices, Indices]:
         """For every update of the rules: its rule's place, its number, and its probability."""
         if len(unread := self._unread[rules].nonzero()[0]):
             numbers, firsts = np.unique(rules[unread], return_index=True)
-            self._unread[numbers] = False
             self._fixed[indexing.gather(self._starts, numbers)[0]] = [
                 code
                 for number, place in zip(numbers.tolist(), unread[firsts].tolist())
                 for code in self._constant_row(self._rules[number], keys[place])
             ]
+            self._unread[numbers] = False  # only now, as the search outlives an error in a guess
         updates, starts = indexing.gather(self._starts, rules)
         codes = self._fixed[updates]
         for number, places in indexing.by_code(rules, self._varying[rules]):

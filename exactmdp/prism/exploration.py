@@ -13,7 +13,7 @@ import numpy as np
 
 from exactmdp.algebra import indexing
 from exactmdp.errors import ExactMDPError
-from exactmdp.prism.guessing import Guesser
+from exactmdp.prism.guessing import Guess, Guesser
 from exactmdp.prism.layout import Keys, from_hashable, in_order, to_hashable
 from exactmdp.prism.moves import Mover
 from exactmdp.prism.system import too_many_states
@@ -40,17 +40,17 @@ class _Search:
         self.seen = set(self.frontier)
         self.ahead: dict[Any, list[Any]] = {}
         """The successors of guessed states."""
-        self.guesser: Guesser | None = Guesser(mover.system, initial)
+        self.guesser = Guesser(mover.system, initial)
 
     def advance(self) -> None:
         level = self.frontier[-_CHUNK:]
         del self.frontier[-_CHUNK:]
-        keys, guesser = from_hashable(level, self.width), self.guesser
-        if guesser and (near := guesser.around(keys)) is not None and self._expand(level, near):
+        keys = from_hashable(level, self.width)
+        if (guess := self.guesser.around(keys)) is not None and self._expand(level, guess):
             found = [target for key in level for target in self.ahead.pop(key)]
             before = len(self.ahead)
             self._follow(found)
-            guesser.learn(keys, before - len(self.ahead))
+            self.guesser.learn(keys, before - len(self.ahead))
         else:
             fresh = set(to_hashable(self.mover.edges(keys)[1])) - self.seen
             self.seen |= fresh
@@ -66,14 +66,16 @@ class _Search:
                 else:
                     frontier.append(key)
 
-    def _expand(self, level: list[Any], near: Keys) -> bool:
+    def _expand(self, level: list[Any], guess: Guess) -> bool:
         if len(self.ahead) > _MOST_UNUSED_GUESSES:
             self.ahead.clear()
-        batch = level + list((set(to_hashable(near)) - self.seen).difference(self.ahead))
+        batch = level + list((set(to_hashable(guess.keys)) - self.seen).difference(self.ahead))
         try:
-            sources, targets = self.mover.edges(from_hashable(batch, self.width))
-        except ExactMDPError:  # perhaps only in a guess, so go on without guessing
-            self.guesser = None
+            sources, targets = self.mover.edges(
+                from_hashable(batch, self.width), guess.most_branches
+            )
+        except ExactMDPError:  # perhaps only in a guess, so the level is done again without
+            self.guesser.fail()
             return False
         ordered = to_hashable(targets)
         ends = indexing.starts_of(np.bincount(sources, minlength=len(batch))).tolist()

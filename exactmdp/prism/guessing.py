@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections import deque
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,31 +19,55 @@ _LEVEL_COST = 200
 """The fixed cost of a level, in states."""
 _SMALLEST_COUNTER = 16
 _FEWEST_GUESSES, _MOST_GUESSES = 128, 16_384
-_MOST_SETTINGS = 2**20
+_MOST_SETTINGS = 2**19
+_MOST_BRANCHES = 2**21
 _LONGEST_TRIAL = 32
+
+
+class Guess(NamedTuple):
+    keys: Keys
+    most_branches: int
+    """Unreachable states may have far more than the others, and are then not worth expanding."""
 
 
 class Guesser:
     def __init__(self, system: System, initial: Keys) -> None:
         self._system, self._spent = system, 0
-        self._settings = math.prod(slot.size for slot in system.slots)
+        settings = math.prod(slot.size for slot in system.slots)
+        self._settings = settings if settings <= min(_MOST_SETTINGS, system.max_states) else None
+        """Their number, for as long as trying all of them is an option."""
         wide = (slot for slot in system.slots if slot.size >= _SMALLEST_COUNTER)
         self._counters = sorted(wide, key=lambda slot: -slot.size)
         self._directions = deque({slot: 1} for slot in self._counters)
         self._landmark = initial[:1]
-        self._guesses, self._misses = _FEWEST_GUESSES, 0
+        self._guesses, self._misses, self._failures = _FEWEST_GUESSES, 0, 0
         self._trial = 1
         """For how many levels a direction is tried. Each phase of a cycle needs its own guesses."""
 
-    def around(self, level: Keys) -> Keys | None:
+    def around(self, level: Keys) -> Guess | None:
         if len(level) >= _LEVEL_COST:
             return None
         self._spent += _LEVEL_COST
-        if self._settings <= min(self._spent, _MOST_SETTINGS, self._system.max_states):
-            return self._system.every_key()
+        if self._settings is not None and self._settings <= self._spent:
+            self._settings = None
+            if self._is_quick():
+                return Guess(self._system.every_key(), min(8 * self._spent, _MOST_BRANCHES))
         if not self._directions:
             return None
-        return _along(level, self._directions[0], max(2, self._guesses // len(level)))
+        count = max(2, self._guesses // len(level))
+        return Guess(_along(level, self._directions[0], count), _MOST_BRANCHES)
+
+    def _is_quick(self) -> bool:
+        """Whether no state can take long. A power of a fraction can, for one."""
+        rules = (rule for _, groups in self._system.actions for group in groups for rule in group)
+        return not any(t.uses_scalars and t.slots for rule in rules for t in rule.terms())
+
+    def fail(self) -> None:
+        """A guess could not be expanded. One such may be the guess of every setting."""
+        self._failures += 1
+        if self._failures > 1:
+            self._directions.clear()
+            self._counters.clear()
 
     def learn(self, level: Keys, used: int) -> None:
         """Guess more while guesses are used; otherwise less, and in another direction."""

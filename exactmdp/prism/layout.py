@@ -97,7 +97,10 @@ def places_in(ordered: Keys, keys: Keys) -> Indices:
             known.searchsorted(high) * len(values) + values.searchsorted(low[:, word])
             for high, low in ((known, ordered), (sought, keys))
         )
-    return np.ascontiguousarray(known).searchsorted(sought)
+    places = np.ascontiguousarray(known).searchsorted(sought)
+    if not np.array_equal(ordered.take(places, axis=0, mode="clip"), keys):
+        raise AssertionError("a state was missed in the search; please report this model")
+    return places
 
 
 def state_names(slots: list[Slot], keys: Keys) -> list[str]:

@@ -6,6 +6,7 @@ their probabilities.
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -64,31 +65,36 @@ class Mover:
         self._unchecked = Chances(rules, system.slots, self.table, None)
         self._checked = Chances(rules, system.slots, self.table, self.reader)
 
-    def edges(self, keys: Keys) -> tuple[Indices, Keys]:
+    def edges(self, keys: Keys, limit: float = math.inf) -> tuple[Indices, Keys]:
         """Each branch's source, ascending, and its target.
 
         The states may turn out to be unreachable, so an update that leaves a range is just dropped.
+        More than `limit` branches are refused.
         """
-        sources, targets = self._within_limit(map(self._edges, self._meetings.enabled(keys)))
+        batches = (self._edges(enabled, limit) for enabled in self._meetings.enabled(keys))
+        sources, targets = self._joined(batches, limit)
         return sources, targets
 
     def moves(self, keys: Keys) -> Moves:
-        return Moves(*self._within_limit(map(self._moves, self._meetings.enabled(keys))))
+        return Moves(*self._joined(map(self._moves, self._meetings.enabled(keys))))
 
-    def _within_limit(self, batches: Iterable[tuple[Indices, ...]]) -> Iterable[Indices]:
+    def _joined(
+        self, batches: Iterable[tuple[Indices, ...]], limit: float = math.inf
+    ) -> Iterable[Indices]:
         """Joins batches of columns, whose last has an entry for each branch."""
         found, branches = [], 0
         for batch in batches:
             found.append(batch)
-            self._check_size(branches := branches + len(batch[-1]))
+            self._check_size(branches := branches + len(batch[-1]), limit)
             if len(found) > 1:
                 checkpoint("transitions found:", branches)
         return found[0] if len(found) == 1 else map(np.concatenate, zip(*found))
 
-    def _edges(self, enabled: Enabled) -> tuple[Indices, Keys]:
+    def _edges(self, enabled: Enabled, limit: float) -> tuple[Indices, Keys]:
+        self._check_size(self._unchecked.count(enabled.rules), limit)
         pairs, changes, _ = self._branches(enabled, checking=False)
         sources, total = enabled.states[pairs], changes
-        for number, (earlier, added) in enumerate(self._joins(enabled, pairs)):
+        for number, (earlier, added) in enumerate(self._joins(enabled, pairs, limit)):
             if not number:
                 changes = _with_idle(changes, 0)
             sources = sources[earlier]
@@ -142,7 +148,9 @@ class Mover:
         inside = ~arrays.marked(len(pairs), outside)
         return _Branches(pairs[inside], changes[inside], chances[inside])
 
-    def _joins(self, enabled: Enabled, pairs: Indices) -> Iterator[tuple[Indices, Indices]]:
+    def _joins(
+        self, enabled: Enabled, pairs: Indices, limit: float = math.inf
+    ) -> Iterator[tuple[Indices, Indices]]:
         """For each further module: which combinations so far are joined to which of its branches.
 
         At first every branch is a combination. A meeting that has no further module is joined to
@@ -158,14 +166,14 @@ class Mover:
         for place in range(1, sizes.max()):
             runs = np.where(place < sizes, firsts + place, idle)[meetings]
             counts = np.diff(by_run)[runs]
-            self._check_size(int(counts.sum()))
+            self._check_size(int(counts.sum()), limit)
             added, starts = indexing.spans(by_run[runs], counts)
             earlier = indexing.owners(starts)
             meetings = meetings[earlier]
             yield kept[earlier] if place == 1 else earlier, added
 
-    def _check_size(self, branches: int) -> None:
-        limit = BRANCHES_PER_STATE * max(self.system.max_states, 100_000)
+    def _check_size(self, branches: int, limit: float) -> None:
+        limit = min(limit, BRANCHES_PER_STATE * max(self.system.max_states, 100_000))
         if branches > limit:
             raise TooLargeError(
                 f"the model has more than {limit:,} transitions; the limit grows with --max-states "

@@ -33,15 +33,15 @@ _UNSUPPORTED_IN_PROPERTIES = {
     r"\b(multi)\s*\(": "multi-objective properties are not supported",
     r"\b(quantile)\s*\(": "quantiles are not supported",
     r"\b([AE])\s*\[": "the CTL operator {} is not supported; use P>=1 or P>0",
-    r"(\|\|)": "conditional properties are not supported",
+    r"(\|\|)": "write | for or; conditional properties are not supported",
     r"(<<)": "coalitions and games are not supported",
     r"\b[FGU]\s*\^?\s*(\{)": "reward-bounded paths are not supported",
     r"(\{)[^{}]*\}\s*\]": "filters in braces are not supported; write filter(op, property, states)",
 }
 _SLIPS = {
-    r"([=&|])\1": "write {} once, not twice",
-    r"\b(abs|sqrt|exp|ln|sin|cos)\s*\(": "the function {} is not supported",
-    r"->(?:.*[:&])?\s*\(\s*(\w+)\s*=[^?:]*;": "an update needs a prime: ({}'=...)",
+    r"([=&|])\1": "{0}{0} should be {0}",
+    r"\b(abs|sqrt|exp|ln|sin|cos)\s*\(": "the function {} is meant, which is not supported",
+    r"->(?:.*[:&])?\s*\(\s*(\w+)\s*=[^?:]*;": "an update lacks its prime, as in ({}'=...)",
 }
 
 
@@ -76,9 +76,10 @@ def _explained(
     advice = f"expected {error.wanted}" if error.wanted else "look for a missing ; or bracket"
     if error.token == END:
         return refusal(error.line, f"the text ends too early; {advice}")
+    line = bare.split("\n")[error.line - first_line][:1000]
     for pattern, slip in _SLIPS.items():
-        if match := re.search(pattern, bare.split("\n")[error.line - first_line][:1000]):
-            return refusal(error.line, slip.format(match[1]))
+        if match := re.search(pattern, line):
+            advice += f", unless {slip.format(match[1])}"
     after = f" after {quoted(error.previous)}" if error.previous else ""
     return refusal(error.line, f"unexpected {quoted(error.token)}{after}; {advice}")
 

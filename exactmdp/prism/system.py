@@ -32,6 +32,10 @@ class Rule:
     """Each probability's text if it is a literal, so that rounded decimals can be recognised."""
     assignments: tuple[tuple[tuple[Slot, Term], ...], ...]
 
+    def terms(self) -> list[Term]:
+        assigned = (term for update in self.assignments for _, term in update)
+        return [self.guard, *self.probabilities, *assigned]
+
 
 def too_many_states(limit: int) -> TooLargeError:
     return TooLargeError(
