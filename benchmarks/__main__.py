@@ -20,7 +20,7 @@ from benchmarks.peers import comparable
 from benchmarks.rows import REPAIR, generated_rows, prism_rows
 
 OUR_SECONDS = 60
-REPEAT_UNDER_SECONDS = 0.5
+MOST_REPEATS, REPEAT_UNDER_SECONDS = 5, 3
 
 
 @dataclass(frozen=True)
@@ -31,14 +31,23 @@ class Run:
     failure: str = ""
 
 
+def _forget_results():
+    """So that a repeat starts as cold as the first run. Unbounded caches hold only parsers."""
+    sympy.core.cache.clear_cache()
+    for name, module in list(sys.modules.items()):
+        for item in vars(module).values() if name.startswith("exactmdp") else ():
+            if hasattr(item, "cache_info") and item.cache_info().maxsize:
+                item.cache_clear()
+
+
 def _contest(prepare, connection):
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Storm logs to standard output
     with tempfile.TemporaryDirectory() as folder:
         try:
             work, times = prepare(Path(folder)), []
             connection.send("ready")
-            while len(times) < 3 and sum(times) < REPEAT_UNDER_SECONDS:
-                sympy.core.cache.clear_cache()
+            while len(times) < MOST_REPEATS and sum(times) < REPEAT_UNDER_SECONDS:
+                _forget_results()
                 began = time.perf_counter()
                 answer = work()
                 times.append(time.perf_counter() - began)
@@ -124,7 +133,7 @@ def main():
     parser.add_argument("--alone", action="store_true", help="leave out the peers")
     options = parser.parse_args()
     sys.set_int_max_str_digits(0)
-    em.query(REPAIR.with_name("robot.prism"), 'Pmax=? [F "delivered"]')  # builds the parsers once
+    em.query(REPAIR.with_name("robot.prism"), 'Pmax=? [F "delivered"]')  # imports the PRISM reader
     rows = feature_rows() if options.features else [*generated_rows(), *prism_rows(options.qvbs)]
     header = ["Work", "Seconds", "MB", "Peer", "Its seconds", "Its MB", "Ratio", "Target"]
     header = header[:3] if options.features or options.alone else header
