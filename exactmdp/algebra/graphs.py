@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from exactmdp.algebra.arrays import Indices, Mask, marked
-from exactmdp.algebra.indexing import sorted_distinct, starts_of
+from exactmdp.algebra.indexing import grouped, sorted_distinct, starts_of
 
 
 def _adjacency(size: int, sources: Indices, targets: Indices) -> Any:
@@ -82,11 +82,6 @@ def paths_to_ends(
         totals += totals[ends]
         ends = further
     return None if marked(size, sources)[ends].any() else (ends, totals)
-
-
-def grouped(labels: Indices) -> tuple[Indices, Indices]:
-    """The nodes in order of their labels, ascending within each, and where each label starts."""
-    return np.argsort(labels, kind="stable"), starts_of(np.bincount(labels))
 
 
 def groups(labels: Indices) -> list[Indices]:

@@ -57,19 +57,25 @@ def places_in_runs(labels: Indices) -> Indices:
     return np.arange(len(labels)) - starts[:-1].repeat(np.diff(starts))
 
 
-def stable_order(labels: Indices) -> Indices:
-    """A stable argsort of numbers below 2**31. numpy sorts values several times as fast."""
-    return np.sort(labels.astype(np.int64, copy=False) << 32 | np.arange(len(labels))) & 2**32 - 1
+def grouped(labels: Indices, count: int = 0) -> tuple[Indices, Indices]:
+    """The places in order of their labels, ascending within each, and where each label starts."""
+    # numpy sorts values several times as fast as it finds their order.
+    order = np.sort(labels.astype(np.int64, copy=False) << 32 | np.arange(len(labels))) & 2**32 - 1
+    return order, starts_of(np.bincount(labels, minlength=count))
+
+
+def scrambled(words: Indices) -> Indices:
+    """One step of a hash, on unsigned words."""
+    words = words + np.uint64(1)
+    mixed = (words ^ (words >> np.uint64(31))) * np.uint64(0x9E3779B97F4A7C15)
+    return np.asarray(mixed ^ (mixed >> np.uint64(29)))
 
 
 def hashed(columns: Iterable[Indices]) -> Indices:
     """A natural number for each row, which seldom is the same for different rows."""
     result: Any = np.uint64(0)
     for column in columns:
-        result = (result + column.view(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
-        result ^= result >> np.uint64(31)
-        result *= np.uint64(0xBF58476D1CE4E5B9)
-        result ^= result >> np.uint64(29)
+        result = scrambled(result + column.view(np.uint64))
     return np.asarray(result >> np.uint64(1)).view(np.int64)
 
 

@@ -27,8 +27,7 @@ class Sparse:
     def from_triples(
         cls, rows: Indices, columns: Indices, entries: Vector, shape: tuple[int, int]
     ) -> Sparse:
-        order = indexing.stable_order(rows)
-        starts = indexing.starts_of(np.bincount(rows, minlength=shape[0]))
+        order, starts = indexing.grouped(rows, shape[0])
         return cls(starts, columns[order], entries[order], shape[1])
 
     @classmethod

@@ -22,27 +22,24 @@ _FEWEST_CHOICES = 40
 
 def surely_worse(level: Level, kernel: Kernel, choices: Indices, direction: int) -> Mask:
     """Some of the choices whose advantage has the sign opposite to `direction`."""
-    nothing, bottom, discount = (
-        np.zeros(len(choices), dtype=bool),
-        level.denominator,
-        level.discount,
-    )
+    nothing, bottom = np.zeros(len(choices), dtype=bool), level.denominator
+    discount = level.discount
     if len(choices) < _FEWEST_CHOICES or not (
         isinstance(bottom, fmpq) and isinstance(discount, fmpq)
     ):
         return nothing
-    rows, states = kernel.transitions.take(choices), kernel.owners[choices]
     table, codes = arrays.distinct(level.numerators)
+    if not all(isinstance(top, fmpq) for top in table):
+        return nothing
+    if max(top.height_bits() for top in table) < _LONG_BITS:
+        return nothing
+    rows, states = kernel.transitions.take(choices), kernel.owners[choices]
     terms = [
         (vector[places], sign)
         for vector, places, sign in ((level.rewards, choices, 1), (level.offset, states, -1))
         if vector is not None
     ]
-    if not all(isinstance(top, fmpq) for top in table):
-        return nothing
-    if max(top.height_bits() for top in table) < _LONG_BITS or not all(
-        map(arrays.is_numeric, [rows.entries, *(vector for vector, _ in terms)])
-    ):
+    if not all(map(arrays.is_numeric, [rows.entries, *(vector for vector, _ in terms)])):
         return nothing
 
     shift = max(0, _KEPT_BITS - max(_size(top) for top in table if top) + _size(bottom))

@@ -211,7 +211,7 @@ class _Branches:
                 targets.append(self._target(target))
                 if own_line:  # so that a bad number is reported with its own line
                     scalar(probability)
-                extra = ZERO if reward is ZERO else scalar(reward)
+                extra = scalar(reward)
                 rewards.append(shared + extra if shared and extra else shared or extra)
             line = choice.line
             values = self.reader.distribution(choice.probabilities, choice.targets, place)

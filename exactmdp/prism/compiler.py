@@ -261,8 +261,8 @@ def _logic(kind: str, parts: list[Term]) -> Term:
                 result = join(result, frame(part))
         return result
 
-    flat = tuple(dict.fromkeys(inner for part in parts for inner in part.parts))
-    return Term.derived("bool", compute, parts, conjuncts=flat if kind == "&" else ())
+    flat = (inner for part in parts for inner in part.parts) if kind == "&" else ()
+    return Term.derived("bool", compute, parts, conjuncts=tuple(dict.fromkeys(flat)))
 
 
 def _conditional(parts: list[Term]) -> Term:

@@ -93,10 +93,8 @@ class Mover:
     def _edges(self, enabled: Enabled, limit: float) -> tuple[Indices, Keys]:
         self._check_size(self._unchecked.count(enabled.rules), limit)
         pairs, changes, _ = self._branches(enabled, checking=False)
-        sources, total = enabled.states[pairs], changes
-        for number, (earlier, added) in enumerate(self._joins(enabled, pairs, limit)):
-            if not number:
-                changes = _with_idle(changes, 0)
+        sources, total, changes = enabled.states[pairs], changes, _with_idle(changes, 0)
+        for earlier, added in self._joins(enabled, pairs, limit):
             sources = sources[earlier]
             total = total.take(earlier, axis=0) + changes.take(added, axis=0)
         return sources + enabled.begin, enabled.keys.take(sources, axis=0) + total
@@ -115,7 +113,7 @@ class Mover:
             choices = indexing.ranked(choices[earlier] * (ranks.max() + 1) + ranks[added])[1]
             total = total.take(earlier, axis=0) + changes.take(added, axis=0)
             product = self.table.combined(operator.mul, product[earlier], chances[added])
-        order, starts = np.argsort(choices, kind="stable"), indexing.starts_of(np.bincount(choices))
+        order, starts = indexing.grouped(choices)
         targets = keys.take(enabled.states[leaders], axis=0) + total
         leaders = leaders[order[starts[:-1]]]
         states, names = enabled.states[leaders], self._names[enabled.rules[leaders]]

@@ -97,7 +97,7 @@ def _eliminate(
     queue = [rank(node) for node in range(len(rows)) if movable[node]]
     heapq.heapify(queue)
     latest = {entry[2]: entry for entry in queue}
-    removed: dict[int, None] = {}
+    removed: list[int] = []
     while queue:
         cost, _, node = popped = heapq.heappop(queue)
         row = rows[node]
@@ -107,7 +107,7 @@ def _eliminate(
         if cost > max(CHEAP_SYMBOLIC_FILL, left // 8 if sparing else left):
             break
         checkpoint("eliminating state", len(removed), len(rows))
-        removed[node] = None
+        removed.append(node)
         if node in row:
             scale = ONE / (ONE - row.pop(node))
             rows[node] = row = {column: entry * scale for column, entry in row.items()}
@@ -130,4 +130,4 @@ def _eliminate(
             if movable[neighbour]:
                 latest[neighbour] = rank(neighbour)
                 heapq.heappush(queue, latest[neighbour])
-    return list(removed)
+    return removed

@@ -64,11 +64,6 @@ def _residues(values: Vector) -> Indices:
     return np.fromiter(map(residue, table), dtype=np.uint64, count=len(table))[codes]
 
 
-def _scrambled(values: Indices) -> Indices:
-    mixed = (values ^ (values >> np.uint64(31))) * np.uint64(0x9E3779B97F4A7C15)
-    return np.asarray(mixed ^ (mixed >> np.uint64(29)))
-
-
 def _propose(matrix: Sparse, weights: Indices, colours: Indices, max_rounds: int) -> Indices | None:
     """Refine by what each unknown sends to each colour, until no colour splits."""
     # Residues are split in halves so that a row's products add up within 64 bits.
@@ -77,7 +72,7 @@ def _propose(matrix: Sparse, weights: Indices, colours: Indices, max_rounds: int
     count = 0
     for done in range(max_rounds):
         checkpoint("merging equivalent states, round", done)
-        colours = _scrambled(colours + np.uint64(1))
+        colours = indexing.scrambled(colours)
         shades = colours % prime
         sent = (((high @ shades % prime) << half) + low @ shades % prime) % prime
         colours = colours + sent

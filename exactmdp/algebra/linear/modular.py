@@ -37,11 +37,13 @@ def _by_series(system: list[nmod_mat], right: list[fmpz_poly], count: int) -> nm
     """
     prime, size = system[0].modulus(), system[0].nrows()
     sides = len(right) // size
-    point = 0 if system[1].det() else _OFFSET
-    there, back = nmod_poly([point, 1], prime), nmod_poly([-point, 1], prime)
-    square = _horner(system, point)
-    if not (scale := square.det()):
+    for point in (0, _OFFSET):
+        square = _horner(system, point)
+        if scale := square.det():
+            break
+    else:
         return None
+    there, back = nmod_poly([point, 1], prime), nmod_poly([-point, 1], prime)
     inverse = square.inv()
     step = -(inverse * system[0])
     determinant = nmod_poly(step.charpoly().coeffs()[::-1], prime) * scale

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from flint import fmpq, fmpq_mat
 
-from exactmdp.algebra import arrays, graphs, quotients
+from exactmdp.algebra import arrays, indexing, quotients
 from exactmdp.algebra.arrays import Mask, Vector
 from exactmdp.algebra.rationals import ONE
 from exactmdp.algebra.scalars import Scalar
@@ -33,7 +33,7 @@ def solve_by_blocks(
     most_bits: float = math.inf,
 ) -> Vector:
     labels = matrix.components
-    order, bounds = graphs.grouped(labels)
+    order, bounds = indexing.grouped(labels)
     inner = labels[matrix.rows] == labels[matrix.columns]
     outer = matrix.keeping(~inner)
     needed = np.ones(matrix.height, dtype=bool) if wanted is None else wanted.copy()
