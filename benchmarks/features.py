@@ -10,6 +10,9 @@ from benchmarks.rows import DISCOUNT, REPAIR, Row, all_breakpoints
 from exactmdp.learning import Simulator
 
 CRITERION = em.Discounted(DISCOUNT)
+DISCOUNTED = ["--discount", str(DISCOUNT)]
+SUFFIXES = ".yaml", ".json", ".csv", ".drn", ".prism"
+THIRDS = ",".join(f"x{state}=1/3" for state in range(50))
 
 
 def _on_random(work, size, folder):
@@ -21,10 +24,30 @@ def _reader(suffix, size, folder):
     return partial(em.load, folder / f"model{suffix}")
 
 
-def _command(words, size, folder):
-    em.save(models.build(models.random_mdp(size), start=0), folder / "model.csv")
-    line = [sys.executable, "-m", "exactmdp", words[0], "model.csv", *words[1:]]
+def _run(folder, *words):
+    line = [sys.executable, "-m", "exactmdp", *words]
     return partial(subprocess.run, line, cwd=folder, check=True, capture_output=True)
+
+
+def _command(words, size, folder, parameters=0, actions=4):
+    table = models.with_parameters(models.random_mdp(size, actions=actions), parameters)
+    em.save(models.build(table, start=0), folder / "model.csv")
+    return _run(folder, words[0], "model.csv", *words[1:])
+
+
+def _query_command(size, folder):
+    _state_space(size, folder)
+    return _run(folder, "query", "model.nm", "Pmax=? [F<=20 y=5]")
+
+
+def _verify_command(size, folder):
+    _command(["solve", *DISCOUNTED, "--certificate", "proof.json"], size, folder)()
+    return _run(folder, "verify", "proof.json")
+
+
+def _convert_command(suffix, size, folder):
+    _reader(suffix, size, folder)
+    return _run(folder, "convert", f"model{suffix}", "copy.csv")
 
 
 def _sensitivity(size, folder):
@@ -96,15 +119,25 @@ FEATURES = {
         100,
         partial(_on_random, lambda m: Simulator(m, 0).run("uniform", 100_000)),
     ),
-    **{
-        f"read {suffix}": (1000, partial(_reader, suffix))
-        for suffix in (".yaml", ".json", ".csv", ".drn", ".prism")
-    },
+    **{f"read {suffix}": (1000, partial(_reader, suffix)) for suffix in SUFFIXES},
     "PRISM state space": (100_000, _state_space),
-    "command: solve": (100, partial(_command, ["solve", "--discount", "19/20"])),
+    "command: solve": (100, partial(_command, ["solve", *DISCOUNTED])),
     "command: solve --average --json": (100, partial(_command, ["solve", "--average", "--json"])),
     "command: info": (50, partial(_command, ["info"])),
     "command: report": (10, partial(_command, ["report", "--average", "-o", "report.html"])),
+    "command: horizon of 1,000 steps": (10, partial(_command, ["solve", "--horizon", "1000"])),
+    "command: evaluate": (100, partial(_command, ["evaluate", "--average", "--policy", "uniform"])),
+    "command: regions": (5, partial(_command, ["solve", *DISCOUNTED], parameters=2, actions=2)),
+    "command: sensitivity": (
+        100,
+        partial(_command, ["sensitivity", *DISCOUNTED, "--set", THIRDS], parameters=50),
+    ),
+    "command: verify": (100, _verify_command),
+    "command: query": (100_000, _query_command),
+    **{
+        f"command: convert {suffix}": (1000, partial(_convert_command, suffix))
+        for suffix in SUFFIXES
+    },
 }
 
 
