@@ -45,9 +45,9 @@ def _contest(prepare, connection):
     with tempfile.TemporaryDirectory() as folder:
         try:
             work, times = prepare(Path(folder)), []
-            connection.send("ready")
             while len(times) < MOST_REPEATS and sum(times) < REPEAT_UNDER_SECONDS:
                 _forget_results()
+                connection.send("ready")  # each run has the whole limit
                 began = time.perf_counter()
                 answer = work()
                 times.append(time.perf_counter() - began)
