@@ -11,7 +11,9 @@ from exactmdp.formats.loading import load
 from exactmdp.formats.saving import save
 from exactmdp.model.chain import MarkovChain
 from exactmdp.model.mdp import MDP
+from exactmdp.model.policy_arrays import Labels, Positions
 from exactmdp.prism.query import query
+from exactmdp.progress import time_limit
 from exactmdp.solving.api import evaluate, solve
 from exactmdp.solving.classification import classify, diameter
 from exactmdp.solving.programs import linear_program
@@ -30,7 +32,9 @@ __all__ = [
     "Evaluation",
     "ExactMDPError",
     "FiniteHorizon",
+    "Labels",
     "MarkovChain",
+    "Positions",
     "Reach",
     "RepairWarning",
     "RewardTo",
@@ -52,5 +56,6 @@ __all__ = [
     "sensitivity",
     "solve",
     "sweep",
+    "time_limit",
     "verify",
 ]

@@ -14,12 +14,15 @@ from typing import Any
 import numpy as np
 
 from exactmdp.algebra import arrays
-from exactmdp.errors import ExactMDPError, listed, quoted
+from exactmdp.errors import ExactMDPError, listed, quoted, unknown_name
 from exactmdp.model import drafting
 from exactmdp.model.chain import MarkovChain
 from exactmdp.model.definition import CHAIN_ACTION
 from exactmdp.model.draft import Choice, Draft
-from exactmdp.model.mdp import MDP, definition_of
+from exactmdp.model.episodes import end_episodes
+from exactmdp.model.mdp import MDP, definition_of, finished
+from exactmdp.model.selections import listed_states
+from exactmdp.model.tables.cells import Estimates
 
 __all__ = [
     "Arrays",
@@ -32,23 +35,19 @@ __all__ = [
     "to_scipy",
 ]
 
-DONE = "done"
 
+def from_pymdptoolbox(
+    transitions: Any, rewards: Any, *, discount: Any = None, terminal: Iterable[Any] = ()
+) -> MDP:
+    """`transitions[a][s, s']`, dense or sparse; `rewards[s, a]`, `[s]` or `[a][s, s']`.
 
-def from_pymdptoolbox(transitions: Any, rewards: Any, *, discount: Any = None) -> MDP:
-    """`transitions[a][s, s']`, dense or sparse; `rewards[s, a]`, `[s]` or `[a][s, s']`."""
+    A state lacks an action whose row is zero, or whose reward is `-inf`.
+    """
     if isinstance(rewards, np.ndarray) and rewards.dtype == object and rewards.ndim == 1:
         rewards = list(rewards)
     draft = drafting.from_matrices(transitions, rewards, None, None)
-    count = max(map(len, draft.table.values()))
-    for state, actions in draft.table.items():
-        for action in range(count):
-            actions.setdefault(
-                action, Choice()
-            )  # there every action exists, so a zero row is wrong
-        draft.table[state] = dict(sorted(actions.items()))
     draft.discount = discount
-    return MDP._of(draft.build())
+    return MDP._of(finished(draft, terminal, (), None, False))
 
 
 def from_quantecon(
@@ -62,6 +61,8 @@ def from_quantecon(
     if Q is None:
         if not hasattr(R, "Q"):
             raise ExactMDPError("give a DiscreteDP, or both R and Q")
+        if any(extra is not None for extra in (beta, s_indices, a_indices)):
+            raise ExactMDPError("a DiscreteDP has its own beta and indices; give it alone")
         return from_quantecon(R.R, R.Q, R.beta, R.s_indices, R.a_indices)
     rewards = drafting.as_array(R)
     table = Q if hasattr(Q, "tocoo") else drafting.as_array(Q)
@@ -78,6 +79,7 @@ def from_quantecon(
         raise ExactMDPError("R, s_indices, a_indices and the rows of Q must all have one length")
     size = table.shape[1]
     draft = Draft(table={state: {} for state in range(size)}, discount=beta)
+    draft.action_order = tuple(sorted(set(map(int, a_indices))))
     for state, action, reward, row in zip(
         map(int, s_indices), map(int, a_indices), rewards, drafting.cells_of(table, size)
     ):
@@ -115,37 +117,72 @@ def from_gymnasium(environment: Any) -> MDP:
         raise ExactMDPError(
             "P[state][action] must list (probability, next state, reward, done)"
         ) from None
-    restless = {s for s, _, p, t, r, _ in steps if p and (t != s or r)}
-    draft = Draft()
+    draft, endings = Draft(notes=_unmodelled(environment)), []
     for state, action, probability, target, reward, done in steps:
-        draft.add(
-            state, action, DONE if done and target in restless else target, probability, reward
-        )
-    if any(done and target in restless for *_, target, _, done in steps):
-        draft.terminal = [DONE]
+        draft.add(state, action, target, probability, reward)
+        if done:
+            choice = draft.table[state][action]
+            endings.append((choice, len(choice.targets) - 1))
+    draft.action_order = tuple(sorted({action for _, action, *_ in steps}))
+    end_episodes(draft, endings, Estimates().of)
     if (start := getattr(inner, "initial_state_distrib", None)) is not None:
         draft.start = {state: p for state, p in enumerate(start) if p}
     return MDP._of(draft.build())
+
+
+def _unmodelled(environment: Any) -> list[str]:
+    """Notes on the wrappers, which act outside the table P."""
+    notes, layer = [], environment
+    while hasattr(layer, "env"):
+        kinds = {kind.__name__ for kind in type(layer).__mro__}
+        if "TimeLimit" in kinds:
+            notes.append(
+                "The time limit on episodes is not part of the model; use a FiniteHorizon."
+            )
+        elif kinds & {"RewardWrapper", "ActionWrapper", "ObservationWrapper"}:
+            notes.append(f"The wrapper {type(layer).__name__} is not part of the model.")
+        layer = layer.env
+    return notes
 
 
 def from_networkx(
     graph: Any,
     *,
     probability: str = "probability",
-    reward: str = "reward",
-    action: str = "action",
+    reward: str | None = None,
+    action: str | None = None,
     terminal: Iterable[Any] = (),
 ) -> MDP:
     """A directed graph whose edges have a probability, and perhaps a reward and an action.
 
-    The keywords name the attributes. Without actions, the result is a `MarkovChain`.
+    The keywords name the attributes, which by default are `"probability"`, `"reward"` and
+    `"action"`. Without actions, the result is a `MarkovChain`.
     """
     if not hasattr(graph, "is_directed") or not graph.is_directed():
         raise ExactMDPError(f"expected a directed networkx graph, not {quoted(graph)}")
     draft = Draft(table={node: {} for node in graph})
-    draft.terminal = [*terminal, *(node for node, ended in graph.nodes(data="terminal") if ended)]
+    draft.terminal = [
+        *listed_states(terminal),
+        *(node for node, ended in graph.nodes(data="terminal") if ended),
+    ]
     edges = list(graph.edges(data=True))
-    needed = [probability] + [action] * any(action in data for *_, data in edges)
+    attributes = dict.fromkeys(key for *_, data in edges for key in data)
+    for named in (reward, action):
+        if named is not None and named not in attributes:
+            raise ExactMDPError(unknown_name("edge attribute", named, attributes))
+    reward, action = reward or "reward", action or "action"
+    needed = [probability] + [action] * (action in attributes)
+    for owner, keys, used in [
+        ("edges", attributes, (probability, reward, action)),
+        (
+            "nodes",
+            dict.fromkeys(k for _, data in graph.nodes(data=True) for k in data),
+            ["terminal"],
+        ),
+        ("graph", graph.graph, ()),
+    ]:
+        if idle := [quoted(key) for key in keys if key not in used]:
+            draft.notes.append(f"Attributes of the {owner} that are not used: {listed(idle)}.")
     for source, target, data in edges:
         for key in needed:
             if key not in data:

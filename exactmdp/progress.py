@@ -6,12 +6,13 @@ FLINT's calls cannot be interrupted, so every long loop calls `checkpoint` betwe
 from __future__ import annotations
 
 import math
+import numbers
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from time import monotonic
 
-from exactmdp.errors import TooLargeError
+from exactmdp.errors import ExactMDPError, TooLargeError, quoted
 
 Reporter = Callable[[str], None]
 
@@ -19,14 +20,17 @@ _deadline: ContextVar[float] = ContextVar("deadline", default=math.inf)
 _reporter: ContextVar[Reporter | None] = ContextVar("reporter", default=None)
 
 
-class OutOfTimeError(TooLargeError):
+_PASSED = "the time limit passed"
+
+
+class OutOfTimeError(TooLargeError, TimeoutError):
     """The time limit passed."""
 
 
 def checkpoint(stage: str = "", done: int | None = None, total: int | None = None) -> None:
     """Stop if time is up, and otherwise say what is being worked on."""
     if monotonic() > _deadline.get():
-        raise OutOfTimeError("the time limit passed")
+        raise OutOfTimeError(_PASSED)
     reporter = _reporter.get()
     if reporter is not None and stage:
         count = "" if done is None else f" {done:,}" + ("" if total is None else f" of {total:,}")
@@ -42,6 +46,35 @@ def limited_to(seconds: float | None) -> Iterator[None]:
         yield
     finally:
         _deadline.reset(token)
+
+
+@contextmanager
+def time_limit(seconds: float | None) -> Iterator[None]:
+    """Give up on whatever exactmdp computes inside the block after `seconds`.
+
+    Time is checked between calls to FLINT, so the block can overrun by one such call.
+    """
+    if seconds is not None and not (isinstance(seconds, numbers.Real) and seconds > 0):
+        raise ExactMDPError(
+            f"the time limit must be a positive number of seconds, not {quoted(seconds)}"
+        )
+    is_nearest = seconds is not None and seconds < seconds_left()
+    try:
+        with limited_to(seconds):
+            yield
+    except OutOfTimeError as error:
+        if seconds is None or not is_nearest:
+            raise
+        raise OutOfTimeError(str(error).replace(_PASSED, str(out_of_time(seconds)))) from None
+
+
+def out_of_time(seconds: float) -> OutOfTimeError:
+    return OutOfTimeError(f"no answer within the time limit of {float(seconds):g} seconds")
+
+
+def allowance(default: float) -> float:
+    """The seconds for a part that the answer can do without: most of what a limit leaves."""
+    return default if seconds_left() == math.inf else 0.7 * seconds_left()
 
 
 def seconds_left() -> float:

@@ -44,6 +44,7 @@ condition: sum (RELATION sum)+          -> chain
     | NUMBER "%"                        -> percentage
     | NAME                              -> name
     | "(" sum ")"
+    | "(" sum ")" "%"                   -> hundredth
 RELATION: "<=" | ">=" | "!=" | "<" | ">"
 NUMBER: /([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?/
 NAME: /[^\W\d]\w*/
@@ -51,9 +52,15 @@ NAME: /[^\W\d]\w*/
 """
 
 _TYPOGRAPHY = str.maketrans(
-    {"−": "-", "–": "-", "×": "*", "·": "*", "÷": "/", "⁄": "/"}
-    | {"≤": "<=", "≥": ">=", "≠": "!=", "²": "^2", "³": "^3"}
+    {"−": "-", "–": "-", "×": "*", "·": "*", "÷": "/", "⁄": "/"} | {"≤": "<=", "≥": ">=", "≠": "!="}
 )
+_SUPERSCRIPT = "[⁺⁻]?[⁰¹²³⁴-⁹]+"
+# Each of these would parse, but as something that the writer may not have meant.
+_DOUBTFUL = {
+    rf"{_SUPERSCRIPT}\s*(\^|\*\*)": "put brackets around the power that is raised",
+    r"^[-+−]?[1-9][0-9]*·[0-9]+%?$": "write a decimal with a point, or a product with *",
+    r"^[-+−]?[0-9.]+/[0-9.]+\s*%$": "put the fraction in brackets, as in (100/3)%",
+}
 # What spreadsheets and numerical tools write for a missing value is not a parameter's name.
 _NOT_NUMBERS = {"nan", "inf", "infinity", "oo", "null", "none", "na", "true", "false"}
 
@@ -155,6 +162,9 @@ def _parser() -> Any:
         def percentage(self, token: str) -> fmpq:
             return from_decimal(token) / 100
 
+        def hundredth(self, value: Scalar) -> Scalar:
+            return value / 100
+
         def chain(self, *parts: Any) -> tuple[Comparison, ...]:
             return tuple(zip(parts[::2], map(str, parts[1::2]), parts[2::2]))
 
@@ -189,10 +199,24 @@ def _advice(text: str, start: str) -> str:
     return "write numbers and parameter names with + - * / ^ and brackets"
 
 
+def _refuse_doubtful(text: str) -> None:
+    for pattern, advice in _DOUBTFUL.items():
+        if re.search(pattern, text):
+            raise ExactMDPError(f"it can be read in two ways; {advice}")
+    ends = re.fullmatch(r"([0-9]+(?:\.[0-9]+)?)–([0-9]+(?:\.[0-9]+)?)", text)
+    if ends and from_decimal(ends[1]) < from_decimal(ends[2]):
+        raise ExactMDPError("it looks like a range; write one number, or a parameter")
+
+
 def _plain(text: str) -> str:
+    _refuse_doubtful(text)
     spelt = re.sub(
-        r"([0-9]*) ?([¼-¾⅐-⅞])", lambda m: f"({m[1] or 0}+{normalize('NFKC', m[2])})", text
+        r"(?<![0-9])([0-9]*) ?([¼-¾⅐-⅞])",
+        lambda m: f"({m[1] or 0}+{normalize('NFKC', m[2])})",
+        text,
     )
+    spelt = re.sub(_SUPERSCRIPT, lambda m: f"^({normalize('NFKC', m[0])})", spelt)
+    spelt = re.sub(r"(?<![\w.])0·(?=[0-9])", "0.", spelt)  # the raised point of medical journals
     return spelt.translate(_TYPOGRAPHY)
 
 

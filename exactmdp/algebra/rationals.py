@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Iterable
+from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
@@ -54,6 +56,30 @@ def from_float(value: Any) -> fmpq:
         for end in (-math.inf, math.inf)
     )
     return simplest_between((below + exact) / 2, (exact + above) / 2)
+
+
+def printed_floats(texts: Iterable[object]) -> dict[str, float]:
+    """Among the numbers of one file, the decimals that are floats printed in full.
+
+    Only a float of 15 digits or more shows that a program wrote them. Without one, decimals of 13
+    or 14 digits were typed, and mean what they say.
+    """
+    found, longest = {}, 0
+    for text in texts:
+        if isinstance(text, str) and len(text) > 13 and DECIMAL.fullmatch(text):
+            digits = significant_digits(text)
+            if digits > 12 and not text.lstrip("+-").isdigit() and _is_printed(text, digits):
+                found[text], longest = float(text), max(longest, digits)
+    return found if longest >= 15 else {}
+
+
+def _is_printed(text: str, digits: int) -> bool:
+    value = float(text)
+    if not value or not math.isfinite(value):
+        return False
+    if digits > 17:
+        return text.lower() == f"{value:.18e}"  # as numpy.savetxt writes
+    return Decimal(text) in (Decimal(f"{value:.{digits - 1}e}"), Decimal(repr(value)))
 
 
 def simplest_between(low: fmpq | None, high: fmpq | None) -> fmpq:

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
+import io
 import signal
 import sys
-import warnings
 from collections.abc import Sequence
 
 import click
 
 from exactmdp.cli import commands, writers  # noqa: F401  (they add the subcommands)
 from exactmdp.cli.registry import group
-from exactmdp.cli.terminal import progress_line
-from exactmdp.errors import ExactMDPError, RepairWarning
+from exactmdp.errors import ExactMDPError
 
 BAD_INPUT = 2
 
@@ -20,17 +19,12 @@ BAD_INPUT = 2
 def run(arguments: Sequence[str]) -> int:
     """Run one command line and give its exit status."""
     try:
-        with warnings.catch_warnings(), progress_line():
-            warnings.simplefilter("ignore", RepairWarning)  # the output has it as a note
-            status = group.main(list(arguments), "exactmdp", standalone_mode=False)
+        status = group.main(list(arguments), "exactmdp", standalone_mode=False)
     except click.ClickException as error:
         error.show()
         return BAD_INPUT
     except ExactMDPError as error:
         click.echo(f"Error: {error}", err=True)
-        return BAD_INPUT
-    except MemoryError:
-        click.echo("Error: out of memory; give parameters values, or use a smaller model", err=True)
         return BAD_INPUT
     return status if isinstance(status, int) else 0
 
@@ -39,4 +33,7 @@ def main() -> None:
     # FLINT does not return to Python during a long call, so only the default handler stops it.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     sys.set_int_max_str_digits(0)
+    for stream in (sys.stdout, sys.stderr):  # Windows would encode redirected text as cp1252
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     sys.exit(run(sys.argv[1:]))

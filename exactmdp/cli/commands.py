@@ -2,27 +2,28 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 
 import click
 
+from exactmdp.cli.arguments import assignments, grid_axis, split_list
 from exactmdp.cli.options import (
     CRITERION,
     GOAL,
     MODEL,
-    OUTPUT,
     POLICY,
-    TIME_LIMIT,
-    Request,
-    assignments,
+    POLICY_AS,
+    STEPS,
+    STYLE,
+    TABLES,
     flag,
-    grid_axis,
-    read_policy_option,
-    read_values_option,
-    split_list,
+    option,
     together,
 )
 from exactmdp.cli.registry import command
+from exactmdp.cli.reply import Reply
+from exactmdp.cli.request import Request
 from exactmdp.errors import ExactMDPError
 from exactmdp.presentation.results import Detailed
 from exactmdp.presentation.structure import Overview
@@ -41,21 +42,18 @@ from exactmdp.verification import certificates, verdicts
 FAILED_CHECK = 1
 
 DETAILS = together(
-    click.option(
+    STEPS,
+    option(
         "--start-policy", metavar="A=X,... | FILE", help="Show policy iteration from this policy."
     ),
-    click.option(
-        "--sweeps", type=int, default=0, metavar="K", help="Show K sweeps of value iteration."
-    ),
+    option("--sweeps", type=int, default=0, metavar="K", help="Show K sweeps of value iteration."),
     flag("--q", "Also show the value of each action."),
-    click.option(
-        "--laurent", type=int, metavar="N", help="Also show the Laurent series up to term N."
-    ),
+    option("--laurent", type=int, metavar="N", help="Also show the Laurent series up to term N."),
 )
 
 
 def _working(request: Request, result: Result) -> list[Derivation]:
-    start, sweeps = read_policy_option(request["start_policy"]), request["sweeps"] or 0
+    start, sweeps = request.start_policy, request["sweeps"] or 0
     return [result.steps(start, sweeps)] if request["steps"] or start or sweeps else []
 
 
@@ -73,7 +71,6 @@ def sensitivity_of(request: Request, freed: list[str]) -> Sensitivity:
         at={name: point[name] for name in studied if name in used},
         policy=request.policy,
         goal=request.goal,
-        time_limit=request["time_limit"],
     )
 
 
@@ -81,80 +78,81 @@ def sensitivity_of(request: Request, freed: list[str]) -> Sensitivity:
     CRITERION,
     GOAL,
     MODEL,
-    click.option(
+    option(
         "--near",
         multiple=True,
         metavar="NAME=VALUE,...",
         help="Find only the piece around this point.",
     ),
-    click.option(
+    option(
         "--certificate",
         type=click.Path(path_type=Path),
         metavar="FILE",
         help="Also write a certificate.",
     ),
     DETAILS,
-    TIME_LIMIT,
-    OUTPUT,
+    POLICY_AS,
+    TABLES,
 )
-def solve(request: Request) -> None:
+def solve(request: Request) -> Reply:
     """Find the optimal policy and its values."""
+    proof = request["certificate"] and request.output("certificate")
     solution = api.solve(
         request.model,
         request.criterion,
         goal=request.goal,
         near=assignments(request["near"], "--near") or None,
-        time_limit=request["time_limit"],
     )
-    if request["certificate"] is not None:
-        certificates.write_certificate(solution, request["certificate"])
+    files: dict[Path, str | bytes] = {proof: certificates.as_text(solution)} if proof else {}
     threshold = request["blackwell"] and not solution._problem.names
-    request.show(
+    reply = request.show(
         *_working(request, solution),
         Detailed(solution, request["q"], request["laurent"], threshold),
     )
+    return replace(reply, files=files)
 
 
-@command(CRITERION, POLICY, MODEL, DETAILS, TIME_LIMIT, OUTPUT)
-def evaluate(request: Request) -> None:
+@command(CRITERION, POLICY, MODEL, DETAILS, TABLES)
+def evaluate(request: Request) -> Reply:
     """Find the values of a given policy."""
-    result = api.evaluate(
-        request.model, request.policy, request.criterion, time_limit=request["time_limit"]
+    result = api.evaluate(request.model, request.policy, request.criterion)
+    return request.show(
+        *_working(request, result), Detailed(result, request["q"], request["laurent"])
     )
-    request.show(*_working(request, result), Detailed(result, request["q"], request["laurent"]))
 
 
 @command(
     MODEL,
     POLICY,
     flag("--matrices", "For a chain, also show its classical matrices."),
-    click.option(
+    option(
         "--power",
         type=click.IntRange(0),
         metavar="N",
         help="For a chain, also show the N-step matrix.",
     ),
-    click.option(
+    option(
         "--budget",
         type=click.IntRange(0),
         default=SEARCH_BUDGET,
         help="Steps of the unichain search.",
     ),
-    TIME_LIMIT,
-    OUTPUT,
+    TABLES,
 )
-def info(request: Request) -> None:
+def info(request: Request) -> Reply:
     """Describe the structure of a model, or of a policy's chain."""
     model = request.model if request.policy is None else request.model.chain(request.policy)
     found = classify(model, budget=request["budget"])
-    seconds = request["time_limit"] or Overview.seconds
-    request.show(Overview(model, found, seconds, request["matrices"], request["power"]))
+    seconds = (request["time_limit"] or 0) / 4 or Overview.seconds
+    return request.show(Overview(model, found, seconds, request["matrices"], request["power"]))
 
 
-@command(CRITERION, GOAL, MODEL, OUTPUT)
-def lp(request: Request) -> None:
+@command(CRITERION, GOAL, MODEL, TABLES)
+def lp(request: Request) -> Reply:
     """Write out the linear program, with its primal and dual solutions."""
-    request.show(linear_program(request.model, request.criterion, goal=request.goal))
+    if request["average"] or request["blackwell"] or request["n_discount"] is not None:
+        request = request.without_start()
+    return request.show(linear_program(request.model, request.criterion, goal=request.goal))
 
 
 @command(
@@ -162,12 +160,12 @@ def lp(request: Request) -> None:
     GOAL,
     POLICY,
     MODEL,
-    click.option("--state", help="Rank the effects at this state, not from the start."),
+    option("--state", help="Rank the effects at this state, not from the start."),
     flag("--formulas", "Also show the derivatives as formulas."),
-    TIME_LIMIT,
-    OUTPUT,
+    STEPS,
+    TABLES,
 )
-def sensitivity(request: Request) -> None:
+def sensitivity(request: Request) -> Reply:
     """Show how the answer moves with each parameter.
 
     The point is the file's values and --set. With --free, only those parameters are studied.
@@ -175,7 +173,9 @@ def sensitivity(request: Request) -> None:
     found = sensitivity_of(request, split_list(request["free"]))
     model = found._study.problem.model
     state = None if request["state"] is None else model.index(request["state"])
-    request.show(*_working(request, found.solution), Study(found, state, request["formulas"]))
+    return request.show(
+        *_working(request, found.solution), Study(found, state, request["formulas"])
+    )
 
 
 @command(
@@ -183,7 +183,7 @@ def sensitivity(request: Request) -> None:
     GOAL,
     POLICY,
     MODEL,
-    click.option(
+    option(
         "--grid",
         multiple=True,
         required=True,
@@ -191,26 +191,27 @@ def sensitivity(request: Request) -> None:
         help="One for each parameter.",
     ),
     flag("--bias", "Show the bias, not the gain."),
-    OUTPUT,
+    TABLES,
 )
-def sweep(request: Request) -> None:
+def sweep(request: Request) -> Reply:
     """Tabulate the values on a grid of parameter values."""
-    grid = dict(map(grid_axis, request["grid"]))
-    model = request.loaded(request.values, list(grid))
+    request, grid = request.without_start(), dict(map(grid_axis, request["grid"]))
+    if len(grid) < len(request["grid"]):
+        raise ExactMDPError("--grid: a parameter is given twice; list all its values at once")
+    model = request.loaded(request.values, [*grid, *split_list(request["free"])])
     quantity = "bias" if request["bias"] else "values"
     criterion = request.criterion_for(model)
-    request.show(
+    return request.show(
         run_sweep(model, criterion, grid, quantity, policy=request.policy, goal=request.goal)
     )
 
 
-@command(MODEL, click.argument("property", metavar="PROPERTY_OR_FILE"), TIME_LIMIT, OUTPUT)
-def query(request: Request) -> None:
+@command(MODEL, click.argument("property", metavar="PROPERTY_OR_FILE"), STYLE)
+def query(request: Request) -> Reply:
     """Check a PRISM property, or a file of them."""
     settings = request.settings(request.values, split_list(request["free"]))
-    limit = request["time_limit"]
-    request.show(
-        answer_all(request["model"], request["property"], settings, request["assume"], limit)
+    return request.show(
+        answer_all(request["model"], request["property"], settings, request["assume"])
     )
 
 
@@ -218,33 +219,34 @@ def query(request: Request) -> None:
     CRITERION,
     GOAL,
     POLICY,
-    click.option("--values", "given", metavar="A=X,... | FILE", help="A value for each state."),
-    click.option(
+    option("--values", "given", metavar="A=X,... | FILE", help="A value for each state."),
+    option(
         "--tolerance",
         default="0",
         metavar="X",
         help="The error and loss to accept; by default none.",
     ),
     MODEL,
-    OUTPUT,
+    STEPS,
+    TABLES,
 )
-def check(request: Request) -> int:
+def check(request: Request) -> Reply:
     """Judge another solver's values or policy."""
+    request = request.without_start()
     verdict = verdicts.check(
         request.model,
         request.criterion,
-        values=read_values_option(request["given"]),
+        values=request.given_values,
         policy=request.policy,
         goal=request.goal,
         tolerance=request["tolerance"],
     )
-    request.show(*_working(request, verdict.solution), verdict)
-    return 0 if verdict.optimal else FAILED_CHECK
+    reply = request.show(*_working(request, verdict.solution), verdict)
+    return replace(reply, status=0 if verdict.optimal else FAILED_CHECK)
 
 
-@command(click.argument("certificate", type=click.Path(path_type=Path)), OUTPUT)
-def verify(request: Request) -> int:
+@command(click.argument("certificate", type=click.Path(path_type=Path)), STYLE)
+def verify(request: Request) -> Reply:
     """Re-check a certificate that solve wrote."""
     outcome = certificates.verify(request["certificate"])
-    request.show(outcome)
-    return 0 if outcome.valid else FAILED_CHECK
+    return replace(request.show(outcome), status=0 if outcome.valid else FAILED_CHECK)

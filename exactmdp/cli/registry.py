@@ -7,11 +7,8 @@ from typing import Any
 
 import click
 
-from exactmdp.cli.options import (
-    Decorator,
-    Request,
-    together,
-)
+from exactmdp.cli.options import TIME_LIMIT, Decorator, together
+from exactmdp.cli.worker import Action, perform
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -20,11 +17,15 @@ def group() -> None:
     """Exact answers about finite Markov decision processes."""
 
 
-def command(*options: Decorator) -> Callable[[Callable[[Request], int | None]], None]:
-    def register(action: Callable[[Request], int | None]) -> None:
-        def callback(**given: Any) -> int | None:
-            return action(Request(given))
+def command(*options: Decorator) -> Callable[[Action], Action]:
+    """Every subcommand takes a time limit."""
 
-        group.command(action.__name__, help=action.__doc__)(together(*options)(callback))
+    def register(action: Action) -> Action:
+        def callback(**given: Any) -> int:
+            return perform(action, given).deliver()
+
+        declared = together(*options, TIME_LIMIT)(callback)
+        group.command(action.__name__, help=action.__doc__)(declared)
+        return action
 
     return register

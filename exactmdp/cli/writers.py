@@ -9,65 +9,55 @@ from typing import Any
 
 import click
 
+from exactmdp.cli.arguments import split_list
 from exactmdp.cli.commands import sensitivity_of
-from exactmdp.cli.options import (
-    CRITERION,
-    GOAL,
-    MODEL,
-    OUTPUT,
-    POLICY,
-    TIME_LIMIT,
-    Request,
-    split_list,
-)
+from exactmdp.cli.options import ALL_ROWS, CRITERION, GOAL, JSON, MODEL, POLICY, option
 from exactmdp.cli.registry import command
-from exactmdp.cli.terminal import erase_progress
-from exactmdp.errors import ExactMDPError, located
+from exactmdp.cli.reply import Reply
+from exactmdp.cli.request import Request
+from exactmdp.criteria.problem import refuse_goal_of_policy
+from exactmdp.errors import ExactMDPError
 from exactmdp.formats import saving
-from exactmdp.formats.files import write_file
 from exactmdp.model.mdp import MDP
 from exactmdp.pictures import graphs, plots
 from exactmdp.pictures.figures import rendered
 from exactmdp.pictures.report import report as page
+from exactmdp.presentation.renderers import Text
 from exactmdp.solving import api
 from exactmdp.solving.results import Result
 
-
-def _result(request: Request) -> Result:
-    model, criterion, limit = request.model, request.criterion, request["time_limit"]
-    if request.policy is None:
-        return api.solve(model, criterion, goal=request.goal, time_limit=limit)
-    return api.evaluate(model, request.policy, criterion, time_limit=limit)
-
-
-def _write(request: Request, content: str | bytes) -> None:
-    with located(str(request["output"])):
-        write_file(request["output"], content)
-    _announce(request, ())
-
-
-def _announce(request: Request, notes: tuple[str, ...]) -> None:
-    erase_progress()
-    if request["as_json"]:
-        click.echo(json.dumps({"output": str(request["output"]), "notes": notes}))
-    else:
-        for note in notes:
-            click.echo(f"Note: {note}")
-
-
-OUTPUT_FILE = click.option(
+_GRAPH_WRITERS = {".dot": graphs.to_dot, ".svg": graphs.to_svg, ".tex": graphs.to_tikz}
+_PLOT_ENDINGS = (".svg", ".png", ".pdf")
+OUTPUT_FILE = option(
     "-o", "--output", type=click.Path(path_type=Path), required=True, metavar="FILE"
 )
 
 
-@command(CRITERION, GOAL, POLICY, MODEL, OUTPUT_FILE, TIME_LIMIT, OUTPUT)
-def report(request: Request) -> None:
+def _result(request: Request) -> Result:
+    if request.policy is None:
+        return api.solve(request.model, request.criterion, goal=request.goal)
+    refuse_goal_of_policy(request.goal)
+    return api.evaluate(request.model, request.policy, request.criterion)
+
+
+def _written(request: Request, path: Path, content: str | bytes, notes: tuple[str, ...]) -> Reply:
+    if request["as_json"]:
+        return Reply(json.dumps({"output": str(path), "notes": notes}), files={path: content})
+    return Reply(
+        "\n".join(f"Note: {Text(None).plain(note)}" for note in notes), files={path: content}
+    )
+
+
+@command(CRITERION, GOAL, POLICY, MODEL, OUTPUT_FILE, ALL_ROWS, JSON)
+def report(request: Request) -> Reply:
     """Write one HTML page with the model, the answer, the derivation and pictures."""
-    result, effects = _result(request), None
+    path, effects = request.output("output", (".html", ".htm")), None
+    result = _result(request)
     if not result._problem.names:
         with suppress(ExactMDPError):  # such as no parameter, or one on its boundary
             effects = sensitivity_of(request, [])
-    _write(request, page(result, title=request["model"].name, sensitivity=effects))
+    text = page(result, title=request["model"].name, sensitivity=effects, rows=request.rows)
+    return _written(request, path, text, request.model.notes)
 
 
 @command(
@@ -76,47 +66,50 @@ def report(request: Request) -> None:
     POLICY,
     MODEL,
     OUTPUT_FILE,
-    click.option(
+    option(
         "--kind",
         type=click.Choice(["graph", "values", "regions", "tornado"]),
         help="By default, by the number of free parameters.",
     ),
-    TIME_LIMIT,
 )
-def draw(request: Request) -> None:
+def draw(request: Request) -> Reply:
     """Draw a graph (.dot, .svg, .tex) or a plot (.svg, .png, .pdf).
 
     With a criterion, a graph shows the optimal policy.
     """
-    kind, ending = request["kind"], request["output"].suffix.lower()
+    kind, path = request["kind"], request.output("output")
     subject: Any = None
     if kind == "tornado":
         subject = sensitivity_of(request, split_list(request["free"]))
-    elif request.has_criterion or kind not in (None, "graph"):
-        subject = _result(request)
-        kind = kind or {1: "values", 2: "regions"}.get(len(subject._problem.names))
-    if kind in (None, "graph"):
-        writers = {".dot": graphs.to_dot, ".svg": graphs.to_svg, ".tex": graphs.to_tikz}
-        if ending not in writers:
-            raise ExactMDPError("a graph is written as .dot, .svg or .tex")
-        _write(
-            request,
-            writers[ending](request.model, request.policy or getattr(subject, "policy", None)),
-        )
-    elif ending in (".svg", ".png", ".pdf"):
-        _write(request, rendered(lambda ax: getattr(plots, kind)(subject, ax=ax), ending[1:]))
     else:
+        request = request.without_start()
+        if request.has_criterion or request.goal or kind not in (None, "graph"):
+            subject = _result(request)
+            kind = kind or {1: "values", 2: "regions"}.get(len(subject._problem.names))
+    ending = path.suffix.lower()
+    if kind in (None, "graph"):
+        if ending not in _GRAPH_WRITERS:
+            raise ExactMDPError("a graph is written as .dot, .svg or .tex")
+        if subject is not None and request.policy is not None:
+            raise ExactMDPError("a graph shows --policy, or a criterion's best policy; give one")
+        policy = request.policy if subject is None else subject.policy
+        content = _GRAPH_WRITERS[ending](request.model, policy)
+        return _written(request, path, content, request.model.notes)
+    if ending not in _PLOT_ENDINGS:
         raise ExactMDPError("a plot is written as .svg, .png or .pdf")
+    picture = rendered(lambda ax: getattr(plots, kind)(subject, ax=ax), ending[1:])
+    notes = subject.solution.notes if kind == "tornado" else subject.notes
+    return _written(request, path, picture, notes)
 
 
-@command(MODEL, click.argument("output", type=click.Path(path_type=Path)), OUTPUT)
-def convert(request: Request) -> None:
+@command(MODEL, click.argument("output", type=click.Path(path_type=Path)), JSON)
+def convert(request: Request) -> Reply:
     """Write a model as YAML, JSON, CSV, DRN or PRISM, by the ending of OUTPUT."""
 
     def reopened(names: list[str]) -> MDP:
         values = {name: value for name, value in request.values.items() if name not in names}
         return request.loaded(values, split_list(request["free"]) + names)
 
-    _announce(
-        request, request.model.notes + saving.convert(request.model, reopened, request["output"])
-    )
+    path = request.output("output")
+    text, notes = saving.converted(request.model, reopened, path)
+    return _written(request, path, text, request.model.notes + notes)

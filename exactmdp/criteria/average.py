@@ -20,12 +20,13 @@ from exactmdp.algebra.arrays import Indices, Mask, Vector
 from exactmdp.algebra.domain import Domain
 from exactmdp.algebra.linear.lumping import into_blocks, lumped
 from exactmdp.algebra.rationals import ONE
-from exactmdp.criteria.base import Criterion, Outcome, Schedule, Search, stationary
+from exactmdp.criteria.base import Criterion, Outcome, Search
 from exactmdp.criteria.iteration import Optimum, iterate
 from exactmdp.criteria.levels import Level
 from exactmdp.criteria.proposal import starting_policy
 from exactmdp.errors import ExactMDPError, quoted
 from exactmdp.model.definition import Definition
+from exactmdp.model.policies import Schedule, stationary
 from exactmdp.progress import checkpoint
 from exactmdp.structure.kernel import Kernel
 from exactmdp.structure.long_run import LongRun
@@ -86,8 +87,8 @@ class Average(Criterion):
     def continuous(self) -> bool:
         return False
 
-    def describe(self) -> str:
-        return "average reward"
+    def describe(self, noun: str = "reward") -> str:
+        return f"average {noun}"
 
     def evaluate(self, model: Definition, policy: Schedule, domain: Domain) -> Outcome:
         terms = laurent_terms(model.kernel.mixing(stationary(policy)))
@@ -119,9 +120,9 @@ class Blackwell(Average):
         ):
             raise ExactMDPError(f"the order must be -1, 0, 1, ..., not {quoted(self.order)}")
 
-    def describe(self) -> str:
+    def describe(self, noun: str = "reward") -> str:
         kind = "Blackwell" if self.order is None else f"{self.order}-discount"
-        return f"average reward ({kind} optimality)"
+        return f"average {noun} ({kind} optimality)"
 
     def optimise(self, model: Definition, search: Search) -> Outcome:
         kernel = model.kernel

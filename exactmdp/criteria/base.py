@@ -15,13 +15,9 @@ from exactmdp.algebra.quotients import Quotients, divided
 from exactmdp.algebra.rationals import ONE
 from exactmdp.algebra.reading import Symbols
 from exactmdp.algebra.scalars import Scalar
-from exactmdp.algebra.sparse import Sparse
-from exactmdp.errors import ExactMDPError
 from exactmdp.model.definition import Definition
 from exactmdp.model.parameters import Values
-
-Schedule = Sparse | tuple[Sparse, ...]
-"""A policy as weights on choices, or one such for each step."""
+from exactmdp.model.policies import Schedule
 
 
 class Margin(NamedTuple):
@@ -83,7 +79,7 @@ class Criterion(ABC):
         return True
 
     @abstractmethod
-    def describe(self) -> str:
+    def describe(self, noun: str = "reward") -> str:
         """The quantity in words, as in "Maximal ..."."""
 
     @abstractmethod
@@ -117,9 +113,3 @@ class Criterion(ABC):
     def signature(self, outcome: Outcome) -> list[Hashable]:
         """If two outcomes agree in this, the policy of either serves for both."""
         return [*self.answer(outcome)]
-
-
-def stationary(policy: Schedule) -> Sparse:
-    if isinstance(policy, tuple):
-        raise ExactMDPError("a policy for each step needs a finite horizon; give a single policy")
-    return policy

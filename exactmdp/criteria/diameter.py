@@ -18,11 +18,12 @@ from exactmdp.algebra.order import sort_keys
 from exactmdp.algebra.rationals import ONE, ZERO
 from exactmdp.algebra.scalars import Scalar
 from exactmdp.algebra.sparse import Sparse
-from exactmdp.criteria.base import Criterion, Margin, Outcome, Schedule, Search, stationary
+from exactmdp.criteria.base import Criterion, Margin, Outcome, Search
 from exactmdp.criteria.iteration import margins_of
 from exactmdp.criteria.proposal import SMALLEST_PROPOSED, propose
 from exactmdp.criteria.targets import optimise_open
 from exactmdp.model.definition import Definition
+from exactmdp.model.policies import Schedule, stationary
 from exactmdp.progress import checkpoint
 from exactmdp.structure.kernel import Kernel
 from exactmdp.structure.reachability import approach, unreachable_pair
@@ -36,7 +37,7 @@ class Diameter(Criterion):
 
     minimises: ClassVar[bool] = True
 
-    def describe(self) -> str:
+    def describe(self, noun: str = "reward") -> str:
         return "diameter"
 
     def evaluate(self, model: Definition, policy: Schedule, domain: Domain) -> Outcome:

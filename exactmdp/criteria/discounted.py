@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from exactmdp.algebra import linear, quotients
@@ -12,39 +12,54 @@ from exactmdp.algebra.rationals import ONE
 from exactmdp.algebra.reading import Symbols
 from exactmdp.algebra.scalars import RationalFunction, Scalar
 from exactmdp.algebra.text import short_text
-from exactmdp.criteria.base import Criterion, Outcome, Schedule, Search, stationary
-from exactmdp.criteria.discounting import read_discount, within_unit_interval
+from exactmdp.criteria.base import Criterion, Outcome, Search
+from exactmdp.criteria.discounting import factor_of_rate, read_discount, within_unit_interval
 from exactmdp.criteria.iteration import iterate
 from exactmdp.criteria.levels import Level
 from exactmdp.criteria.proposal import starting_policy
+from exactmdp.errors import ExactMDPError
 from exactmdp.model.definition import Definition
 from exactmdp.model.distributions import checked_substitution
 from exactmdp.model.parameters import Values
+from exactmdp.model.policies import Schedule, stationary
 from exactmdp.structure.kernel import Kernel
 
 
 @dataclass(frozen=True)
 class Discounted(Criterion):
-    """The expected sum of rewards, the one at step t = 0, 1, ... weighted by `discount ** t`."""
+    """The expected sum of rewards, the one at step t = 0, 1, ... weighted by `discount ** t`.
 
-    discount: Any
+    A `rate` in its place, such as `"3%"`, is a discount of 1/(1 + rate).
+    """
+
+    discount: Any = None
+    rate: Any = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
+        if (self.discount is None) == (self.rate is None):
+            raise ExactMDPError(
+                "give a discount, such as '9/10', or else a rate, such as rate='3%'"
+            )
         self.symbols()
+
+    def _read(self, symbols: Symbols) -> Scalar:
+        if self.rate is not None:
+            return factor_of_rate(self.rate, symbols)
+        return read_discount(self.discount, symbols, one_allowed=False)
 
     @property
     def factor(self) -> Scalar:
-        return read_discount(self.discount, {}, one_allowed=False)
+        return self._read({})
 
-    def describe(self) -> str:
-        return f"discounted reward (discount {short_text(self.factor)})"
+    def describe(self, noun: str = "reward") -> str:
+        return f"discounted {noun} (discount {short_text(self.factor)})"
 
     def scalars(self) -> list[Scalar]:
         return [self.factor]
 
     def symbols(self) -> Symbols:
         found: Symbols = {}
-        read_discount(self.discount, found, one_allowed=False)
+        self._read(found)
         return found
 
     def constraints(self) -> list[Constraint]:

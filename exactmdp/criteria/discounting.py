@@ -11,15 +11,17 @@ from exactmdp.algebra.reading import Symbols, read_scalar
 from exactmdp.algebra.scalars import RationalFunction, Scalar
 from exactmdp.algebra.text import short_text
 from exactmdp.errors import ExactMDPError, located
+from exactmdp.model.draft import refuse_rate_as_discount
 
 
 def read_discount(written: Any, symbols: Symbols, one_allowed: bool) -> Scalar:
     with located("discount"):
+        refuse_rate_as_discount(written)
         discount = read_scalar(written, symbols)
     if isinstance(discount, fmpq) and (discount < 0 or discount > 1):
         raise ExactMDPError(
             f"the discount is {short_text(discount)}, but must be at least 0 and "
-            f"{'at most' if one_allowed else 'less than'} 1, such as 9/10"
+            "less than 1, such as 9/10, or 1 for no discounting"
         )
     if discount == 1 and not one_allowed:
         raise ExactMDPError(
@@ -27,6 +29,16 @@ def read_discount(written: Any, symbols: Symbols, one_allowed: bool) -> Scalar:
             "the average reward or a finite horizon"
         )
     return discount
+
+
+def factor_of_rate(written: Any, symbols: Symbols, zero_allowed: bool = False) -> Scalar:
+    with located("discount rate"):
+        rate = read_scalar(written, symbols)
+    if isinstance(rate, fmpq) and (rate < 0 or not (rate or zero_allowed)):
+        raise ExactMDPError(
+            f"the discount rate is {short_text(rate)}, but must be above 0, such as 3%"
+        )
+    return 1 / (1 + rate)
 
 
 def within_unit_interval(discount: Scalar) -> list[Constraint]:

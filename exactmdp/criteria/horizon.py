@@ -16,13 +16,14 @@ from exactmdp.algebra.rationals import ONE
 from exactmdp.algebra.reading import Symbols, read_scalar
 from exactmdp.algebra.scalars import Scalar
 from exactmdp.algebra.text import short_text
-from exactmdp.criteria.base import Criterion, Outcome, Schedule, Search
+from exactmdp.criteria.base import Criterion, Outcome, Search
 from exactmdp.criteria.discounting import read_discount, within_unit_interval
 from exactmdp.criteria.induction import Induction, Step, best_over_steps
 from exactmdp.errors import ExactMDPError, TooLargeError, counted, located, quoted
 from exactmdp.model.definition import Definition
 from exactmdp.model.distributions import checked_substitution
 from exactmdp.model.parameters import Values, defined
+from exactmdp.model.policies import Schedule
 from exactmdp.progress import checkpoint
 
 MAX_STEPS = 1_000_000
@@ -54,15 +55,18 @@ class FiniteHorizon(Criterion):
             return {s: read_scalar(r, symbols) for s, r in (self.terminal_rewards or {}).items()}
 
     def final_values(self, model: Definition) -> Vector:
-        result = arrays.filled(model.kernel.size)
+        result, given = arrays.filled(model.kernel.size), np.zeros(model.kernel.size, dtype=bool)
         for state, reward in self._final({}).items():
             with located("terminal rewards"):
-                result[model.select(state)] = reward
+                states = model.select([state])
+                if any(earlier != reward for earlier in result[states & given]):
+                    raise ExactMDPError(f"a state of {state!r} already has another one; keep one")
+                result[states], given[states] = reward, True
         return result
 
-    def describe(self) -> str:
+    def describe(self, noun: str = "reward") -> str:
         discounted = "" if self.factor == ONE else f" (discount {short_text(self.factor)})"
-        return f"reward over {counted(self.steps, 'step')}{discounted}"
+        return f"{noun} over {counted(self.steps, 'step')}{discounted}"
 
     def scalars(self) -> list[Scalar]:
         return [self.factor, *self._final({}).values()]

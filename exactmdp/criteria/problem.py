@@ -16,7 +16,7 @@ from exactmdp.algebra.reading import Symbols, remember
 from exactmdp.algebra.scalars import Scalar, names_in
 from exactmdp.algebra.sparse import Sparse
 from exactmdp.algebra.text import constraint_text
-from exactmdp.criteria.base import Criterion, Outcome, Schedule, Search
+from exactmdp.criteria.base import Criterion, Outcome, Search
 from exactmdp.errors import ExactMDPError, listed, quoted
 from exactmdp.model import parameters
 from exactmdp.model.definition import Definition
@@ -24,7 +24,7 @@ from exactmdp.model.distributions import Reader, substituted_rows
 from exactmdp.model.draft import reported
 from exactmdp.model.mdp import definition_of
 from exactmdp.model.parameters import Values
-from exactmdp.model.policies import read_schedule
+from exactmdp.model.policies import Schedule, read_schedule
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,13 +57,18 @@ class Problem:
             criterion = criterion.substituted(definition.fixed)
         return cls(definition, criterion, 1 if goal == "max" else -1)
 
+    def describe(self) -> str:
+        return self.criterion.describe("cost" if self.model.is_cost else "reward")
+
     def with_policy(self, policy: Any) -> Problem:
         model = self.model
         reader = Reader(model.fixed, model.symbols)
-        schedule = read_schedule(model, policy, reader)
-        if reader.repairs or reader.symbols != model.symbols:
+        schedule = read_schedule(model, policy, reader, getattr(self.criterion, "steps", None))
+        if reader.repairs or reader.notes or reader.symbols != model.symbols:
             model = replace(
-                model, symbols=reader.symbols, notes=model.notes + reported(reader.repairs)
+                model,
+                symbols=reader.symbols,
+                notes=(*model.notes, *reader.notes, *reported(reader.repairs)),
             )
         return replace(self, model=model, policy=schedule)
 
@@ -137,4 +142,11 @@ class Problem:
     def optimised(self, order: Order | None = None, start: Indices | None = None) -> Outcome:
         return self.criterion.optimise(
             self.model, Search(self.direction, order or AtPoint(), start)
+        )
+
+
+def refuse_goal_of_policy(goal: str | None) -> None:
+    if goal is not None:
+        raise ExactMDPError(
+            "a given policy is evaluated, not optimised; leave out the goal (--min, --max)"
         )

@@ -17,13 +17,14 @@ from exactmdp.algebra import arrays, linear
 from exactmdp.algebra.arrays import Indices, Mask, Vector
 from exactmdp.algebra.domain import Domain
 from exactmdp.algebra.rationals import ONE, ZERO
-from exactmdp.criteria.base import Criterion, Outcome, Schedule, Search, stationary
+from exactmdp.criteria.base import Criterion, Outcome, Search
 from exactmdp.criteria.iteration import iterate
 from exactmdp.criteria.levels import Level
 from exactmdp.criteria.proposal import propose
 from exactmdp.errors import ExactMDPError, listed, located
 from exactmdp.model.definition import Definition
-from exactmdp.model.parameters import one_or_many
+from exactmdp.model.policies import Schedule, stationary
+from exactmdp.model.selections import are_truth_values, listed_states
 from exactmdp.structure.classes import Classes
 from exactmdp.structure.kernel import Kernel
 from exactmdp.structure.passage import expected_until, reach_probabilities
@@ -43,7 +44,7 @@ class TargetCriterion(Criterion):
         if isinstance(self.targets, np.ndarray) and self.targets.dtype == bool:
             return
         if not isinstance(self.targets, tuple | frozenset):
-            object.__setattr__(self, "targets", [*one_or_many(self.targets)])
+            object.__setattr__(self, "targets", listed_states(self.targets))
         if not self.targets:
             raise ExactMDPError("give at least one target state")
 
@@ -62,7 +63,7 @@ class TargetCriterion(Criterion):
         return Outcome(self.of_chain(model.kernel.mixing(stationary(policy)), self.goal(model)))
 
     def _named(self) -> str:
-        if isinstance(self.targets, np.ndarray):
+        if are_truth_values([*self.targets]):
             return "the targets"
         return listed(self.targets)
 
@@ -71,7 +72,7 @@ class TargetCriterion(Criterion):
 class Reach(TargetCriterion):
     """The probability of ever being in one of the targets."""
 
-    def describe(self) -> str:
+    def describe(self, noun: str = "reward") -> str:
         return f"probability of reaching {self._named()}"
 
     def of_chain(self, chain: Kernel, goal: Mask, wanted: Mask | None = None) -> Vector:
@@ -103,8 +104,8 @@ class Reach(TargetCriterion):
 class RewardTo(TargetCriterion):
     """The expected reward before the targets; `oo` for a policy that may miss them."""
 
-    def describe(self) -> str:
-        return f"reward until {self._named()}"
+    def describe(self, noun: str = "reward") -> str:
+        return f"{noun} until {self._named()}"
 
     def rewards(self, kernel: Kernel) -> Vector:
         return kernel.rewards
@@ -144,7 +145,7 @@ class TimeTo(RewardTo):
 
     minimises: ClassVar[bool] = True
 
-    def describe(self) -> str:
+    def describe(self, noun: str = "reward") -> str:
         return f"time to {self._named()}"
 
     def rewards(self, kernel: Kernel) -> Vector:

@@ -16,9 +16,10 @@ from exactmdp.algebra.order import measured, signs
 from exactmdp.algebra.rationals import ONE, sign
 from exactmdp.algebra.scalars import RationalFunction, Scalar
 from exactmdp.criteria.average import Average
-from exactmdp.criteria.base import Criterion, Outcome, Schedule, Search, stationary
+from exactmdp.criteria.base import Criterion, Outcome, Search
 from exactmdp.criteria.iteration import margins_of
 from exactmdp.model.definition import Definition
+from exactmdp.model.policies import Schedule, stationary
 from exactmdp.structure.kernel import Kernel
 from exactmdp.structure.long_run import LongRun
 from exactmdp.structure.reachability import can_reach
@@ -32,8 +33,8 @@ class Total(Criterion):
     def continuous(self) -> bool:
         return False
 
-    def describe(self) -> str:
-        return "total reward"
+    def describe(self, noun: str = "reward") -> str:
+        return f"total {noun}"
 
     def evaluate(self, model: Definition, policy: Schedule, domain: Domain) -> Outcome:
         chain = model.kernel.mixing(stationary(policy))

@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
 
+from exactmdp.algebra.rationals import printed_floats
 from exactmdp.errors import ExactMDPError, located
-from exactmdp.formats.files import PathLike, as_path, read_text
-from exactmdp.formats.sheets import Row, Sheet, Spelling, column_key, read_sheet
-from exactmdp.formats.tables import ROLES
-from exactmdp.formats.tree import Node, parse_tree
+from exactmdp.formats.files import read_text
+from exactmdp.formats.tables import read_sheet
+from exactmdp.formats.tree import parse_tree
+from exactmdp.model.policy_arrays import Token
+from exactmdp.model.tables.cells import Row, Sheet, unused_lines
+from exactmdp.model.tables.headings import ROLES, column_key, find_header, unused_columns
+from exactmdp.model.tables.spelling import Spelling
 
 _ROLES = (
     {heading: role for heading, role in ROLES.items() if role in ("state", "action", "probability")}
@@ -17,51 +23,85 @@ _ROLES = (
 )
 
 
-def read_policy_file(path: PathLike) -> Any:
-    """Each state's action or distribution over actions; or a list in the order of the states."""
+class Assignment(NamedTuple):
+    """Something for each state: by name, or as a list in the order of the states."""
+
+    items: Any
+    notes: tuple[str, ...] = ()
+
+
+def read_policy_file(path: Path) -> Assignment:
+    """Each state's action, or distribution over actions."""
     return _read(path, ("policies", "policy"), "action")
 
 
-def read_values_file(path: PathLike) -> Any:
+def read_values_file(path: Path) -> Assignment:
     return _read(path, ("values",), "value")
 
 
-def _read(path: PathLike, keys: tuple[str, ...], role: str) -> Any:
-    file = as_path(path)
-    with located(str(file)):
-        if file.suffix.lower() not in (".yaml", ".yml", ".json"):
-            return _from_sheet(read_sheet(file), role)
-        root = parse_tree(read_text(file), file.suffix.lower() == ".json")
-        if isinstance(root.value, dict):
-            # The output of --json is accepted as it stands.
-            inner = [root.value[key] for key in keys if key in root.value]
-            if inner and (len(root.value) == 1 or "criterion" in root.value):
-                root = inner[0]
-        return _plain(root)
+def _read(path: Path, keys: tuple[str, ...], role: str) -> Assignment:
+    with located(str(path)):
+        if path.suffix.lower() in (".yaml", ".yml", ".json"):
+            items, notes = _from_tree(path, keys), list[str]()
+        else:
+            sheet = read_sheet(
+                path, None, lambda s: bool(find_header(s.rows, _ROLES, ["state", role]))
+            )
+            items, notes = _from_sheet(sheet, role)
+    floats = printed_floats(_leaves(items))
+    return Assignment(
+        _meant(items, floats, role == "action"), tuple(f"{path}: {note}" for note in notes)
+    )
 
 
-def _plain(node: Node) -> Any:
-    if isinstance(node.value, dict):
-        return {key: _plain(value) for key, value in node.value.items()}
-    if isinstance(node.value, list):
-        return [_plain(item) for item in node.value]
-    return None if node.is_empty else node.value.strip()
+def _from_tree(path: Path, keys: tuple[str, ...]) -> Any:
+    data = parse_tree(read_text(path), path.suffix.lower() == ".json").as_data()
+    # The output of --json is accepted as it stands.
+    inner = [data[key] for key in keys if key in data] if isinstance(data, dict) else []
+    return inner[0] if inner and (len(data) == 1 or "criterion" in data) else data
 
 
-def _from_sheet(sheet: Sheet, role: str) -> Any:
-    rows, header = sheet.rows, sheet.find_header(_ROLES, ["state", role])
+def _leaves(items: Any) -> Iterator[Any]:
+    if isinstance(items, dict | list):
+        for item in items.values() if isinstance(items, dict) else items:
+            yield from _leaves(item)
+    else:
+        yield items
+
+
+def _meant(items: Any, floats: dict[str, float], are_actions: bool) -> Any:
+    if isinstance(items, dict):
+        return {key: _meant(item, floats, False) for key, item in items.items()}
+    if isinstance(items, list):
+        return [_meant(item, floats, are_actions and not _are_weights(item)) for item in items]
+    if isinstance(items, str):
+        return Token(items) if are_actions else floats.get(items, items)
+    return items
+
+
+def _are_weights(item: Any) -> bool:
+    return isinstance(item, list) and any(isinstance(x, str) and "." in x for x in item)
+
+
+def _from_sheet(sheet: Sheet, role: str) -> tuple[Any, list[str]]:
+    rows, header = sheet.rows, find_header(sheet.rows, _ROLES, ["state", role])
+    notes = list(sheet.notes)
     if not rows:
         raise ExactMDPError("the file is empty")
     if header is not None:
         start, columns = header
-        rows = [row for row in rows[start + 1 :] if row.cells != rows[start].cells]
-        width = len(sheet.rows[start].cells)
+        headings = rows[start].cells
+        notes += unused_lines(rows[:start])
+        rows = [row for row in rows[start + 1 :] if row.cells != headings]
+        used = [columns.get(r) for r in ("state", role, *["probability"] * (role == "action"))]
+        notes += unused_columns({c: x for c, x in enumerate(headings) if c not in used}, rows)
+        width = len(headings)
     elif all(len(row.cells) == 1 for row in rows):
         rows = rows[1:] if _ROLES.get(column_key(rows[0].cells[0])) == role else rows
         spelling = Spelling((row.cells[0] for row in rows), sheet.delimiter)
         return [
             spelling.plain(row.cells[0], row) if role == "value" else row.cells[0] for row in rows
-        ]
+        ], notes
     else:
         columns, width = {"state": 0, role: 1}, 2
     # Titles and footnotes have one cell; a state that is thereby missed is reported later.
@@ -72,16 +112,18 @@ def _from_sheet(sheet: Sheet, role: str) -> Any:
     for row in rows:
         if len(row.cells) > width:
             raise row.refuse(f"expected {width} cells; put a header such as state,{role} on top")
-        state, item = row.cell(columns["state"]), row.cell(columns[role])
+        state, item = str(row.cell(columns["state"])), row.cell(columns[role])
         if not state:
             raise row.refuse("the state is missing")
         if role == "action" and numeric is not None:
-            _put(result.setdefault(state, {}), item, spelling.plain(row.cell(numeric), row), row)
+            _put(
+                result.setdefault(state, {}), str(item), spelling.plain(row.cell(numeric), row), row
+            )
         else:
             _put(result, state, spelling.plain(item, row) if role == "value" else item or None, row)
     if not result:
         raise ExactMDPError(f"there are no rows of state and {role}")
-    return result
+    return result, notes
 
 
 def _put(table: dict[str, Any], key: str, item: Any, row: Row) -> None:

@@ -6,19 +6,25 @@ for a name.
 
 from __future__ import annotations
 
+import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import product
+
+from flint import fmpq
 
 from exactmdp.algebra.rationals import DECIMAL
 from exactmdp.errors import ExactMDPError, TooLargeError, quoted, unknown_name
 from exactmdp.formats.source import Source
 from exactmdp.model.draft import Choice, Draft
+from exactmdp.model.rounding import rounding_of
 from exactmdp.progress import checkpoint
 
 MAX_COUNT = 1_000_000
 MAX_ENTRIES = 20_000_000
+ROW_TOLERANCE = fmpq(1, 100_000)
+"""By how much Cassandra's own reader lets a row miss 1."""
 _KEYWORD = re.compile(
     r"(?<![\w-])(discount|values|states|actions|observations|start(?:\s+(?:in|ex)clude)?|[TRO])\s*:"
 )
@@ -81,7 +87,14 @@ class _Names:
 
 def read_cassandra(text: str) -> Source:
     entries = _entries(text)
-    preamble = {entry.keyword: entry for entry in entries}
+    preamble: dict[str, _Entry] = {}
+    for entry in entries:
+        first = preamble.setdefault(entry.keyword.split()[0], entry)
+        if len(entry.keyword) > 1 and (first.keyword, first.body.split()) != (
+            entry.keyword,
+            entry.body.split(),
+        ):
+            raise entry.refuse(f"{first.keyword}: is already on line {first.line}; keep one")
     for keyword in ("observations", "O"):
         if keyword in preamble:
             raise preamble[keyword].refuse(
@@ -90,6 +103,7 @@ def read_cassandra(text: str) -> Source:
     model = _Model(
         _Names("state", preamble.get("states")), _Names("action", preamble.get("actions"))
     )
+    model.check_size(entry for entry in entries if entry.keyword == "T")
     draft = Draft()
     for entry in entries:
         if entry.keyword == "discount":
@@ -112,6 +126,8 @@ def read_cassandra(text: str) -> Source:
             draft.table[state][action] = choice = Choice(model.lines.get((a, s), 0))
             for target, probability in sorted(row.items()):
                 choice.add(states[target], probability, paid.get(target, 0))
+    rows = (choice.probabilities for choice in draft.choices())
+    draft.rounding = rounding_of(rows, ROW_TOLERANCE)
     return Source(draft)
 
 
@@ -124,6 +140,16 @@ class _Model:
         self._start: dict[int, str] = {}
         self._work = 0
         self._spend(self.size * len(actions.all))
+
+    def check_size(self, transitions: Iterable[_Entry]) -> None:
+        """Wildcards let a short line set any number of entries, so they are counted first."""
+        for entry in transitions:
+            fields, words = self._fields(entry, 3)
+            spans = [len(self.actions.meant(fields[0], entry))] + [
+                len(self.states.meant(field, entry)) for field in [*fields[1:], "*", "*"][:2]
+            ]
+            sparse = words == ["identity"] or (len(fields) == 3 and not "".join(words).strip("0."))
+            self._spend(math.prod(spans[: 2 if sparse else 3]))
 
     def _spend(self, entries: int) -> None:
         checkpoint()
@@ -178,21 +204,20 @@ class _Model:
         if len(fields) == 1 and words not in (["identity"], ["uniform"]):
             self._numbers(words, size * size, entry)
         for pair in self._pairs(fields, entry):
+            checkpoint()
             self.lines[pair], state = entry.line, pair[1]
             if len(fields) == 3:
                 (probability,) = self._numbers(words, 1, entry)
                 targets = self.states.meant(fields[2], entry)
                 if probability.strip("0."):
-                    self._spend(len(targets))
                     self.rows.setdefault(pair, {}).update(dict.fromkeys(targets, probability))
+                elif len(targets) > 1:
+                    self.rows.pop(pair, None)
                 else:
-                    self.rows[pair] = {
-                        t: p for t, p in self.rows.get(pair, {}).items() if t not in targets
-                    }
+                    self.rows.get(pair, {}).pop(targets[0], None)
             elif words == ["identity"] and len(fields) == 1:
                 self.rows[pair] = {state: "1"}
             else:
-                self._spend(size)
                 whole = len(fields) == 1 and words != ["uniform"]
                 self.rows[pair] = self._row(
                     words[state * size : (state + 1) * size] if whole else words, entry

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -12,33 +13,63 @@ from exactmdp.algebra.scalars import RationalFunction, Scalar
 from exactmdp.errors import ExactMDPError, quoted, unknown_name
 from exactmdp.formats.annotation import find_annotation
 from exactmdp.formats.identifiers import Identifiers, Written
+from exactmdp.formats.restoring import restored_numbered
 from exactmdp.formats.source import Source
 from exactmdp.model.definition import CHAIN_ACTION, Definition
 from exactmdp.model.draft import Choice, Draft
+from exactmdp.model.rounding import rounding_of
+from exactmdp.progress import checkpoint
 
-_STATE = re.compile(r"state\s+(\d+)\s*(?:!\S+\s*)?(?:\[([^\]]*)\])?(.*)")
+_STATE = re.compile(r"state\s+(\d+)\s*(?![\s\d!{])(?:\[([^\]]*)\])?(.*)")
 _ACTION = re.compile(r"action\s+(\S+)\s*(?:\[([^\]]*)\])?")
 _VALUE_TYPES = ("double", "rational", "parametric", "exact")
 
 
+_SECTIONS = (
+    *("type", "value_type", "parameters", "placeholders", "reward_models"),
+    *("nr_states", "nr_choices"),
+)
+
+
 def _header(lines: Iterator[tuple[int, str]]) -> dict[str, list[str]]:
+    """Each section's lines. They keep their spaces, which show a reward model without a name."""
     header: dict[str, list[str]] = {}
-    section: list[str] = []
-    for _, line in lines:
-        if line.startswith("@model"):
+    section = None
+    for number, line in lines:
+        if line.lstrip().startswith("@model"):
             return header
-        if line.startswith("@"):
-            key, _, value = line[1:].partition(":")
-            section = header[key.strip()] = [value.strip()] * bool(value.strip())
+        if line.lstrip().startswith("@"):
+            key, _, value = (part.strip() for part in line.lstrip()[1:].partition(":"))
+            if key not in _SECTIONS:
+                raise ExactMDPError(f"line {number}: {unknown_name('section', key, _SECTIONS)}")
+            if key in header:
+                raise ExactMDPError(f"line {number}: @{key} is given twice; keep one")
+            section = header[key] = [value] * bool(value)
+        elif section is None:
+            raise ExactMDPError(f"line {number}: expected @type, not {quoted(line)}")
         else:
             section.append(line)
     raise ExactMDPError("there is no @model section")
 
 
+def _reward_names(listing: str, text: str) -> list[str]:
+    """A name for each column of rewards. One without a name goes by its position, from 1."""
+    first = re.search(r"^\s*(?:state|action)\s+\S+\s*\[([^\]\n]*)\]", text, re.MULTILINE)
+    names = listing.split()
+    count = len(names) if first is None else first[1].count(",") + 1
+    if len(names) != count:
+        # Storm writes each name and then a space.
+        names = listing.removesuffix(" ").split(" ") if names else [""] * count
+    if len(names) != count:
+        raise ExactMDPError(
+            f"there are {count} rewards in each bracket; give {count} names under @reward_models"
+        )
+    return [name or str(position) for position, name in enumerate(names, 1)]
+
+
 def read_drn(text: str, rewards: str | None) -> Source:
-    extras = find_annotation(text)[0]
-    stripped = (line.strip() for line in text.split("\n"))
-    lines = ((n, line) for n, line in enumerate(stripped, 1) if line and not line.startswith("//"))
+    numbered = enumerate(text.split("\n"), 1)
+    lines = ((n, line) for n, line in numbered if line.strip()[:2] not in ("", "//"))
     header = _header(lines)
 
     def words(key: str) -> list[str]:
@@ -49,17 +80,19 @@ def read_drn(text: str, rewards: str | None) -> Source:
         raise ExactMDPError(f"@type is {quoted(kind)}; only DTMC and MDP are supported")
     if value_type.lower() not in _VALUE_TYPES:
         raise ExactMDPError(f"@value_type {quoted(value_type)} is not supported")
-    structures = words("reward_models")
+    structures = _reward_names(" ".join(header.get("reward_models", [])), text)
     if rewards is not None and rewards not in structures:
         raise ExactMDPError(unknown_name("reward structure", rewards, structures))
     pairs = (line.partition(":") for line in header.get("placeholders", []))
     body = _Body(
         kind.upper() == "DTMC",
         0 if rewards is None else structures.index(rewards),
+        len(structures),
         {name.strip(): value.strip() for name, _, value in pairs},
     )
     for number, line in lines:
-        body.read(number, line)
+        checkpoint()
+        body.read(number, line.strip())
     draft = body.draft
     found = {"nr_states": len(draft.table), "nr_choices": sum(map(len, draft.table.values()))}
     for key, count in found.items():
@@ -70,16 +103,26 @@ def read_drn(text: str, rewards: str | None) -> Source:
     if len(draft.labels.get("init", [])) == 1:
         draft.start = draft.labels["init"][0]
     unused = tuple(structures[1:]) if rewards is None else ()
-    return Source(draft, dict.fromkeys(words("parameters")), unused_rewards=unused, extras=extras)
+    draft.rounding = rounding_of(choice.probabilities for choice in draft.choices())
+    restore = partial(
+        restored_numbered,
+        annotation=find_annotation(text)[0],
+        numbers=[int(state[:18]) for state in draft.table],
+        structure=rewards or next(iter(structures), None),
+    )
+    return Source(draft, dict.fromkeys(words("parameters")), unused, restore=restore)
 
 
 class _Body:
-    def __init__(self, is_chain: bool, structure: int, placeholders: dict[str, str]) -> None:
+    def __init__(
+        self, is_chain: bool, structure: int, structure_count: int, placeholders: dict[str, str]
+    ) -> None:
+        self.structure_count = structure_count
         self.is_chain, self.structure, self.placeholders = is_chain, structure, placeholders
         self.draft = Draft()
         self._actions: dict[str, Choice] | None = None
         self._choice: Choice | None = None
-        self._state_reward = "0"
+        self._state_reward = self._reward_of_action = "0"
 
     def _value(self, text: str, number: int) -> str:
         text = text.strip()
@@ -89,23 +132,24 @@ class _Body:
 
     def _reward(self, listing: str | None, number: int) -> str:
         items = (listing or "").split(",")
-        if listing and self.structure >= len(items):
-            raise ExactMDPError(f"line {number}: there are fewer rewards than reward models")
+        if listing and len(items) != self.structure_count:
+            raise ExactMDPError(f"line {number}: expected one reward for each reward model")
         return self._value(items[self.structure], number) if listing else "0"
 
     def read(self, number: int, line: str) -> None:
         target, colon, value = line.partition(":")
         if colon and target.strip().isdigit() and self._choice is not None:
-            self._choice.add(target.strip(), self._value(value, number), 0, number)
+            self._choice.add(
+                target.strip(), self._value(value, number), self._reward_of_action, number
+            )
         elif (action := _ACTION.fullmatch(line)) and self._actions is not None:
             name = CHAIN_ACTION if self.is_chain else action[1]
             if name == "__NOLABEL__" or name in self._actions:
                 if self.is_chain:
                     raise ExactMDPError(f"line {number}: a state of a DTMC has only one action")
                 name = f"{name.replace('__NOLABEL__', '')}#{len(self._actions) + 1}"
-            paid = [r for r in (self._state_reward, self._reward(action[2], number)) if r != "0"]
-            reward = "+".join(f"({r})" for r in paid) if len(paid) > 1 else "".join(paid) or 0
-            self._choice = self._actions[name] = Choice(number, reward)
+            self._reward_of_action = self._reward(action[2], number)
+            self._choice = self._actions[name] = Choice(number, self._state_reward)
         elif state := _STATE.fullmatch(line):
             if state[1] in self.draft.table:
                 raise ExactMDPError(f"line {number}: state {state[1]} is listed twice")

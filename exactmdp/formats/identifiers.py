@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from exactmdp.algebra.arrays import Indices
 from exactmdp.errors import ExactMDPError, listed
 from exactmdp.formats.annotation import comment_line, extras_of
 from exactmdp.model.definition import CHAIN_ACTION, Definition
@@ -69,6 +68,16 @@ def identifiers(names: Iterable[Any], taken: Iterable[str] = ()) -> dict[Any, st
     return result
 
 
+def label_words(states: Sequence[Any], labels: Iterable[str]) -> dict[str, str]:
+    """The identifier of each label that is written.
+
+    States become labels too, so that other tools can name them as targets.
+    """
+    named = map(str, states) if len(states) <= MOST_LABELLED_STATES else ()
+    own = (name for name in labels if name not in ("init", "deadlock"))
+    return identifiers([*filter(is_identifier, named), *own])
+
+
 class Identifiers:
     def __init__(self, model: Definition, format: str, taken: Iterable[str] = ()) -> None:
         self.model, self.format = model, format
@@ -81,18 +90,13 @@ class Identifiers:
         self._by_action = identifiers(model.actions.tolist(), [*model.nameable, *taken])
         self.actions = [self._by_action[action] for action in model.actions.tolist()]
 
-        # States become labels too, so that other tools can name them as targets.
-        sets: dict[Any, Indices] = {}
-        if model.kernel.size <= MOST_LABELLED_STATES:
-            sets = {
-                str(s): np.array([i]) for i, s in enumerate(model.states) if is_identifier(str(s))
-            }
-        sets |= {
-            name: np.flatnonzero(mask)
-            for name, mask in model.labels.items()
-            if name not in ("init", "deadlock")
+        words = label_words(model.states, model.labels)
+        self.labels = {
+            word: np.flatnonzero(model.labels[name])
+            if name in model.labels
+            else np.array([model.index(name)])
+            for name, word in words.items()
         }
-        self.labels = {word: sets[name] for name, word in identifiers(sets).items()}
         everything = np.flatnonzero(
             model.labels.get("init", np.ones(model.kernel.size, dtype=bool))
         )

@@ -9,11 +9,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from exactmdp import progress
 from exactmdp.algebra.reading import Symbols, read_name
-from exactmdp.errors import ExactMDPError, listed, located, quoted
-from exactmdp.formats.annotation import annotated, find_annotation
+from exactmdp.errors import ExactMDPError, TooLargeError, listed, located, quoted
+from exactmdp.formats.annotation import find_annotation
+from exactmdp.formats.cassandra import looks_like_cassandra
 from exactmdp.formats.files import PathLike, as_path, read_text
-from exactmdp.formats.source import MAX_STATES, Settings, Source
+from exactmdp.formats.source import Settings, Source
+from exactmdp.formats.workbooks import WORKBOOK_SUFFIXES
 from exactmdp.model.chain import MarkovChain
 from exactmdp.model.definition import Definition
 from exactmdp.model.mdp import MDP
@@ -21,6 +24,10 @@ from exactmdp.model.parameters import one_or_many
 
 PRISM_SUFFIXES = (".prism", ".pm", ".nm")
 _OTHER_PRISM_SUFFIXES = (".sm", ".mdp", ".pomdp", ".dtmc", ".ctmc")
+_SUFFIXES = (
+    *(".yaml", ".yml", ".json", ".csv", ".tsv", ".txt", ".drn"),
+    *(*WORKBOOK_SUFFIXES, *PRISM_SUFFIXES, *_OTHER_PRISM_SUFFIXES),
+)
 
 
 def load(
@@ -33,7 +40,8 @@ def load(
     counts: bool = False,
     sheet: str | None = None,
     rewards: str | None = None,
-    max_states: int = MAX_STATES,
+    max_states: int | None = None,
+    time_limit: float | None = None,
 ) -> MDP:
     """Read a model. Its parameter values apply unless `values` overrides or `free` frees them.
 
@@ -42,10 +50,9 @@ def load(
     reward structure, by default the first, and `max_states` bounds the states that are built.
     """
     options = {"counts": counts, "sheet": sheet, "rewards": rewards, "max_states": max_states}
-    return load_with(
-        as_path(path),
-        settings_for(values, free, terminal=one_or_many(terminal), start=start, **options),
-    )
+    settings = settings_for(values, free, terminal=one_or_many(terminal), start=start, **options)
+    with progress.time_limit(time_limit):
+        return load_with(as_path(path), settings)
 
 
 def settings_for(values: Mapping[Any, Any] | None, free: Iterable[Any], **options: Any) -> Settings:
@@ -87,54 +94,65 @@ def load_with(path: Path, settings: Settings) -> MDP:
     return (MarkovChain if definition.kernel.is_chain else MDP)._of(definition)
 
 
-def prism_text(path: Path) -> str | None:
-    """The file's text, if it is in the PRISM language."""
-    from exactmdp.formats.cassandra import looks_like_cassandra
+def format_of(path: Path) -> str:
+    """The ending that decides the file's format, with every PRISM file's as .prism."""
+    suffix = path.suffix.lower()
+    if suffix == ".txt":  # editors and browsers add it to any name
+        inner = Path(path.stem).suffix.lower()
+        suffix = inner if inner in _SUFFIXES and inner not in WORKBOOK_SUFFIXES else suffix
+    if suffix in (".mdp", ".pomdp") and looks_like_cassandra(read_text(path)):
+        return ".mdp"
+    if suffix not in _SUFFIXES:
+        raise ExactMDPError(
+            "the file's ending must be .yaml, .json, .csv, .tsv, .txt, .xlsx, .prism, .pm, .nm, "
+            ".drn or .mdp"
+        )
+    return ".prism" if suffix in PRISM_SUFFIXES + _OTHER_PRISM_SUFFIXES else suffix
 
-    if path.suffix.lower() not in PRISM_SUFFIXES + _OTHER_PRISM_SUFFIXES:
-        return None
-    text = read_text(path)
-    return None if path.suffix.lower().endswith("mdp") and looks_like_cassandra(text) else text
+
+def refuse_idle_options(suffix: str, settings: Settings, is_table: bool = False) -> None:
+    for given, fits, option, files in [
+        (
+            settings.rewards is not None,
+            suffix in (".drn", ".prism"),
+            "rewards",
+            "PRISM and DRN files",
+        ),
+        (settings.sheet is not None, suffix in WORKBOOK_SUFFIXES, "sheet", "workbooks"),
+        (settings.counts, is_table, "counts", "tables"),
+        (settings.terminal, suffix != ".prism", "terminal", "files that list their states"),
+    ]:
+        if given and not fits:
+            raise ExactMDPError(f"--{option} (or {option}=) is only for {files}; leave it out")
 
 
 def _definition(path: Path, settings: Settings) -> Definition:
-    suffix = path.suffix.lower()
-    if settings.rewards is not None and suffix not in (
-        ".drn",
-        *PRISM_SUFFIXES,
-        *_OTHER_PRISM_SUFFIXES,
-    ):
-        raise ExactMDPError("only PRISM and DRN files have named reward structures")
+    suffix = format_of(path)
+    if suffix != ".prism":
+        definition = _source(path, suffix, settings).build(settings)
+        if definition.kernel.size > (settings.max_states or definition.kernel.size):
+            raise TooLargeError(f"the model has more than {settings.max_states:,} states")
+        return definition
+    from exactmdp.prism.parser import parse_model
+    from exactmdp.prism.space import StateSpace
+
+    refuse_idle_options(suffix, settings)
+    program = parse_model(text := read_text(path))
+    settings.check_names(program.constants)
+    return StateSpace(program, settings, find_annotation(text)[0]).definition(settings)
+
+
+def _source(path: Path, suffix: str, settings: Settings) -> Source:
+    from exactmdp.formats import cassandra, drn, native, tables, tree
+
     if suffix in (".yaml", ".yml", ".json"):
-        from exactmdp.formats.native import read_model
-        from exactmdp.formats.tree import parse_tree
-
-        return read_model(parse_tree(read_text(path), suffix == ".json")).build(settings)
-    if (text := prism_text(path)) is not None:
-        from exactmdp.prism.parser import parse_model
-        from exactmdp.prism.space import StateSpace
-
-        program, extras = parse_model(text), find_annotation(text)[0]
-        settings.check_names(program.constants)
-        if settings.terminal:
-            raise ExactMDPError("a PRISM model has no terminal states to declare")
-        return annotated(
-            StateSpace(program, settings, "states" in extras).definition(settings), extras
-        )
-    return _drafted(path, settings).build(settings)
-
-
-def _drafted(path: Path, settings: Settings) -> Source:
-    from exactmdp.formats import cassandra, drn, sheets, tables
-
-    suffix = path.suffix.lower()
-    if suffix in (".mdp", ".pomdp"):
+        root = tree.parse_tree(read_text(path), suffix == ".json")
+        is_table = isinstance(root.value, list)
+        refuse_idle_options(suffix, settings, is_table)
+        return tables.read_list(root, settings) if is_table else native.read_model(root)
+    refuse_idle_options(suffix, settings, is_table=suffix not in (".mdp", ".drn"))
+    if suffix == ".mdp":
         return cassandra.read_cassandra(read_text(path))
     if suffix == ".drn":
         return drn.read_drn(read_text(path), settings.rewards)
-    if suffix in sheets.SUFFIXES:
-        return tables.read_table(sheets.read_sheet(path, settings.sheet), settings.counts)
-    raise ExactMDPError(
-        "the file's ending must be .yaml, .json, .csv, .tsv, .txt, .xlsx, .prism, .pm, .nm, "
-        ".drn or .mdp"
-    )
+    return tables.read_table_file(path, settings)

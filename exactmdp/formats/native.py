@@ -6,6 +6,7 @@ from collections.abc import Collection
 from typing import Any
 
 from exactmdp.errors import unknown_name
+from exactmdp.formats.annotation import ABOUT
 from exactmdp.formats.source import Source
 from exactmdp.formats.tree import Node
 from exactmdp.model.definition import CHAIN_ACTION
@@ -38,6 +39,7 @@ def read_model(root: Node) -> Source:
     if "states" not in sections:
         raise root.refuse("the model needs a 'states' section")
     draft = Draft(lines={name: node.line for name, node in sections.items()})
+    draft.about = {key: sections[key].as_data() for key in ABOUT if key in sections}
     reader = _StateReader(draft)
     for state, node in sections["states"].mapping("states").items():
         reader.read_state(state, node)

@@ -6,17 +6,21 @@ import csv
 import io
 import json
 import re
+from collections import Counter
 from typing import Any
+from unicodedata import is_normalized, normalize
 
 import numpy as np
 
 from exactmdp.algebra import arrays
 from exactmdp.algebra.text import exact_text
+from exactmdp.errors import ExactMDPError
 from exactmdp.formats.annotation import comment_line, extras_of
 from exactmdp.formats.identifiers import Written, kept_in_comment
 from exactmdp.formats.native import FORMAT_VERSION
 from exactmdp.model.definition import Definition
 from exactmdp.model.parameters import Values
+from exactmdp.model.tables.transitions import twin_key
 
 Branch = tuple[str, str, str]
 
@@ -72,6 +76,7 @@ def native_data(model: Definition, defaults: Values) -> dict[str, Any]:
     }
     return {
         "version": FORMAT_VERSION,
+        **model.about,
         **({"parameters": given} if given else {}),
         **extras,
         "states": states,
@@ -123,9 +128,21 @@ def as_cell(text: str) -> str:
     """Text that a spreadsheet would run as a formula gets the apostrophe that prevents it."""
     return (
         f"'{text}"
-        if re.match(r"'*[=+@#-]", text) and not re.fullmatch(r"-[0-9]+(/[0-9]+)?", text)
+        if re.match(r"'*(?:[=+@#-]|:-)", text) and not re.fullmatch(r"-[0-9]+(/[0-9]+)?", text)
         else text
     )
+
+
+def _spellings(model: Definition) -> dict[str, Any]:
+    """The names that a reader of tables would otherwise compose, or take for slips."""
+    states, actions = [*map(str, model.states)], [*map(str, model.all_actions)]
+    for names in (states, actions):
+        if len({normalize("NFC", name) for name in names}) < len(names):
+            raise ExactMDPError("two names differ only in how an accent is encoded; use YAML")
+    twins = Counter(map(twin_key, states))
+    kept = [s for s in states if twins[twin_key(s)] > 1 or not is_normalized("NFC", s)]
+    renamed = {normalize("NFC", a): a for a in actions if not is_normalized("NFC", a)}
+    return {key: value for key, value in [("states", kept), ("actions", renamed)] if value}
 
 
 def write_csv(model: Definition) -> Written:
@@ -138,6 +155,7 @@ def write_csv(model: Definition) -> Written:
     extras = {
         key: value for key, value in extras_of(model).items() if key not in ("costs", "terminal")
     }
+    extras |= _spellings(model)
     for index, (state, actions) in enumerate(_choices(model)):
         rows = [(state, action, *branch) for action, own in actions.items() for branch in own]
         if not rows and not entered[index]:

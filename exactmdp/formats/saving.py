@@ -23,11 +23,14 @@ def save(model: MDP, path: PathLike) -> tuple[str, ...]:
 
     Gives notes on whatever other tools will not see in the file.
     """
-    return _save(definition_of(model), {}, as_path(path))
+    text, notes = _as_file(definition_of(model), {}, as_path(path))
+    with located(str(path)):
+        write_file(as_path(path), text)
+    return notes
 
 
-def convert(model: MDP, reopened: Callable[[list[str]], MDP], path: Path) -> tuple[str, ...]:
-    """Save a model read from a file. `reopened` reads it again with some parameters freed."""
+def converted(model: MDP, reopened: Callable[[list[str]], MDP], path: Path) -> Written:
+    """For a model read from a file. `reopened` reads it again with some parameters freed."""
     definition = definition_of(model)
     if definition.unused_rewards:
         raise ExactMDPError(
@@ -43,19 +46,18 @@ def convert(model: MDP, reopened: Callable[[list[str]], MDP], path: Path) -> tup
         except ExactMDPError:  # such as a row that sums to 1 only at these values
             same = False
         if same:
-            return _save(symbolic, values, path)
+            return _as_file(symbolic, values, path)
     note = (
         f"The values {values_text(values)} were put in place of their names; --free keeps a name."
     )
-    return (note,) * bool(values) + _save(definition, {}, path)
+    text, notes = _as_file(definition, {}, path)
+    return Written(text, (note,) * bool(values) + notes)
 
 
-def _save(model: Definition, defaults: Values, path: Path) -> tuple[str, ...]:
+def _as_file(model: Definition, defaults: Values, path: Path) -> Written:
     with located(str(path)):
         _check_names(model)
-        text, notes = _written(model, defaults, path.suffix.lower())
-        write_file(path, text)
-    return notes
+        return _written(model, defaults, path.suffix.lower())
 
 
 def _check_names(model: Definition) -> None:

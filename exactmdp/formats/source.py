@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
@@ -11,8 +11,6 @@ from exactmdp.algebra.parsing import NAME
 from exactmdp.algebra.reading import Symbols
 from exactmdp.algebra.scalars import Scalar, names_in
 from exactmdp.errors import ExactMDPError, listed, located, quoted, unknown_name
-from exactmdp.formats.annotation import annotated
-from exactmdp.model.chain import refuse_transposed
 from exactmdp.model.definition import Definition
 from exactmdp.model.distributions import Reader, checked_substitution
 from exactmdp.model.draft import Draft
@@ -35,7 +33,8 @@ class Settings:
     counts: bool = False
     sheet: str | None = None
     rewards: str | None = None
-    max_states: int = MAX_STATES
+    max_states: int | None = None
+    """By default only the PRISM language, which can describe any number, has a limit."""
 
     def outside(self, known: Collection[str]) -> dict[str, Scalar]:
         """The values that are for a criterion or a policy, not for the file."""
@@ -54,28 +53,39 @@ class Source:
     draft: Draft
     declared: Mapping[str, Any] = field(default_factory=dict)
     """The parameters that the file lists, with their values or `None`."""
-    is_matrix: bool = False
     unused_rewards: tuple[str, ...] = ()
-    extras: Mapping[str, Any] = field(default_factory=dict)
+    has_terminal: bool = False
+    """Whether the draft already holds the terminal states that the settings name."""
+
+    restore: Callable[[Definition], Definition] | None = None
+    """Puts back what the file's comment holds."""
 
     def build(self, settings: Settings) -> Definition:
-        line = self.draft.lines.get("parameters")
+        draft, line = self.draft, self.draft.lines.get("parameters")
+        floats = draft.read_printed_floats(self.declared.values())
         with located(f"line {line}" if line else ""):
             for name in self.declared:
                 if not NAME.fullmatch(name):
                     raise ExactMDPError(f"{quoted(name)} is not a name; write parameters as p: 1/2")
             kept = {
-                n: v for n, v in self.declared.items() if v is not None and n not in settings.free
+                name: floats.get(value, value)
+                for name, value in self.declared.items()
+                if value is not None and name not in settings.free
             }
             values = read_values(kept, {})
         symbols = dict(settings.symbols)
         values |= read_values(settings.values, symbols)
         reader = Reader(resolved(values), symbols)
-        if self.is_matrix:
-            refuse_transposed(self.draft, reader.fixed)
-        self.draft.terminal += map(str, settings.terminal)
-        definition = annotated(self.draft.build(reader), self.extras)
+        if not self.has_terminal:
+            draft.terminal += map(str, settings.terminal)
+        definition = draft.build(reader)
+        if self.restore is not None:
+            definition = self.restore(definition)
         settings.check_names({*self.declared, *reader.names_read, *definition.nameable})
+        used = {*reader.names_read, *settings.elsewhere, *names_in(values.values())}
+        if idle := [name for name in values if name in self.declared and name not in used]:
+            note = f"The value of {listed(idle)} is not used in the model."
+            definition = replace(definition, notes=(*definition.notes, note))
         return replace(
             definition,
             unused_rewards=self.unused_rewards,

@@ -49,6 +49,14 @@ class Node:
         """The items of a list, where a single value is a list of one."""
         return [] if self.is_empty else self.value if isinstance(self.value, list) else [self]
 
+    def as_data(self) -> Any:
+        """Dicts, lists and text, with `None` for nothing."""
+        if isinstance(self.value, dict):
+            return {key: value.as_data() for key, value in self.value.items()}
+        if isinstance(self.value, list):
+            return [item.as_data() for item in self.value]
+        return None if self.is_empty else self.value.strip()
+
 
 def parse_tree(text: str, is_json: bool = False) -> Node:
     if is_json:

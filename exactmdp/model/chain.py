@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
@@ -10,17 +10,16 @@ import numpy as np
 
 from exactmdp.errors import ExactMDPError, quoted
 from exactmdp.model import drafting
-from exactmdp.model.definition import CHAIN_ACTION
-from exactmdp.model.distributions import Reader
-from exactmdp.model.draft import Draft
 from exactmdp.model.mdp import MDP, finished, rewards_or_costs
-from exactmdp.model.parameters import Values
+from exactmdp.model.selections import listed_states
+from exactmdp.model.tables.cells import Estimates
+from exactmdp.model.tables.reading import refuse_transposed
 from exactmdp.model.views import StateMap, state_values
 from exactmdp.structure.chain_matrices import ChainMatrices
 
 
 class MarkovChain(MDP):
-    """A Markov chain, from a square matrix or from a mapping of state to next states.
+    """A Markov chain, from a square matrix, a DataFrame or a mapping of state to next states.
 
     >>> weather = MarkovChain([["1 - a", "a"], ["b", "1 - b"]], states=["dry", "wet"])
     >>> weather.stationary()
@@ -37,25 +36,15 @@ class MarkovChain(MDP):
         assume: Any = (),
         costs: Any = None,
         start: Any = None,
+        counts: bool = False,
     ) -> None:
-        paid = rewards_or_costs(rewards, costs)
-        if isinstance(paid, Mapping):
-            paid = {
-                state: {CHAIN_ACTION: reward} if reward else 0 for state, reward in paid.items()
-            }
-        if not isinstance(matrix, Mapping):
-            draft = drafting.from_matrices([matrix], paid, states, [CHAIN_ACTION])
-        elif states is not None:
-            raise ExactMDPError("a mapping names its own states, so leave out states=")
-        else:
-            if paid is not None and not isinstance(paid, Mapping):
-                paid = dict(zip(drafting.names_for(len(paid), matrix, "states"), paid))
-            rows = {
-                state: {CHAIN_ACTION: row} if row != {} else {} for state, row in matrix.items()
-            }
-            draft = drafting.from_dicts(rows, paid)
-        refuse_transposed(draft)
-        self._hold(finished(draft, terminal, assume, start, costs is not None))
+        terminal, paid = listed_states(terminal), rewards_or_costs(rewards, costs)
+        draft = drafting.from_chain(matrix, paid, states, terminal, counts)
+        try:
+            self._hold(finished(draft, terminal, assume, start, costs is not None))
+        except ExactMDPError:
+            refuse_transposed(draft, Estimates())
+            raise
 
     @cached_property
     def _analysis(self) -> ChainMatrices:
@@ -128,28 +117,3 @@ class MarkovChain(MDP):
         return [
             state_values(definition, v, definition.symbols) for v in self._analysis.absorption.T
         ]
-
-
-def refuse_transposed(draft: Draft, fixed: Values | None = None) -> None:
-    """Name the cause when a chain's columns sum to 1 and its rows do not."""
-    reader = Reader(fixed)
-    rows: dict[Any, list[Any]] = {}
-    columns: dict[Any, list[Any]] = {state: [] for state in draft.table}
-    for state, actions in draft.table.items():
-        for choice in actions.values():
-            rows[state] = choice.probabilities
-            for target, probability in zip(choice.targets, choice.probabilities):
-                if isinstance(target, Hashable):
-                    columns.setdefault(target, []).append(probability)
-
-    def stochastic(lines: dict[Any, list[Any]]) -> bool:
-        try:
-            return all(reader.distribution(line, line, str) for line in lines.values())
-        except ExactMDPError:
-            return False
-
-    if stochastic(columns) and not (len(rows) == len(columns) and stochastic(rows)):
-        raise ExactMDPError(
-            "the columns of the matrix sum to 1 but its rows do not; transpose it, so that each "
-            "row holds the probabilities of leaving one state"
-        )

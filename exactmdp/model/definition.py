@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -20,16 +21,22 @@ from exactmdp.errors import ExactMDPError, unknown_name
 from exactmdp.model import parameters
 from exactmdp.model.distributions import checked_substitution, substituted_rows, substituted_vector
 from exactmdp.model.parameters import Values
+from exactmdp.model.selections import as_mask, listed_states
 from exactmdp.structure.kernel import Kernel
 
 CHAIN_ACTION = "go"
+
+
+def _as_text(name: Any) -> str:
+    """An accent may be typed as one character or as two."""
+    return normalize("NFC", str(name))
 
 
 def find(name: Any, known: Mapping[Any, int], kind: str) -> int:
     """The index of a name. Files hold names as text, so 0 also finds "0" and "0" finds 0."""
     if isinstance(name, Hashable) and name in known:
         return known[name]
-    alike = [index for other, index in known.items() if str(other) == str(name)]
+    alike = [index for other, index in known.items() if _as_text(other) == _as_text(name)]
     if len(alike) != 1:
         raise ExactMDPError(unknown_name(kind, name, known))
     return alike[0]
@@ -54,6 +61,10 @@ class Definition:
     discount: Scalar | None = None
     labels: Mapping[str, Mask] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    action_order: tuple[Any, ...] = ()
+    """The actions as the user listed them, if not in the order in which states have them."""
+    about: Mapping[str, Any] = field(default_factory=dict)
+    """The name and description that a file gave."""
     unused_rewards: tuple[str, ...] = ()
     """The file's other reward structures, if none was chosen by name."""
 
@@ -63,7 +74,7 @@ class Definition:
 
     @cached_property
     def _indices_by_text(self) -> dict[str, int]:
-        texts = {str(state): index for index, state in enumerate(self.states)}
+        texts = {_as_text(state): index for index, state in enumerate(self.states)}
         return texts if len(texts) == len(self.states) else {}
 
     def lookup(self, state: Any) -> int | None:
@@ -76,7 +87,7 @@ class Definition:
     def index(self, state: Any) -> int:
         found = self.lookup(state)
         if found is None:
-            found = self._indices_by_text.get(str(state))
+            found = self._indices_by_text.get(_as_text(state))
         if found is None:
             raise ExactMDPError(unknown_name("state", state, [*self.labels, *self.states]))
         return found
@@ -91,17 +102,20 @@ class Definition:
 
     @cached_property
     def all_actions(self) -> tuple[Any, ...]:
-        return tuple(dict.fromkeys(self.actions[~self.terminal[self.kernel.owners]].tolist()))
+        taken = self.actions[~self.terminal[self.kernel.owners]].tolist()
+        return tuple(dict.fromkeys([*self.action_order, *taken]))
 
     def select(self, names: Any) -> Mask:
         """The states meant by one state or label, or by a collection of them."""
-        if isinstance(names, np.ndarray) and names.dtype == bool:
-            if names.shape != (self.kernel.size,):
-                raise ExactMDPError(f"a mask needs one entry for each of {self.kernel.size} states")
+        size = self.kernel.size
+        if isinstance(names, np.ndarray) and names.dtype == bool and names.shape == (size,):
             return names
         single = isinstance(names, tuple | frozenset) and self.lookup(names) is not None
-        result = np.zeros(self.kernel.size, dtype=bool)
-        for name in [names] if single else parameters.one_or_many(names):
+        items = [names] if single else listed_states(names)
+        if (mask := as_mask(items, self.states)) is not None:
+            return mask
+        result = np.zeros(size, dtype=bool)
+        for name in items:
             if isinstance(name, str) and name in self.labels:
                 result |= self.labels[name]
             else:
@@ -187,4 +201,6 @@ class Definition:
         if self.kernel.branch_rewards is not None:
             branches = indexing.gather(self.kernel.transitions.starts, weights.columns)[0]
             kernel = replace(kernel, branch_rewards=self.kernel.branch_rewards[branches])
-        return replace(self, kernel=kernel, actions=actions, assumptions=assumptions).validated()
+        return replace(
+            self, kernel=kernel, actions=actions, action_order=(), assumptions=assumptions
+        ).validated()

@@ -1,32 +1,26 @@
-"""Rows of probabilities: reading, checking, mending rounded ones, and substituting into them."""
+"""Rows of probabilities: reading them, checking them, and substituting into them."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from decimal import Decimal
 from fractions import Fraction
 from typing import Any, cast
 
-import numpy as np
 from flint import fmpq
 
 from exactmdp.algebra import arrays
 from exactmdp.algebra.arrays import Mask, Vector
 from exactmdp.algebra.parsing import check_substitution
 from exactmdp.algebra.rationals import (
-    DECIMAL,
     ONE,
     ZERO,
-    significant_digits,
-    simplest_between,
 )
 from exactmdp.algebra.reading import Symbols, read_scalar
 from exactmdp.algebra.scalars import Scalar, names_in, substituted
 from exactmdp.algebra.sparse import Sparse
 from exactmdp.algebra.text import decimal_text, short_text
 from exactmdp.errors import ExactMDPError, listed
-
-ROUNDED_DIGITS = 9
+from exactmdp.model.rounding import Rounding, mended
 
 
 class Reader:
@@ -37,7 +31,9 @@ class Reader:
     ) -> None:
         self.fixed = fixed or {}
         self.symbols = dict(symbols or {})
+        self.rounding = Rounding()
         self.repairs: list[str] = []
+        self.notes: list[str] = []
         self.names_read: set[str] = set()
         self._known: dict[tuple[type, Any], Scalar] = {}
 
@@ -76,15 +72,19 @@ class Reader:
         total = sum(values[1:], values[0]) if values else ZERO
         if total == ONE:
             return values
-        mended = _mended(written, values, total)
-        if mended is None:
-            raise ExactMDPError(_wrong_sum(written, values, total))
-        assert isinstance(total, fmpq)
-        self.repairs.append(
-            f"{place()}: the rounded probabilities missed 1 by {decimal_text(abs(total - 1), 2)} "
-            f"and were read as {listed(map(short_text, mended))}"
-        )
-        return mended
+        numbers = [value for value in values if isinstance(value, fmpq)]
+        if len(numbers) == len(values) and isinstance(total, fmpq):
+            if repaired := mended(written, numbers, total):
+                done = f"read as {listed(map(short_text, repaired))}"
+            elif self.rounding.explains(written, total):
+                repaired, done = [value / total for value in numbers], "rescaled"
+            if repaired:
+                miss = decimal_text(abs(total - 1), 2)
+                self.repairs.append(
+                    f"{place()}: the rounded probabilities missed 1 by {miss} and were {done}"
+                )
+                return [*repaired]
+        raise ExactMDPError(_wrong_sum(written, values, total))
 
 
 def _wrong_sum(written: Sequence[Any], values: list[Scalar], total: Scalar) -> str:
@@ -94,56 +94,13 @@ def _wrong_sum(written: Sequence[Any], values: list[Scalar], total: Scalar) -> s
     if total == 100:
         return f"{message}; if they are percentages, write % after each"
     if isinstance(total, fmpq) and abs(total - 1) <= fmpq(1, 50) and "." in str(written):
-        return f"{message}; if they are rounded, write fractions such as 1/3"
+        return f"{message}; correct them, or if they are rounded, write fractions such as 1/3"
     last = values[-1] + 1 - total
     if isinstance(last, fmpq) and last < 0:
         return f"{message}; take {short_text(total - 1)} away"
     if len(names_in([total])) > 1:
         return f"{message}; write one parameter in terms of the others, or set it so, as in q=1-p"
     return f"{message}; add an outcome or change one: the last would be {short_text(last)}"
-
-
-def _rounding_error(written: Any) -> fmpq:
-    """How far the number that was meant may lie from the one written."""
-    error = ZERO
-    is_float = isinstance(written, float | np.floating)
-    if is_float:
-        # Probabilities are computed as 1 - x, so their error is that of numbers near 1.
-        error = fmpq(*np.finfo(type(written)).eps.as_integer_ratio())
-    elif getattr(written, "is_Float", False):
-        return _rounding_error(float(written))
-    if is_float or isinstance(written, str | Decimal):
-        text = str(written).strip()
-        percent = text.endswith("%")
-        if match := DECIMAL.fullmatch(text.rstrip("% ")):
-            places = len(match[3] or "")
-            if significant_digits(match[0]) in (15, 16, 17):  # a float, printed in full
-                error = max(error, fmpq(1, 2**52))
-            if max(places, significant_digits(match[0])) >= ROUNDED_DIGITS:
-                error = max(error, fmpq(10) ** (int(match[4] or 0) - places - 2 * percent) / 2)
-    return error
-
-
-def _mended(written: Sequence[Any], values: list[Scalar], total: Scalar) -> list[Scalar] | None:
-    numbers = [value for value in values if isinstance(value, fmpq)]
-    if len(numbers) < len(values) or not isinstance(total, fmpq):
-        return None
-    errors = [_rounding_error(item) if value else ZERO for item, value in zip(written, numbers)]
-    if abs(total - 1) > sum(errors, ZERO):
-        return None
-    simple: list[Scalar] = [_snapped(value, error) for value, error in zip(numbers, errors)]
-    if sum(simple, ZERO) == ONE:
-        return simple
-    largest = max(range(len(numbers)), key=lambda i: (errors[i] > 0, numbers[i]))
-    adjusted = numbers[largest] + 1 - total
-    return [*numbers[:largest], adjusted, *numbers[largest + 1 :]] if adjusted > 0 else None
-
-
-def _snapped(value: fmpq, error: fmpq) -> fmpq:
-    # A tiny probability keeps its size: whether it is 0 or not shapes the answer.
-    if not error or value < 1000 * error:
-        return value
-    return simplest_between(value - 2 * error, value + 2 * error)
 
 
 def checked_substitution(value: Scalar, values: Mapping[str, Scalar]) -> Scalar:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,13 +12,15 @@ from flint import fmpq
 
 from exactmdp.algebra import arrays, indexing
 from exactmdp.algebra.domain import Constraint
-from exactmdp.algebra.rationals import ONE, ZERO
+from exactmdp.algebra.parsing import parse_scalar
+from exactmdp.algebra.rationals import ONE, ZERO, printed_floats
 from exactmdp.algebra.scalars import Scalar
 from exactmdp.algebra.sparse import Sparse
 from exactmdp.errors import ExactMDPError, RepairWarning, counted, located, quoted, unknown_name
 from exactmdp.model import parameters
 from exactmdp.model.definition import Definition
 from exactmdp.model.distributions import Reader
+from exactmdp.model.rounding import Rounding
 from exactmdp.progress import checkpoint
 from exactmdp.structure.kernel import Kernel
 
@@ -53,6 +55,50 @@ class Draft:
     notes: list[str] = field(default_factory=list)
     lines: dict[Any, int] = field(default_factory=dict)
     """The file's lines, by section name and by `("state", name)`."""
+    rounding: Rounding = field(default_factory=Rounding)
+    names_actions: bool = True
+    """False for a chain, whose one action the user never wrote."""
+    action_order: tuple[Any, ...] = ()
+    about: dict[str, Any] = field(default_factory=dict)
+
+    def choices(self) -> Iterator[Choice]:
+        return (choice for actions in self.table.values() for choice in actions.values())
+
+    def rename(self, name_of: Callable[[Any], Any]) -> None:
+        """Replace each state and action by another name that stands for it."""
+        states = {state: name_of(state) for state in self.table}
+        for choice in self.choices():
+            choice.targets = [states.get(target, target) for target in choice.targets]
+        self.terminal = [states.get(state, state) for state in self.terminal]
+        self.lines |= {
+            ("state", new): self.lines.get(("state", old), 0) for old, new in states.items()
+        }
+        self.table = {
+            states[state]: {name_of(action): choice for action, choice in actions.items()}
+            for state, actions in self.table.items()
+        }
+
+    def read_printed_floats(self, others: Iterable[object] = ()) -> dict[str, float]:
+        """Let the floats that a file printed mean what they mean in Python, and give them.
+
+        `others` are the file's numbers that the draft does not hold.
+        """
+        spread = self.start if isinstance(self.start, dict) else {}
+        texts = {self.discount, *spread.values(), *others}
+        for choice in self.choices():
+            texts.update(x for x in choice.probabilities if type(x) is str)
+            texts.update(x for x in (choice.reward, *choice.rewards) if type(x) is str)
+        if floats := printed_floats(texts):
+
+            def meant(written: Any) -> Any:
+                return floats.get(written, written) if type(written) is str else written
+
+            for choice in self.choices():
+                choice.probabilities = [*map(meant, choice.probabilities)]
+                choice.reward, *choice.rewards = map(meant, [choice.reward, *choice.rewards])
+            spread.update({state: meant(weight) for state, weight in spread.items()})
+            self.discount = meant(self.discount)
+        return floats
 
     def add(
         self, state: Any, action: Any, target: Any, probability: Any, reward: Any, line: int = 0
@@ -71,6 +117,7 @@ class Draft:
 
     def build(self, reader: Reader | None = None) -> Definition:
         reader = reader or Reader()
+        reader.rounding = self.rounding
         ended = self._terminal_states()
         states = (*self.table, *(state for state in ended if state not in self.table))
         if not states:
@@ -78,19 +125,20 @@ class Draft:
         indices = {state: index for index, state in enumerate(states)}
         with located(self._section("assume")):
             assumptions = self._assumptions(reader)
-        branches = _Branches(reader, indices)
+        branches = _Branches(reader, indices, self.names_actions)
         for state in states:
             checkpoint("checking state", indices[state], len(states))
             actions = self.table.get(state)
             if not actions and state not in ended:
                 raise ExactMDPError(
                     f"{_place(self.lines.get(('state', state), 0), f'state {state!r}')} has no "
-                    "actions; give it one, or list it under terminal"
+                    "actions; give it one, or declare it terminal (with --terminal or terminal=)"
                 )
             branches.add_state(state, actions or {}, state in ended)
         with located(self._section("start")):
             start = self._start(reader, indices)
         with located(self._section("discount")):
+            refuse_rate_as_discount(self.discount)
             discount = None if self.discount is None else reader.scalar(self.discount)
             if isinstance(discount, fmpq) and not 0 <= discount <= 1:
                 raise ExactMDPError("it must lie between 0 and 1, such as 9/10")
@@ -111,7 +159,9 @@ class Draft:
             is_cost=self.is_cost,
             discount=discount,
             labels=labels,
-            notes=(*self.notes, *reported(reader.repairs)),
+            action_order=self.action_order,
+            about=self.about,
+            notes=(*reported(reader.repairs), *self.notes),
         ).validated()
 
     def _assumptions(self, reader: Reader) -> tuple[Constraint, ...]:
@@ -147,6 +197,19 @@ class Draft:
         return Sparse.from_dicts([{s: p for s, p in row.items() if p}], len(indices))
 
 
+def refuse_rate_as_discount(written: Any) -> None:
+    """Economists say "a discount of 3%" for a factor of 1/1.03."""
+    if isinstance(written, str) and written.rstrip().endswith("%"):
+        value = parse_scalar(written.strip())
+        if isinstance(value, fmpq) and 0 <= value < fmpq(1, 2):
+            raise ExactMDPError(
+                f"{written.strip()} looks like a rate, but a discount is the factor by which each "
+                f"step shrinks a reward. For that rate, write {1 / (1 + value)}, or give "
+                f"--discount-rate {written.strip()} (in Python, rate=); for that factor, "
+                f"write {value}"
+            )
+
+
 def reported(repairs: list[str]) -> tuple[str, ...]:
     """One note for any number of repaired rows, also issued as a warning."""
     if not repairs:
@@ -172,8 +235,8 @@ def _index(state: Any, indices: dict[Any, int]) -> int:
 class _Branches:
     """Checks choices one at a time and gathers them into a kernel."""
 
-    def __init__(self, reader: Reader, indices: dict[Any, int]) -> None:
-        self.reader, self.indices = reader, indices
+    def __init__(self, reader: Reader, indices: dict[Any, int], names_actions: bool) -> None:
+        self.reader, self.indices, self.names_actions = reader, indices, names_actions
         self.actions: list[Any] = []
         self.choice_counts: list[int] = []
         self.branch_counts: list[int] = []
@@ -198,7 +261,7 @@ class _Branches:
 
     def _read(self, state: Any, action: Any, choice: Choice) -> list[tuple[int, Scalar, Scalar]]:
         def place(line: int = choice.line) -> str:
-            return _place(line, f"state {state!r}, action {action!r}")
+            return _place(line, f"state {state!r}" + f", action {action!r}" * self.names_actions)
 
         scalar, line = self.reader.scalar, choice.line
         targets, rewards = [], []

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from itertools import compress
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -18,6 +19,8 @@ from exactmdp.model.display import Displayed
 from exactmdp.model.distributions import Reader
 from exactmdp.model.draft import Draft, reported
 from exactmdp.model.policies import read_policy
+from exactmdp.model.selections import as_mask, listed_states
+from exactmdp.model.tables.frames import aligned, is_series, is_unlabelled
 from exactmdp.model.views import converted
 
 if TYPE_CHECKING:
@@ -65,9 +68,14 @@ class MDP(Displayed):
         assume: Any = (),
         costs: bool = False,
         start: Any = None,
+        counts: bool = False,
     ) -> MDP:
         """From rows of state, action, next state, probability and reward (or cost)."""
-        return MDP._of(finished(drafting.from_rows(rows), terminal, assume, start, costs))
+        if not isinstance(costs, bool | np.bool_):
+            raise ExactMDPError("with rows, give costs=True to say that their last item is a cost")
+        terminal = listed_states(terminal)
+        draft = drafting.from_rows(rows, terminal, counts)
+        return MDP._of(finished(draft, terminal, assume, start, costs))
 
     @staticmethod
     def from_matrices(
@@ -87,7 +95,7 @@ class MDP(Displayed):
         state, or map each action to a vector or to a matrix by state and next state.
         """
         draft = drafting.from_matrices(
-            transitions, rewards_or_costs(rewards, costs), states, actions
+            transitions, rewards_or_costs(rewards, costs), states, actions, costs is not None
         )
         return MDP._of(finished(draft, terminal, assume, start, costs is not None))
 
@@ -273,8 +281,17 @@ def rewards_or_costs(rewards: Any, costs: Any) -> Any:
 
 
 def finished(draft: Draft, terminal: Any, assume: Any, start: Any, is_cost: bool) -> Definition:
-    draft.terminal, draft.assume = parameters.one_or_many(terminal), parameters.one_or_many(assume)
-    draft.start, draft.is_cost = start, is_cost
+    if not draft.terminal and (ended := listed_states(terminal)):  # a table has its own by now
+        mask = as_mask(ended, states := list(draft.table))
+        draft.terminal = ended if mask is None else list(compress(states, mask))
+    if is_series(start):
+        start = (
+            dict(zip(draft.table, aligned(start, list(draft.table))))
+            if is_unlabelled(start.index)
+            else dict(start.items())
+        )
+    draft.assume, draft.start = parameters.one_or_many(assume), start
+    draft.is_cost = draft.is_cost or is_cost
     return draft.build()
 
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from numbers import Real
+from typing import Any, NoReturn
 
 import numpy as np
 from flint import fmpq
@@ -12,9 +13,21 @@ from exactmdp.algebra import arrays
 from exactmdp.algebra.arrays import Indices
 from exactmdp.algebra.rationals import ONE
 from exactmdp.algebra.sparse import Sparse
-from exactmdp.errors import ExactMDPError, listed, located, quoted
+from exactmdp.errors import ExactMDPError, TooLargeError, listed, located, quoted
 from exactmdp.model.definition import Definition
 from exactmdp.model.distributions import Reader
+from exactmdp.model.policy_arrays import (
+    Labels,
+    Positions,
+    is_array,
+    layouts,
+    position_of,
+    state_counts,
+)
+from exactmdp.model.tables.frames import aligned, is_frame, is_series, is_unlabelled
+
+Schedule = Sparse | tuple[Sparse, ...]
+"""A policy as weights on choices, or one such for each step."""
 
 
 class StepPolicy(Mapping[Any, Any]):
@@ -40,27 +53,26 @@ class StepPolicy(Mapping[Any, Any]):
     def __repr__(self) -> str:
         return f"<policy for {len(self._choices)} steps, starting with {quoted(self._first, 200)}>"
 
-
-def read_schedule(
-    definition: Definition, policy: Any, reader: Reader
-) -> tuple[Sparse, ...] | Sparse:
-    """One set of weights, or one for each step if the policy is a list of policies."""
-    if isinstance(policy, StepPolicy):
-        policy = policy.steps
-    if isinstance(policy, list | tuple) and all(
-        isinstance(step, Mapping) and all(definition.lookup(s) is not None for s in step)
-        for step in policy
-    ):
-        steps = []
-        for number, step in enumerate(policy):
-            with located(f"step {number}"):
-                steps.append(read_policy(definition, step, reader))
-        return tuple(steps)
-    return read_policy(definition, policy, reader)
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NoReturn:
+        raise ExactMDPError("a policy is a mapping, not an array; read .steps")
 
 
 def read_policy(definition: Definition, policy: Any, reader: Reader) -> Sparse:
     """A row for each state, with the probability of each of its choices."""
+    first = dict(policy) if isinstance(policy, StepPolicy) else policy
+    return stationary(read_schedule(definition, first, reader, None))
+
+
+def stationary(policy: Schedule) -> Sparse:
+    if isinstance(policy, tuple):
+        raise ExactMDPError("a policy for each step needs a finite horizon; give a single policy")
+    return policy
+
+
+def read_schedule(
+    definition: Definition, policy: Any, reader: Reader, steps: int | None
+) -> Schedule:
+    """One set of weights, or one for each of the `steps`."""
     kernel = definition.kernel
     if policy is None and not kernel.is_chain:
         raise ExactMDPError(
@@ -73,33 +85,122 @@ def read_policy(definition: Definition, policy: Any, reader: Reader) -> Sparse:
         choices = np.arange(kernel.choice_count)
         return Sparse(kernel.choice_starts, choices, shares, kernel.choice_count)
     with located("policy"):
-        given = by_state(definition, policy, "action")
-        if not isinstance(policy, Mapping):
-            given = _by_position(definition, given)
-        rows = [_row(definition, state, given.get(state), reader) for state in range(kernel.size)]
-    return Sparse.from_dicts(rows, kernel.choice_count)
+        stated = isinstance(policy, Positions | Labels)
+        meanings = [isinstance(policy, Positions)] if stated else [False, True]
+        policy = (
+            policy.array if stated else policy.steps if isinstance(policy, StepPolicy) else policy
+        )
+        if is_frame(policy):
+            policy = aligned(policy, definition.states, definition.all_actions).tolist()
+        found = _readings(definition, _unwrapped(definition, policy), reader, steps, meanings)
+        return _unambiguous(definition, found)
+
+
+def _readings(
+    definition: Definition, policy: Any, reader: Reader, steps: int | None, meanings: list[bool]
+) -> list[Schedule]:
+    """Each way to read it that makes sense. `meanings` say whether numbers are positions."""
+    found: list[Schedule] = []
+    errors: list[ExactMDPError] = []
+    ways = layouts(definition, policy, steps)
+    for by_step in ways:
+        parts = list(policy) if by_step else [policy]
+        for positional in _distinct(definition, parts, meanings):
+            try:
+                rows = []
+                for step, part in enumerate(parts):
+                    with located(f"step {step}" * by_step):
+                        rows.append(_weights(definition, part, reader, positional))
+                found.append(tuple(rows) if by_step else rows[0])
+            except TooLargeError:
+                raise
+            except ExactMDPError as error:
+                errors.append(error)
+        if found and (by_step or isinstance(policy[0] if len(ways) > 1 else {}, Mapping)):
+            break
+    if not found:
+        raise errors[0]
+    is_table = isinstance(found[0], tuple) and found[0] and is_array(policy[0])
+    if is_table and (len(ways) > 1 or len(policy) == len(policy[0]) > 1):
+        reader.notes.append("The policy's rows were read as steps, and its columns as states.")
+    return found
+
+
+def _distinct(definition: Definition, parts: list[Any], meanings: list[bool]) -> list[bool]:
+    """Those of the meanings that are worth trying, the likelier first."""
+    actions = definition.all_actions
+    if len(meanings) == 1:
+        return meanings
+    if not all(map(is_array, parts)):
+        return [False]
+    if all(str(action) == str(place) for place, action in enumerate(actions)):
+        return [True]
+    numeric = any(isinstance(action, Real) or str(action).isdigit() for action in actions)
+    return meanings if numeric else [True]
+
+
+def _unambiguous(definition: Definition, found: list[Schedule]) -> Schedule:
+    first = found[0]
+    for other in found[1:]:
+        if isinstance(other, tuple) != isinstance(first, tuple):
+            raise ExactMDPError(
+                "the array may hold an action for each step and state, or a probability for each "
+                "state and action; give integers for the first, or a mapping from each state to "
+                "its distribution for the second"
+            )
+        pairs = (
+            zip(first, other)
+            if isinstance(first, tuple) and isinstance(other, tuple)
+            else [(first, other)]
+        )
+        if not all(np.array_equal(stationary(a).columns, stationary(b).columns) for a, b in pairs):
+            raise ExactMDPError(
+                f"the numbers may be the actions themselves, or places in their list "
+                f"({listed(definition.all_actions)}), and the two differ. Say which with "
+                "em.Labels(array) or em.Positions(array); in the command, with --policy-as"
+            )
+    return first
+
+
+def _weights(definition: Definition, policy: Any, reader: Reader, positional: bool) -> Sparse:
+    given, actions = by_state(definition, policy, "action"), definition.all_actions
+    for state, item in given.items() if positional else ():
+        if (place := position_of(item, actions)) is not None:
+            given[state] = actions[place]
+        elif isinstance(item, Real) and not definition.terminal[state]:
+            raise ExactMDPError(
+                f"state {definition.states[state]!r}: {item} is no place among the actions "
+                f"{listed(actions)}, counting from 0"
+            )
+    rows = [_row(definition, s, given.get(s), reader) for s in range(definition.kernel.size)]
+    return Sparse.from_dicts(rows, definition.kernel.choice_count)
+
+
+def _unwrapped(definition: Definition, given: Any) -> Any:
+    """A pandas Series goes by its labels."""
+    if not is_series(given):
+        return given
+    if is_unlabelled(given.index) and len(given) == definition.kernel.size:
+        return aligned(given, definition.states)
+    return dict(given.items())
 
 
 def by_state(definition: Definition, given: Any, kind: str) -> dict[int, Any]:
     """The items of a mapping from states, or of a sequence in the order of the states."""
+    given = _unwrapped(definition, given)
     if isinstance(given, Mapping):
-        return {definition.index(state): item for state, item in given.items()}
-    if not isinstance(given, list | tuple | np.ndarray) or getattr(given, "ndim", 1) == 0:
+        items = {definition.index(state): item for state, item in given.items()}
+        if len(items) < len(given):
+            raise ExactMDPError("a state is given twice, once as a number and once as text")
+        return items
+    if not is_array(given):
         raise ExactMDPError(f"give a mapping from each state to its {kind}, not {quoted(given)}")
-    if len(given) != definition.kernel.size:
+    if len(given) not in state_counts(definition):
         raise ExactMDPError(
             f"the list has {len(given)} entries but the model has {definition.kernel.size} states"
         )
-    return dict(enumerate(given))
-
-
-def _by_position(definition: Definition, given: dict[int, Any]) -> dict[int, Any]:
-    """In an array, numbers stand for places in `all_actions`, unless actions are numbers too."""
-    columns = definition.all_actions
-    if any(str(action).lstrip("-").isdigit() for action in columns):
-        return given
-    places = {str(place): action for place, action in enumerate(columns)}
-    return {state: places.get(str(item), item) for state, item in given.items()}
+    whole = len(given) == definition.kernel.size
+    return dict(zip(np.flatnonzero(whole | ~definition.terminal).tolist(), given))
 
 
 def _row(definition: Definition, state: int, given: Any, reader: Reader) -> dict[int, Any]:
@@ -111,7 +212,11 @@ def _row(definition: Definition, state: int, given: Any, reader: Reader) -> dict
         raise ExactMDPError(f"state {name!r} has no action; choose one of {options}")
     with located(f"state {name!r}"):
         columns = definition.all_actions
-        if isinstance(given, list | np.ndarray) and np.shape(given) == (len(columns),):
+        if (
+            is_array(given)
+            and len(given) == len(columns)
+            and not (isinstance(given, tuple) and given in columns)
+        ):
             given = {
                 action: weight for action, weight in zip(columns, given) if weight not in (0, "0")
             }
@@ -121,4 +226,6 @@ def _row(definition: Definition, state: int, given: Any, reader: Reader) -> dict
         weights = reader.distribution(
             [*given.values()], [*given], lambda: f"policy: state {name!r}"
         )
+        if len(set(taken)) < len(taken):
+            raise ExactMDPError("an action is given twice, once as a number and once as text")
         return {choice: weight for choice, weight in zip(taken, weights) if weight}

@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
 from typing import Any, TypeVar
 
+import numpy as np
+from flint import fmpq
+
+from exactmdp.algebra import arrays
 from exactmdp.algebra.arrays import Vector
 from exactmdp.algebra.extended import Value
 from exactmdp.algebra.quotients import Quotients
+from exactmdp.algebra.rationals import to_float
 from exactmdp.algebra.reading import Symbols
 from exactmdp.algebra.text import shortened
 from exactmdp.errors import ExactMDPError, quoted
@@ -28,9 +34,29 @@ def converted(value: Value, symbols: Symbols) -> Any:
     return to_sympy(value, symbols)
 
 
+def _as_float(value: Any) -> float:
+    if isinstance(value, fmpq):
+        return to_float(value)
+    if isinstance(value, float) or getattr(value, "is_number", False):
+        return (
+            to_float(fmpq(value.p, value.q))
+            if getattr(value, "is_Rational", False)
+            else float(value)
+        )
+    raise ExactMDPError(
+        "only numbers make an array of floats; set the parameters with .at(), or give dtype=object"
+    )
+
+
 class StateMap(Mapping[Any, T]):
-    def __init__(self, definition: Definition, at_index: Callable[[int], T]) -> None:
-        self._definition, self._at_index = definition, at_index
+    def __init__(
+        self,
+        definition: Definition,
+        at_index: Callable[[int], T],
+        exact: Vector | Quotients | None = None,
+    ) -> None:
+        """`exact` has the same values before they are converted, where they are plain numbers."""
+        self._definition, self._at_index, self._exact = definition, at_index, exact
         self._read: dict[int, T] = {}
 
     def __getitem__(self, state: Any) -> T:
@@ -50,6 +76,13 @@ class StateMap(Mapping[Any, T]):
 
     def __len__(self) -> int:
         return self._definition.kernel.size
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        """Floats in the order of the states; with `dtype=object`, the exact values."""
+        if dtype is not None and np.dtype(dtype) == object:
+            return arrays.vector(self.values())
+        numbers = self.values() if self._exact is None else self._exact
+        return np.array([*map(_as_float, numbers)], dtype=dtype)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return dict, (list(self.items()),)
@@ -73,6 +106,14 @@ class ActionMap(StateMap[Mapping[Any, Any]]):
 
         super().__init__(definition, row)
 
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        """A row for each state and a column for each action; `nan` where a state lacks it."""
+        actions = self._definition.all_actions
+        rows = [[row.get(action, math.nan) for action in actions] for row in self.values()]
+        if dtype is not None and np.dtype(dtype) == object:
+            return np.array(rows, dtype=object)
+        return np.array([[*map(_as_float, row)] for row in rows], dtype=dtype)
+
     def __getitem__(self, key: Any) -> Any:
         if key not in self and isinstance(key, tuple) and len(key) == 2:
             return super().__getitem__(key[0])[key[1]]
@@ -82,4 +123,4 @@ class ActionMap(StateMap[Mapping[Any, Any]]):
 def state_values(
     definition: Definition, values: Vector | Quotients, symbols: Symbols
 ) -> StateMap[Any]:
-    return StateMap(definition, lambda state: converted(values[state], symbols))
+    return StateMap(definition, lambda state: converted(values[state], symbols), values)

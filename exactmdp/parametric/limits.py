@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import numbers
+import math
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,8 +10,8 @@ from contextlib import contextmanager
 from exactmdp.algebra import arrays
 from exactmdp.algebra.scalars import names_in
 from exactmdp.criteria.problem import Problem
-from exactmdp.errors import ExactMDPError, TooLargeError, quoted
-from exactmdp.progress import OutOfTimeError, limited_to
+from exactmdp.errors import TooLargeError
+from exactmdp.progress import OutOfTimeError, seconds_left, time_limit
 
 DEFAULT_SYMBOLIC_SECONDS = 600
 
@@ -29,20 +29,14 @@ def advice(problem: Problem) -> str:
 
 @contextmanager
 def within_limit(problem: Problem, seconds: float | None) -> Iterator[None]:
-    if seconds is None:
-        seconds = DEFAULT_SYMBOLIC_SECONDS if problem.names else None
-    elif not isinstance(seconds, numbers.Real) or not seconds > 0:
-        raise ExactMDPError(
-            f"the time limit must be a positive number of seconds, not {quoted(seconds)}"
-        )
+    """With free parameters, a job that no limit covers gets a default one."""
+    if seconds is None and problem.names and seconds_left() == math.inf:
+        seconds = DEFAULT_SYMBOLIC_SECONDS
     try:
-        with limited_to(seconds):
+        with time_limit(seconds):
             yield
     except TooLargeError as error:
-        timed_out = isinstance(error, OutOfTimeError) and seconds is not None
-        cause = (
-            f"no answer within the time limit of {seconds:g} seconds" if timed_out else str(error)
-        )
-        if problem.names and "; give " not in cause:
-            cause += f"; {advice(problem)}" + ", or allow more time" * timed_out
-        raise type(error)(cause) from None
+        if not problem.names or "; give " in str(error):
+            raise
+        more = ", or allow more time" * isinstance(error, OutOfTimeError)
+        raise type(error)(f"{error}; {advice(problem)}{more}") from None

@@ -31,7 +31,7 @@ def stays_optimal(line: Line, best: Outcome, start: fmpq, segment: Interval) -> 
 
     def terms(outcome: Outcome, order: int) -> list[Scalar]:
         series = laurent_terms(kernel.following(outcome.choices[0]))
-        return [value for term in islice(series, order + 2) for value in term]
+        return [value for term in islice(series, min(order, kernel.size) + 2) for value in term]
 
     def attains(optimum: Outcome, point: Real, everywhere: bool) -> bool:
         order = order_at(line.name, point)

@@ -40,13 +40,13 @@ class Slopes:
 
 
 class Differentiator:
-    """For a problem that optimises, at a point inside its domain."""
+    """At a point inside the domain, for a problem that optimises or has a policy for each step."""
 
     def __init__(self, problem: Problem, point: Point) -> None:
         self.problem, self.point = problem, point
         self.numeric = problem.substituted(point)
         self.kernel = self.numeric.model.kernel
-        self.best = self.numeric.optimised()
+        self.best = self.numeric.optimised() if problem.policy is None else self.numeric.evaluated()
         self._visits: dict[int, tuple[Vector, Scalar]] = {}
 
     def line(self, name: str) -> Line | None:
@@ -202,6 +202,16 @@ class _Tangent:
         slopes = arrays.mapped(self.slope, final)
         factor = value_at(criterion.factor, point)
         best_of = np.maximum if search.direction > 0 else np.minimum
+        policy = self.around.problem.policy
+        for weights in reversed(policy) if isinstance(policy, tuple) else ():
+            checkpoint()
+            change = self.push(values, criterion.factor) + kernel.transitions.dot(slopes) * factor
+            worth = kernel.look_ahead(values, factor)
+            here = weights.with_entries(
+                arrays.mapped(lambda w: value_at(w, point), weights.entries)
+            )
+            moving = weights.with_entries(arrays.mapped(self.slope, weights.entries))
+            values, slopes = here.dot(worth), here.dot(change) + moving.dot(worth)
         for choices, tied in zip(reversed(self.best.choices), reversed(self.best.tied)):
             checkpoint()
             change = self.push(values, criterion.factor) + kernel.transitions.dot(slopes) * factor

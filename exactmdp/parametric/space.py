@@ -6,6 +6,7 @@ point in every cell cut out by the boundaries found so far, until each lies in s
 
 from __future__ import annotations
 
+import math
 from collections.abc import Hashable, Iterable
 from contextlib import suppress
 from dataclasses import replace
@@ -65,7 +66,9 @@ class Space:
         if self._found and not self._found[0][0].proved:
             return self._gathered(complete=True)
         try:
-            with limited_to(PROOF_SECONDS if len(self.names) > 2 else None):
+            with limited_to(
+                min(PROOF_SECONDS if len(self.names) > 2 else math.inf, 0.85 * seconds_left())
+            ):
                 self._visit(points)
                 while self._visit(self.domain.cell_samples(self.names, self._boundaries())):
                     pass

@@ -11,14 +11,14 @@ import numpy as np
 
 from exactmdp.algebra import arrays
 from exactmdp.algebra.rationals import ONE
-from exactmdp.criteria.base import stationary
 from exactmdp.criteria.problem import Problem
 from exactmdp.criteria.total import Total
 from exactmdp.errors import TooLargeError, require_package
 from exactmdp.model.mdp import MDP
+from exactmdp.model.policies import stationary
 from exactmdp.pictures import colours
 from exactmdp.presentation import notation
-from exactmdp.presentation.document import Content
+from exactmdp.presentation.document import Content, parts
 from exactmdp.presentation.renderers import Latex, Text
 from exactmdp.structure.classes import Classes
 from exactmdp.structure.reachability import end_components
@@ -88,10 +88,9 @@ class _Drawing:
 
 
 def _quoted(content: Content) -> str:
-    text = (
-        Text(None).content(content).replace("**", "^")
-        if not isinstance(content, str)
-        else Text(None).plain(content)
+    plain = Text(None).plain
+    text = "".join(
+        plain(p) if isinstance(p, str) else plain(p.text).replace("**", "^") for p in parts(content)
     )
     return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") + '"'
 

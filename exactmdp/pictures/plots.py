@@ -44,22 +44,26 @@ def _text(name: object) -> str:
     return f" {text}" if text.startswith("_") else text
 
 
-def _windows(
-    result: Result, count: int, limits: Mapping[Any, Any] | None
-) -> list[tuple[fmpq, fmpq]]:
+def _windows(result: Result, count: int, limits: Any) -> list[tuple[fmpq, fmpq]]:
     names = result._problem.names
     if len(names) != count:
         raise ExactMDPError(
             f"this picture needs {count} free parameter{'s' * (count > 1)}, but there are "
             f"{len(names)}"
         )
-    given = {
-        str(name): [read_scalar(end, {}) for end in ends] for name, ends in (limits or {}).items()
-    }
-    for name, ends in given.items():
-        if name not in names or [type(end) for end in ends] != [fmpq, fmpq]:
-            raise ExactMDPError(f"limits give two numbers for any of {listed(names)}")
-    return [tuple(given[name]) if name in given else window(result, name) for name in names]  # type: ignore[misc]
+    if not isinstance(limits, Mapping | None):  # the ends alone, in the order of the parameters
+        pairs = [limits] if count == 1 and np.ndim(limits) == 1 else one_or_many(limits)
+        limits = dict(zip(names, pairs)) if len(pairs) == count else {"": ()}
+    given = {}
+    for name, written in (limits or {}).items():
+        ends = [end for x in one_or_many(written) if isinstance(end := read_scalar(x, {}), fmpq)]
+        if str(name) not in names or len(ends) != 2 or ends[0] >= ends[1]:
+            raise ExactMDPError(
+                f"limits give a lower and a higher number for any of {listed(names)}, as in "
+                f"{{{names[0]!r}: (0, 1)}}"
+            )
+        given[str(name)] = ends[0], ends[1]
+    return [given.get(name) or window(result, name) for name in names]
 
 
 def _policy_labels(result: Result) -> list[str]:
@@ -83,7 +87,7 @@ def values(
     states: Any = None,
     quantity: str = "values",
     *,
-    limits: Mapping[Any, Any] | None = None,
+    limits: Any = None,
     ax: Any = None,
 ) -> Any:
     """Values against the one free parameter, with the breakpoints marked. Gives the axes."""
@@ -178,7 +182,7 @@ def _holds(constraints: Iterable[Constraint], grid: dict[str, Any]) -> Any:
     return result
 
 
-def regions(solution: Solution, *, limits: Mapping[Any, Any] | None = None, ax: Any = None) -> Any:
+def regions(solution: Solution, *, limits: Any = None, ax: Any = None) -> Any:
     """The map of optimal policies over two free parameters. Gives the axes."""
     spans = [(float(low), float(high)) for low, high in _windows(solution, 2, limits)]
     if not isinstance(solution, Solution) or not solution._partition.cells[0].outcome.choices:

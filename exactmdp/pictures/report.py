@@ -9,13 +9,16 @@ from collections.abc import Callable, Iterator
 from importlib.resources import files
 from typing import Any
 
+from exactmdp import progress
 from exactmdp.errors import ExactMDPError
+from exactmdp.model.display import MAX_ROWS
 from exactmdp.model.mdp import MDP
 from exactmdp.pictures import graphs, plots
 from exactmdp.pictures.figures import rendered
 from exactmdp.pictures.sliders import slider_data
 from exactmdp.presentation import render
 from exactmdp.presentation.structure import Overview
+from exactmdp.progress import OutOfTimeError
 from exactmdp.solving.classification import classify
 from exactmdp.solving.results import Result
 from exactmdp.solving.sensitivity import Sensitivity
@@ -33,6 +36,8 @@ def _image(description: str, make: Callable[[], bytes]) -> str:
     """As an image, where nothing in it can run; or the reason why there is none."""
     try:
         data = base64.b64encode(make()).decode()
+    except OutOfTimeError:
+        raise
     except ExactMDPError as error:
         return f"<p>{html.escape(f'{description} is left out: {error}')}</p>"
     return f'<p><img alt="{description}" src="data:image/svg+xml;base64,{data}"></p>'
@@ -70,8 +75,8 @@ def _graph(model: MDP, result: Result) -> str:
     )
 
 
-def _sliders(result: Result) -> str:
-    data = json.dumps(slider_data(result)).replace("<", "\\u003c")
+def _sliders(result: Result, rows: int | None) -> str:
+    data = json.dumps(slider_data(result, rows)).replace("<", "\\u003c")
     return (
         '<div id="sliders"></div><div id="slider-output" aria-live="polite"></div>\n'
         f'<script type="application/json" id="slider-data">{data}</script>\n'
@@ -80,24 +85,36 @@ def _sliders(result: Result) -> str:
 
 
 def report(
-    result: Result, *, title: str = "exactmdp report", sensitivity: Sensitivity | None = None
+    result: Result,
+    *,
+    title: str = "exactmdp report",
+    sensitivity: Sensitivity | None = None,
+    rows: int | None = MAX_ROWS,
+    time_limit: float | None = None,
 ) -> str:
     """The page's text: the answer, the model, its structure, the derivation and the pictures."""
     if not isinstance(result, Result):
         raise ExactMDPError("a report is made from the result of solve() or evaluate()")
+    with progress.time_limit(time_limit):
+        return _page(result, title, sensitivity, rows)
+
+
+def _page(result: Result, title: str, sensitivity: Sensitivity | None, rows: int | None) -> str:
     model = MDP._of(result._model)
-    sections: dict[str, Any] = {"Answer": "\n".join([*_pictures(result), result.to_html()])}
+    sections: dict[str, Any] = {"Answer": "\n".join([*_pictures(result), result.to_html(rows)])}
     if result._problem.names:
-        sections["Explore"] = _sliders(result)
+        sections["Explore"] = _sliders(result, rows)
     if sensitivity is not None:
         chart = _image(
             "The chart of effects",
             lambda: rendered(lambda ax: plots.tornado(sensitivity, ax=ax), "svg"),
         )
-        sections["Sensitivity"] = chart + sensitivity.to_html()
-    sections["Model"] = _graph(model, result) + model.to_html()
-    sections["Structure"] = render(Overview(model, classify(model), _OVERVIEW_SECONDS), "html")
-    sections["Derivation"] = result.steps().to_html()
+        sections["Sensitivity"] = chart + sensitivity.to_html(rows)
+    sections["Model"] = _graph(model, result) + model.to_html(rows)
+    sections["Structure"] = render(
+        Overview(model, classify(model), _OVERVIEW_SECONDS), "html", rows
+    )
+    sections["Derivation"] = result.steps().to_html(rows)
     links = " ".join(f'<a href="#{name.lower()}">{name}</a>' for name in sections)
     body = "\n".join(
         f'<h2 id="{name.lower()}">{name}</h2>\n{content}' for name, content in sections.items()

@@ -13,7 +13,6 @@ from exactmdp.algebra.domain import Constraint
 from exactmdp.algebra.extended import BySign, Value
 from exactmdp.algebra.scalars import fraction_parts
 from exactmdp.algebra.text import exact_text
-from exactmdp.model.display import MAX_ROWS
 from exactmdp.parametric.regions import Cell, Interval
 from exactmdp.pictures.windows import window
 from exactmdp.presentation.columns import action_name
@@ -22,10 +21,10 @@ from exactmdp.solving.results import Result
 STEPS = 1000
 
 
-def slider_data(result: Result) -> dict[str, Any]:
+def slider_data(result: Result, rows: int | None) -> dict[str, Any]:
     """Slider i at position k stands for low + (high - low) k / STEPS, exactly."""
     problem, model = result._problem, result._model
-    context, shown = poly.context_for(problem.names), range(min(model.kernel.size, MAX_ROWS))
+    context, shown = poly.context_for(problem.names), range(model.kernel.size)[:rows]
     windows = {name: window(result, name) for name in problem.names}
 
     def formula(value: Value) -> Any:

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 
 from exactmdp.presentation.document import Block, Content, Heading, Line, Math, Table, parts
 from exactmdp.presentation.notation import latex_escaped
+from exactmdp.progress import checkpoint
 
 WIDEST_TABLE = 120
 
@@ -44,6 +45,7 @@ class Renderer(ABC):
         pieces: list[str] = []
         previous = None
         for block in blocks:
+            checkpoint()
             if previous is not None:
                 pieces.append(self.separator(previous, block))
             pieces.append(self._block(previous := block))

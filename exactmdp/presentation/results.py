@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby, pairwise
 from typing import Any
 
@@ -18,13 +20,16 @@ from exactmdp.criteria.base import Outcome
 from exactmdp.criteria.discounted import Discounted
 from exactmdp.criteria.horizon import FiniteHorizon
 from exactmdp.criteria.targets import TimeTo
-from exactmdp.errors import counted, listed
+from exactmdp.errors import TooLargeError, counted, listed
 from exactmdp.model.definition import Definition
 from exactmdp.presentation import columns, notation
 from exactmdp.presentation.document import Block, Content, Heading, Line, Table, parts
 from exactmdp.presentation.registry import blocks_of, data_of
+from exactmdp.progress import allowance, limited_to
 from exactmdp.solving.results import Result, start_value
 from exactmdp.solving.solutions import Optimal, Piece, Solution
+
+THRESHOLD_SECONDS = 20
 
 
 @dataclass(frozen=True)
@@ -36,11 +41,15 @@ class Detailed:
     laurent: int | None = None
     threshold: bool = False
 
+    @cached_property
+    def found_threshold(self) -> Real | None:
+        with suppress(TooLargeError), limited_to(allowance(THRESHOLD_SECONDS)):
+            return self.result._threshold if isinstance(self.result, Solution) else None
+        return None
+
 
 def title(result: Result) -> str:
-    what = result.criterion.describe()
-    if result._model.is_cost:
-        what = what.replace("reward", "cost")
+    what = result._problem.describe()
     if isinstance(result, Optimal) and not result._model.kernel.is_chain:
         return f"{'Maximal' if result.goal == 'max' else 'Minimal'} {what}"
     return what[0].upper() + what[1:] + ("" if result._model.kernel.is_chain else " of the policy")
@@ -152,8 +161,10 @@ def _(detailed: Detailed) -> Iterator[Block]:
         count = len(result._partition.cells)
         yield Line(f"{counted(count, 'piece')}, proved to cover the domain")
     yield from _piece_blocks(detailed)
-    if detailed.threshold and isinstance(result, Solution):
-        point = notation.real(result._threshold, "gamma")
+    if detailed.threshold and detailed.found_threshold is None:
+        yield Line("The discount from which on the policy is optimal was not found in time.")
+    elif detailed.threshold and detailed.found_threshold is not None:
+        point = notation.real(detailed.found_threshold, "gamma")
         yield Line(("The policy is optimal for every discount below 1 from ", *point))
     for note in result.notes:
         yield Line(f"Note: {note}")
@@ -265,7 +276,9 @@ def _(detailed: Detailed) -> dict[str, Any]:
             else [{"condition": "True", **quantities}]
         )
         if detailed.threshold:
-            data["threshold"] = real_text(result._threshold)
+            data["threshold"] = (
+                None if (found := detailed.found_threshold) is None else real_text(found)
+            )
     return data | {"notes": list(result.notes)}
 
 

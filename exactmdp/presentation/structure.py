@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from exactmdp.algebra.scalars import Scalar
 from exactmdp.algebra.text import exact_text
 from exactmdp.criteria.average import Average
 from exactmdp.errors import ExactMDPError, TooLargeError, counted, listed
+from exactmdp.formats.annotation import extras_of
 from exactmdp.formats.native_out import native_data
 from exactmdp.model.definition import Definition
 from exactmdp.model.mdp import MDP
@@ -41,10 +42,17 @@ PROPERTIES = ("communicating", "weakly_communicating", "unichain", "ergodic")
 
 def summary(model: Definition) -> Iterator[Block]:
     kernel = model.kernel
-    sizes = [counted(kernel.size, "state"), counted(len(kernel.transitions.columns), "transition")]
+    sizes = [counted(kernel.size, "state"), counted(kernel.transition_count, "transition")]
     if not kernel.is_chain:
         sizes.insert(1, counted(kernel.choice_count, "choice"))
     yield Heading(f"{'Markov chain' if kernel.is_chain else 'MDP'} with {', '.join(sizes)}")
+    for key, text in model.about.items():
+        if isinstance(text, str):
+            yield Line(f"{key.capitalize()}: {' '.join(text.split())}")
+    if model.start is not None:
+        yield Line(f"Start: {listed(model.named(model.start.columns[:9]))}")
+    if model.discount is not None:
+        yield Line(("Discount: ", notation.value(model.discount)))
     if model.fixed:
         settings = [(notation.name(n), " = ", notation.value(v)) for n, v in model.fixed.items()]
         yield Line(("Values: ", *joined(", ", settings)))
@@ -216,6 +224,7 @@ def _(overview: Overview) -> Iterator[Block]:
 def _(overview: Overview) -> dict[str, Any]:
     model, found = overview.model._definition, overview.found
     data = {"states": [str(state) for state in model.states], "parameters": model.names}
+    start = extras_of(model).get("start") if model.start is not None else None
     data |= data_of(found)
     result: dict[str, Any] = {**data, "diameter": None, "diameter_pair": None}
     if overview.diameter is not None:
@@ -245,24 +254,21 @@ def _(overview: Overview) -> dict[str, Any]:
         )
     for name, _, entries in overview.tables():
         result[name.replace(" ", "_")] = [[exact_text(entry) for entry in row] for row in entries]
-    return result | {"notes": list(model.notes)}
+    return result | {"start": start, "notes": list(model.notes)}
 
 
-def _inequalities(program: LinearProgram) -> list[Math]:
-    model, letter = program._problem.model, program._letter
+def _inequality(program: LinearProgram, choice: int) -> Math:
+    states, letter = program._problem.model.states, program._letter
+    state, _, reward, row = program._row(choice)
     rate = [] if program._weights is not None else [notation.name("rho"), notation.sign("+")]
-    relation = notation.sign(">=" if program.sense == "min" else "<=")
-    return [
-        notation.fused(
-            [
-                *rate,
-                notation.applied(letter, model.states[state]),
-                relation,
-                notation.combination(reward, row, letter, model.states),
-            ]
-        )
-        for state, _, reward, row in program._rows()
-    ]
+    return notation.fused(
+        [
+            *rate,
+            notation.applied(letter, states[state]),
+            notation.sign(">=" if program.sense == "min" else "<="),
+            notation.combination(reward, row, letter, states),
+        ]
+    )
 
 
 @blocks_of.register
@@ -275,11 +281,10 @@ def _(program: LinearProgram) -> Iterator[Block]:
             ZERO, {s: w for s, w in enumerate(weights) if w}, letter, model.states
         )
     )
-    inequalities = _inequalities(program)
-    yield Heading(f"Linear program for the {program._problem.criterion.describe()}")
+    yield Heading(f"Linear program for the {program._problem.describe()}")
     yield Line(("Minimise " if program.sense == "min" else "Maximise ", objective, " subject to"))
     shares = columns.value_columns("dual (occupation)", program._dual)
-    yield columns.choice_table(model, [("constraint", lambda c: inequalities[c]), *shares])
+    yield columns.choice_table(model, [("constraint", partial(_inequality, program)), *shares])
     yield Line(("Optimum: ", *notation.with_decimal(program._value)))
     yield columns.state_table(model, columns.value_columns(letter, program._primal))
     yield from (Line(f"Note: {note}") for note in program.notes)

@@ -18,7 +18,7 @@ from exactmdp.presentation import notation
 from exactmdp.presentation.document import Block, Content, Heading, Line, Table
 from exactmdp.presentation.registry import blocks_of, data_of
 from exactmdp.presentation.results import outcome_blocks, sympy_text, title
-from exactmdp.progress import limited_to
+from exactmdp.progress import allowance, limited_to
 from exactmdp.solving.sensitivity import Effect, Effects, Sensitivity
 from exactmdp.solving.sweeps import Sweep
 
@@ -37,7 +37,7 @@ class Study:
     def intervals(self) -> dict[str, Interval]:
         """Those that can be found in reasonable time, the most important first."""
         study, result = self.found._study, {}
-        with suppress(TooLargeError), limited_to(study.time_limit or INTERVAL_SECONDS):
+        with suppress(TooLargeError), limited_to(study.time_limit or allowance(INTERVAL_SECONDS)):
             for effect in self.found._ranked(self.state):
                 result[effect.name] = study.interval(effect.name)
         return result
@@ -67,8 +67,9 @@ def _(study: Study) -> Iterator[Block]:
     yield Heading(title(solution))
     yield from outcome_blocks(solution, solution._partition.cells[0].outcome)
     state = study.found._focus(study.state)
+    deciding = not model.kernel.is_chain and solution._problem.policy is None
     for number, effects in enumerate(study.quantities):
-        ranged = number == 0 and not model.kernel.is_chain
+        ranged = number == 0 and deciding
         rows: list[list[Content]] = []
         for effect in effects._ranked(study.state):
             interval = study.intervals.get(effect.name) if ranged else None
@@ -92,7 +93,7 @@ def _(study: Study) -> Iterator[Block]:
                 yield Line(
                     (f"Derivative at {model.states[state]} by ", notation.name(name), ": ", formula)
                 )
-    for name, interval in study.intervals.items() if not model.kernel.is_chain else ():
+    for name, interval in study.intervals.items() if deciding else ():
         for end in (interval.low, interval.high):
             if isinstance(end, Root):
                 yield Line(
@@ -103,6 +104,7 @@ def _(study: Study) -> Iterator[Block]:
                         *notation.real(end, name),
                     )
                 )
+    yield from (Line(f"Note: {note}") for note in model.notes)
 
 
 @data_of.register
@@ -147,6 +149,7 @@ def _(study: Study) -> dict[str, Any]:
             for name in names
         },
         "solution": data_of(found.solution),
+        "notes": list(model.notes),
     }
     if problem.criterion.has_bias:
         data |= {"bias": tables(found.bias), "stationary": tables(found.stationary)}
@@ -177,6 +180,7 @@ def _(sweep: Sweep) -> Iterator[Block]:
     )
     if len(shown) < len(sweep.states):
         yield Line(f"... and {len(sweep.states) - len(shown):,} more states")
+    yield from (Line(f"Note: {note}") for note in sweep.notes)
 
 
 @data_of.register
@@ -186,4 +190,5 @@ def _(sweep: Sweep) -> dict[str, Any]:
         "axes": {name: [str(x) for x in axis] for name, axis in sweep._axes.items()},
         "states": [str(state) for state in sweep.states],
         "values": texts.tolist(),
+        "notes": list(sweep.notes),
     }

@@ -52,6 +52,7 @@ def _(verdict: Verdict) -> Iterator[Block]:
         )
     elif verdict._worst_loss and verdict._worst_loss[1]:
         yield Line("Each action ties with the best on its own, but together they loop for ever.")
+    yield from (Line(f"Note: {note}") for note in verdict.notes)
 
 
 @data_of.register
@@ -73,6 +74,7 @@ def _(verdict: Verdict) -> dict[str, Any]:
             }
             for step, choice, gap in verdict._mistakes
         ],
+        "notes": list(verdict.notes),
     }
 
 

@@ -159,18 +159,29 @@ class Mover:
         if len(firsts) == idle:
             return
         by_run = _with_idle(pairs.searchsorted(enabled.run_starts), len(pairs) + 1)
+        self._check_products(np.diff(by_run)[:idle], firsts, limit)
         kept, starts = indexing.gather(by_run, firsts)
         meetings = indexing.owners(starts)
         for place in range(1, sizes.max()):
             runs = np.where(place < sizes, firsts + place, idle)[meetings]
             counts = np.diff(by_run)[runs]
-            self._check_size(int(counts.sum()), limit)
             added, starts = indexing.spans(by_run[runs], counts)
             earlier = indexing.owners(starts)
             meetings = meetings[earlier]
             yield kept[earlier] if place == 1 else earlier, added
 
-    def _check_size(self, branches: int, limit: float) -> None:
+    def _check_products(self, counts: Indices, firsts: Indices, limit: float) -> None:
+        """Each synchronisation has the product of its modules' counts of branches."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            products = np.nan_to_num(np.multiply.reduceat(counts.astype(float), firsts))
+            self._check_size(products.sum(), limit)
+        if products.max() > (most := max(self.system.max_states, 100_000)):
+            raise TooLargeError(
+                f"one state has more than {most:,} transitions; the limit grows with --max-states "
+                "or max_states="
+            )
+
+    def _check_size(self, branches: float, limit: float) -> None:
         limit = min(limit, BRANCHES_PER_STATE * max(self.system.max_states, 100_000))
         if branches > limit:
             raise TooLargeError(

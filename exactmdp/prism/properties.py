@@ -6,7 +6,7 @@ That way a property of a parametric model is split into pieces like any other op
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any, Protocol
@@ -21,7 +21,7 @@ from exactmdp.algebra.images import compare_extended
 from exactmdp.algebra.order import Order
 from exactmdp.algebra.rationals import ONE, ZERO, sign
 from exactmdp.algebra.scalars import RationalFunction, Scalar, denominator, names_in, numerator
-from exactmdp.criteria.base import Criterion, Margin, Outcome, Schedule, Search
+from exactmdp.criteria.base import Criterion, Margin, Outcome, Search
 from exactmdp.criteria.horizon import MAX_STEPS
 from exactmdp.criteria.targets import RewardTo, TimeTo
 from exactmdp.criteria.total import Total
@@ -29,6 +29,7 @@ from exactmdp.errors import ExactMDPError, unknown_name
 from exactmdp.model.definition import Definition
 from exactmdp.model.distributions import substituted_vector
 from exactmdp.model.parameters import Values, defined
+from exactmdp.model.policies import Schedule
 from exactmdp.prism.checking import ANY_TIME, Checker, Window
 from exactmdp.prism.layout import places_in
 from exactmdp.prism.scope import Names, Scope
@@ -42,6 +43,8 @@ class Space(Protocol):
     names: Names
     keys: Vector
     bare: Definition
+    parameters: Sequence[str]
+    """Those that are no constants of a program."""
 
     def rewards(self, name: str | int | None, of_states_only: bool = False) -> Vector: ...
 
@@ -88,7 +91,7 @@ class PropertyCriterion(Criterion):
     def continuous(self) -> bool:
         return self.is_continuous
 
-    def describe(self) -> str:
+    def describe(self, noun: str = "reward") -> str:
         return self.text
 
     def scalars(self) -> list[Scalar]:
@@ -209,7 +212,7 @@ class _Evaluator(Scope):
             elif name in written:
                 with self._defining(f'"{name}"', expression.line):
                     self._labels[name] = self.condition(written[name])
-            elif not self.names.variables and model.lookup(name) is not None:
+            elif isinstance(model.states, tuple) and model.lookup(name) is not None:
                 self._labels[name] = self._column("bool", model.select(name))
             else:
                 known = [*model.labels, *written, *(() if self.names.variables else model.states)]

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from exactmdp import progress
 from exactmdp.algebra.arrays import Vector
 from exactmdp.criteria.problem import Problem
-from exactmdp.errors import ExactMDPError, located, quoted
+from exactmdp.errors import ExactMDPError, located, quoted, unknown_name
+from exactmdp.formats.annotation import find_annotation
 from exactmdp.formats.files import PathLike, as_path, read_text
-from exactmdp.formats.loading import load_with, prism_text, settings_for
-from exactmdp.formats.source import MAX_STATES, Settings
+from exactmdp.formats.loading import format_of, load_with, refuse_idle_options, settings_for
+from exactmdp.formats.source import Settings
 from exactmdp.model import parameters
 from exactmdp.model.definition import Definition
 from exactmdp.model.display import Displayed
@@ -58,6 +60,7 @@ class _ExplicitSpace:
         self._settings = replace(settings, elsewhere={*settings.elsewhere, *own.constants})
         self._model = load_with(path, self._settings)._definition
         self.names = Names(own, settings)
+        self.parameters: Sequence[str] = self._model.nameable
         self.keys: Vector = np.arange(self._model.kernel.size)[:, None]
         self.bare = replace(self._model.without_rewards(), start=self._model.start)
 
@@ -86,9 +89,7 @@ def _merged(model: Program, own: Program) -> Program:
     )
 
 
-def answer_all(
-    path: Path, asked: Any, settings: Settings, assume: Any = (), time_limit: float | None = None
-) -> Answers:
+def answer_all(path: Path, asked: Any, settings: Settings, assume: Any = ()) -> Answers:
     from exactmdp.prism.parser import parse_properties
 
     is_file = _is_file(asked)
@@ -99,7 +100,11 @@ def answer_all(
     symbols = dict(space.bare.symbols)
     with located("assume"):
         written = parameters.read_assumptions(assume, symbols)
-        extra = parameters.substituted_assumptions(written, space.names.values)
+        values = {**space.bare.fixed, **space.names.values}
+        known = {*values, *space.bare.nameable, *space.names.program.constants, *space.parameters}
+        for name in sorted({n for assumption in written for n in assumption.names} - known):
+            raise ExactMDPError(unknown_name("parameter", name, sorted(known)))
+        extra = parameters.substituted_assumptions(written, values)
     model: Definition = replace(
         space.bare, assumptions=space.bare.assumptions + extra, symbols=symbols
     )
@@ -107,7 +112,7 @@ def answer_all(
     for item in own.properties:
         with located(place):
             problem = Problem(model, PropertyCriterion.of(item.expression, item.text, space))
-            with within_limit(problem, time_limit):
+            with within_limit(problem, None):
                 answers.append(Answer(item, problem, partition_of(problem)))
     return Answers(answers, model.notes)
 
@@ -116,7 +121,7 @@ def _space(path: Path, settings: Settings, own: Program, place: str) -> Space:
     from exactmdp.prism.parser import parse_model
 
     with located(str(path)):
-        text = prism_text(path)
+        text = read_text(path) if format_of(path) == ".prism" else None
         program = None if text is None else parse_model(text)
     if text is None or program is None:
         return _ExplicitSpace(path, settings, own)
@@ -124,7 +129,15 @@ def _space(path: Path, settings: Settings, own: Program, place: str) -> Space:
         whole = _merged(program, own)
     with located(str(path)):
         settings.check_names(whole.constants)
-        space = StateSpace(replace(whole, labels=program.labels), settings)
+        refuse_idle_options(".prism", settings)
+        space = StateSpace(
+            replace(whole, labels=program.labels), settings, find_annotation(text)[0]
+        )
+        if settings.rewards is not None:
+            space.structure(settings.rewards)
+        space.bare = replace(
+            space.restored(replace(space.bare, fixed=space.names.values)), fixed={}
+        )
         space.names.program = whole
         if settings.start is not None:
             space.bare = space.bare.starting_at(settings.start)
@@ -140,7 +153,7 @@ def query(
     free: Iterable[Any] = (),
     assume: Any = (),
     start: Any = None,
-    max_states: int = MAX_STATES,
+    max_states: int | None = None,
     time_limit: float | None = None,
 ) -> Any:
     """One PRISM property's value at the initial state: a sympy object, or a bool for a bound.
@@ -148,7 +161,8 @@ def query(
     For a property file, or text with several properties, a dict by name, or by text if unnamed.
     """
     settings = settings_for(values, free, start=start, max_states=max_states)
-    answers = answer_all(as_path(path), property, settings, assume, time_limit).answers
+    with progress.time_limit(time_limit):
+        answers = answer_all(as_path(path), property, settings, assume).answers
     if len(answers) == 1 and not _is_file(property):
         return answers[0].value()
     return {answer.property.name or answer.property.text: answer.value() for answer in answers}

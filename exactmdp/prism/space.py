@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -15,6 +15,7 @@ from exactmdp.algebra.arrays import Indices, Vector
 from exactmdp.algebra.rationals import ONE
 from exactmdp.algebra.sparse import Sparse
 from exactmdp.errors import ExactMDPError, counted, unknown_name
+from exactmdp.formats.restoring import restored_numbered
 from exactmdp.formats.source import Settings
 from exactmdp.model.definition import CHAIN_ACTION, Definition
 from exactmdp.model.draft import reported
@@ -47,10 +48,13 @@ class StateNames(Sequence[str]):
 
 
 class StateSpace:
-    def __init__(self, program: Program, settings: Settings, everywhere: bool = False) -> None:
-        """With `everywhere`, every setting of the variables is a state, reachable or not."""
+    def __init__(self, program: Program, settings: Settings, annotation: Mapping[str, Any]) -> None:
         self.system = system = System(program, settings)
+        self._annotation = annotation
+        # A file that we wrote numbers its states, and all of them count, reachable or not.
+        everywhere = "states" in annotation and len(system.slots) == 1
         self.names = system.names
+        self.parameters: Sequence[str] = ()
         self.is_dtmc = program.type == "dtmc"
         initial = system.initial_keys()
         self._mover = mover = Mover(system)
@@ -60,7 +64,7 @@ class StateSpace:
         targets, chances = places_in(self.keys, moves.targets), moves.chances
         choice_starts, starts = indexing.starts_of(counts), indexing.starts_of(moves.counts)
         self._shares: Indices | None = None
-        notes = list(reported(mover.reader.repairs))
+        notes = [*system.notes, *reported(mover.reader.repairs)]
         if self.is_dtmc and len(moves.states) > size:
             # PRISM chooses uniformly among the commands that a state of a dtmc enables.
             overlaps = np.array(
@@ -96,6 +100,14 @@ class StateSpace:
         )
         """The model without rewards."""
 
+    def restored(self, model: Definition, structure: str | None = None) -> Definition:
+        """With what the file's comment holds."""
+        if not self._annotation:
+            return model
+        slots = self.system.slots
+        numbers = (slots[0].digits(self.keys) + slots[0].low).tolist() if len(slots) == 1 else []
+        return restored_numbered(model, self._annotation, numbers, structure)
+
     def _action_names(self) -> Vector:
         """The label, or module.number without one; a state's second such choice gets #2."""
         moves, texts = self._moves, self._mover.choice_names
@@ -108,6 +120,7 @@ class StateSpace:
 
     def structure(self, name: str | int | None) -> tuple[RewardItem, ...]:
         structures = self.system.program.rewards
+        name = self.names.settings.rewards if name is None else name
         if name is None or isinstance(name, int):
             position = 1 if name is None else name
             if not 1 <= position <= len(structures):
@@ -147,7 +160,7 @@ class StateSpace:
                 e.kind == "name" and e.detail in names.values for e in program.inside(c.value)
             )
         }
-        return replace(
+        model = replace(
             model,
             fixed=settings.outside(program.constants) | names.values,
             adjustable={
@@ -158,3 +171,4 @@ class StateSpace:
             | settings.outside(program.constants),
             unused_rewards=tuple(program.rewards)[1:] if settings.rewards is None else (),
         )
+        return self.restored(model, settings.rewards or next(iter(program.rewards), None))

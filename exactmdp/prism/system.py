@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from exactmdp.algebra.rationals import ONE
-from exactmdp.errors import TooLargeError, unknown_name
-from exactmdp.formats.source import Settings
+from exactmdp.errors import TooLargeError, listed, unknown_name
+from exactmdp.formats.source import MAX_STATES, Settings
 from exactmdp.prism.layout import Keys, Slot, key_of, packed
 from exactmdp.prism.scope import Names, Scope
 from exactmdp.prism.syntax import Command, Expression, Module, Program, Variable, refusal
@@ -46,9 +46,10 @@ def too_many_states(limit: int) -> TooLargeError:
 
 class System:
     def __init__(self, program: Program, settings: Settings) -> None:
-        self.program, self.max_states = program, settings.max_states
+        self.program, self.max_states = program, settings.max_states or MAX_STATES
         self.names = Names(program, settings)
         self.scope = Scope(self.names)
+        self.notes: list[str] = []
         modules = [self._expanded(module) for module in program.modules.values()]
         self._declared: list[tuple[str, Variable, Scope, str | None]] = [
             (v.name, v, self.scope, None) for v in program.globals
@@ -81,7 +82,28 @@ class System:
         if base is None or base.base is not None:
             known = [name for name, other in self.program.modules.items() if other.base is None]
             raise refusal(module.line, unknown_name("module to rename", module.base, known))
+        for name in (*module.renaming, *module.renaming.values()):
+            if name in self.program.formulas:
+                raise refusal(
+                    module.line,
+                    f"{name} is a formula, which cannot be renamed or be a new name, since "
+                    "formulas are expanded first; rename what it uses, or make it a constant",
+                )
+        if idle := sorted(module.renaming.keys() - self._renamable(base)):
+            self.notes.append(
+                f"Line {module.line}: module {base.name} has no {listed(idle)} to rename."
+            )
         return module.name, base, Scope(self.names, module.renaming)
+
+    def _renamable(self, base: Module) -> set[str]:
+        program, modules = self.program, self.program.modules.values()
+        variables = [*program.globals, *(v for module in modules for v in module.variables)]
+        return {
+            *program.constants,
+            *(variable.name for variable in variables),
+            *(command.action for command in base.commands),
+            *(name for module in modules for name in module.renaming.values()),
+        }
 
     def _lay_out(self) -> list[Slot]:
         slots = []

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from exactmdp import progress
 from exactmdp.algebra.arrays import Indices
 from exactmdp.criteria.average import Average
 from exactmdp.criteria.diameter import Diameter
@@ -83,11 +84,18 @@ def diameter(model: MDP, *, time_limit: float | None = None) -> Any:
     return _travel(model, time_limit).values[definition_of(model).states[0]]
 
 
-def classify(model: MDP, *, budget: int = SEARCH_BUDGET) -> Classification:
+def classify(
+    model: MDP, *, budget: int = SEARCH_BUDGET, time_limit: float | None = None
+) -> Classification:
     """`budget` bounds the steps of the search that decides whether the model is unichain."""
-    definition = definition_of(model)
     if not isinstance(budget, int) or budget < 0:
         raise ExactMDPError("the budget must be a number of search steps")
+    with progress.time_limit(time_limit):
+        return _classified(model, budget)
+
+
+def _classified(model: MDP, budget: int) -> Classification:
+    definition = definition_of(model)
     kernel = definition.kernel
     components, inside = end_components(kernel)
     witnesses: dict[str, Witness] = {}

@@ -7,7 +7,7 @@ an optimal policy; the dual one is its occupation measure.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,6 +27,7 @@ from exactmdp.errors import ExactMDPError
 from exactmdp.model.display import Displayed
 from exactmdp.model.mdp import MDP
 from exactmdp.model.views import ActionMap, converted, state_values
+from exactmdp.parametric.limits import within_limit
 from exactmdp.structure.long_run import LongRun
 
 
@@ -38,7 +39,11 @@ class LinearProgram(Displayed):
     _dual: Vector
     _weights: Vector | None
     """α, for the discounted program."""
-    notes: tuple[str, ...] = ()
+    _notes: tuple[str, ...] = ()
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self._problem.model.notes + self._notes
 
     @property
     def _letter(self) -> str:
@@ -101,34 +106,33 @@ class LinearProgram(Displayed):
                 relation,
                 evaluate=False,
             )
-            for state, action, reward, row in self._rows()
+            for state, action, reward, row in map(self._row, range(model.kernel.choice_count))
         }
 
-    def _rows(self) -> Iterator[tuple[int, Any, Scalar, dict[int, Scalar]]]:
+    def _row(self, choice: int) -> tuple[int, Any, Scalar, dict[int, Scalar]]:
         model, criterion = self._problem.model, self._problem.criterion
         kernel = model.kernel
         factor = criterion.factor if isinstance(criterion, Discounted) else ONE
-        return zip(
-            kernel.owners.tolist(),
-            model.actions,
-            kernel.rewards,
-            kernel.transitions.scaled(factor).dicts(),
-        )
+        row = kernel.transitions.take(np.array([choice])).scaled(factor).dicts()[0]
+        return int(kernel.owners[choice]), model.actions[choice], kernel.rewards[choice], row
 
     def __repr__(self) -> str:
         return f"<LinearProgram: {self._problem.criterion.describe()}; value {self.value}>"
 
 
-def linear_program(model: MDP, criterion: Criterion, *, goal: str | None = None) -> LinearProgram:
+def linear_program(
+    model: MDP, criterion: Criterion, *, goal: str | None = None, time_limit: float | None = None
+) -> LinearProgram:
     """The program of `Average()` or `Discounted(...)` for a numeric model.
 
     The weights α are the model's start distribution, or uniform if it has none.
     """
     problem = Problem.to_solve(model, criterion, goal).require_numbers("a linear program")
-    if isinstance(problem.criterion, Discounted):
-        return _discounted(problem, problem.criterion.factor)
-    if isinstance(problem.criterion, Average):
-        return _average(problem)
+    with within_limit(problem, time_limit):
+        if isinstance(problem.criterion, Discounted):
+            return _discounted(problem, problem.criterion.factor)
+        if isinstance(problem.criterion, Average):
+            return _average(problem)
     raise ExactMDPError("there are linear programs for the discounted and the average reward")
 
 

@@ -12,20 +12,22 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from exactmdp import progress
 from exactmdp.algebra import arrays, quotients
 from exactmdp.algebra.arrays import Vector
 from exactmdp.algebra.extended import BySign
 from exactmdp.algebra.quotients import for_output
 from exactmdp.algebra.scalars import Scalar, variable
 from exactmdp.criteria.average import laurent_terms
-from exactmdp.criteria.base import Criterion, Outcome, stationary
+from exactmdp.criteria.base import Criterion, Outcome
 from exactmdp.criteria.horizon import FiniteHorizon
 from exactmdp.criteria.induction import Step
 from exactmdp.criteria.problem import Problem
 from exactmdp.criteria.targets import Reach, TimeTo
-from exactmdp.errors import ExactMDPError, counted, listed
+from exactmdp.errors import ExactMDPError, TooLargeError, counted, listed
 from exactmdp.model.definition import Definition
 from exactmdp.model.display import Displayed
+from exactmdp.model.policies import stationary
 from exactmdp.model.views import ActionMap, StateMap, converted
 from exactmdp.parametric.limits import within_limit
 from exactmdp.parametric.partitioning import partition_of
@@ -35,6 +37,9 @@ if TYPE_CHECKING:
     from exactmdp.solving.curves import Curve
     from exactmdp.solving.derivation import Derivation
     from exactmdp.solving.sweeps import Sweep
+
+
+MAX_LAURENT_ORDER = 10_000
 
 
 class NotApplicableError(ExactMDPError, AttributeError):
@@ -100,7 +105,8 @@ class Result(Displayed):
     def _by_state(self, quantity: str) -> StateMap[Any]:
         field = "each_value" if quantity == "values" else quantity
         vectors = [getattr(cell.outcome, field) for cell in self._partition.cells]
-        return StateMap(self._model, self._reader(vectors, quantity))
+        exact = None if self._problem.names else vectors[0]
+        return StateMap(self._model, self._reader(vectors, quantity), exact)
 
     @cached_property
     def values(self) -> Mapping[Any, Any]:
@@ -167,15 +173,20 @@ class Result(Displayed):
         span: Scalar = bias.max() - bias.min()
         return span
 
-    def laurent(self, order: int) -> dict[int, Mapping[Any, Any]]:
+    def laurent(
+        self, order: int, *, time_limit: float | None = None
+    ) -> dict[int, Mapping[Any, Any]]:
         """The terms y₋₁ to y_order of V = (1 + ρ) Σ ρⁿ yₙ, where ρ = (1 - γ)/γ."""
-        terms = self._laurent(order).items()
+        with progress.time_limit(time_limit):
+            terms = self._laurent(order).items()
         return {n: StateMap(self._model, self._reader(vectors)) for n, vectors in terms}
 
     def _laurent(self, order: int) -> dict[int, list[Vector]]:
         self._require_bias("the Laurent series")
         if not isinstance(order, int) or order < -1:
             raise ExactMDPError("the order must be -1, 0, 1, ...")
+        if order > MAX_LAURENT_ORDER:
+            raise TooLargeError(f"the Laurent series is given up to term {MAX_LAURENT_ORDER:,}")
         kernel, policy = self._model.kernel, self._problem.policy
         chains = [
             kernel.following(cell.outcome.choices[0])
@@ -215,6 +226,11 @@ class Result(Displayed):
         )
         if unpaid and not getattr(self.criterion, "terminal_rewards", None):
             notes += ("The model has no rewards.",)
+        assumed = {name for assumption in self._model.assumptions for name in assumption.names}
+        if idle := sorted(assumed.difference(self._problem.names)):
+            notes += (
+                f"The answer does not depend on {listed(idle)}; what is assumed of it is not used.",
+            )
         if states := self.cesaro_states:
             notes += (
                 f"The partial sums can oscillate from {listed(states)}; the total there is their "
@@ -230,11 +246,14 @@ class Result(Displayed):
         with within_limit(problem, time_limit):
             return cls(problem, partition_of(problem))
 
-    def steps(self, start: Any = None, sweeps: int = 0) -> Derivation:
+    def steps(
+        self, start: Any = None, sweeps: int = 0, *, time_limit: float | None = None
+    ) -> Derivation:
         """The worked solution: from the policy `start`, and with `sweeps` of value iteration."""
         from exactmdp.solving.derivation import derive
 
-        return derive(self, start, sweeps)
+        with progress.time_limit(time_limit):
+            return derive(self, start, sweeps)
 
     def curve(self, state: Any, quantity: str = "values") -> Curve:
         """One state's value or bias as a function of the parameters, to ask questions of."""
@@ -245,14 +264,20 @@ class Result(Displayed):
         )
 
     def sweep(
-        self, grid: Mapping[Any, Any], quantity: str = "values", *, executor: Any = None
+        self,
+        grid: Mapping[Any, Any],
+        quantity: str = "values",
+        *,
+        executor: Any = None,
+        time_limit: float | None = None,
     ) -> Sweep:
         """The values at every combination of the listed parameter values."""
         from exactmdp.solving.sweeps import sweep_problem
 
-        return sweep_problem(
-            self._problem, grid, self._quantity(quantity), executor, self._partition
-        )
+        with progress.time_limit(time_limit):
+            return sweep_problem(
+                self._problem, grid, self._quantity(quantity), executor, self._partition
+            )
 
     def _quantity(self, name: str) -> str:
         return checked_quantity(self.criterion, name)

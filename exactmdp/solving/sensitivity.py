@@ -13,8 +13,9 @@ from flint import fmpq
 from exactmdp.algebra.arrays import Vector
 from exactmdp.algebra.rationals import ZERO
 from exactmdp.algebra.scalars import Point, RationalFunction, Scalar, derivative, value_at, variable
-from exactmdp.criteria.base import Criterion, Outcome, stationary
-from exactmdp.criteria.problem import Problem
+from exactmdp.algebra.sparse import Sparse
+from exactmdp.criteria.base import Criterion, Outcome
+from exactmdp.criteria.problem import Problem, refuse_goal_of_policy
 from exactmdp.errors import ExactMDPError, unknown_name
 from exactmdp.model.display import Displayed
 from exactmdp.model.mdp import MDP
@@ -24,7 +25,7 @@ from exactmdp.parametric.ranging import stays_optimal
 from exactmdp.parametric.regions import Interval, Partition
 from exactmdp.parametric.sampling import optimum_at
 from exactmdp.parametric.slopes import UNDEFINED, Differentiator, Slopes
-from exactmdp.solving.results import NotApplicableError
+from exactmdp.solving.results import Evaluation, NotApplicableError
 from exactmdp.solving.solutions import Solution
 from exactmdp.structure.long_run import LongRun
 
@@ -74,6 +75,8 @@ class _Study:
     @cached_property
     def closed_form(self) -> Outcome:
         with within_limit(self.problem, self.time_limit):
+            if self.problem.policy is not None:
+                return self.problem.evaluated()
             return optimum_at(self.problem, self.point)
 
     @cached_property
@@ -256,10 +259,11 @@ class Sensitivity(Effects, Displayed):
     """The effects on the values; `bias` and `stationary` hold those on the other quantities."""
 
     @property
-    def solution(self) -> Solution:
+    def solution(self) -> Solution | Evaluation:
         """The answer at the point itself."""
         around = self._study.around
-        return Solution(around.numeric, Partition.whole(around.best))
+        kind = Solution if around.numeric.policy is None else Evaluation
+        return kind(around.numeric, Partition.whole(around.best))
 
     @property
     def gain(self) -> Effects:
@@ -274,6 +278,8 @@ class Sensitivity(Effects, Displayed):
     @property
     def stationary(self) -> Effects:
         """Each state's stationary probability in its own class, under the point's policy."""
+        if self._study.problem.policy is not None:
+            raise NotApplicableError("a policy for each step has no stationary distribution")
         return Effects(self._study, "stationary")
 
     @property
@@ -303,9 +309,10 @@ def sensitivity(
     """
     problem = Problem.to_solve(model, criterion, goal)
     if policy is not None:
-        followed = problem.with_policy(policy)
-        assert followed.policy is not None
-        problem = replace(problem, model=followed.model.under(stationary(followed.policy)))
+        refuse_goal_of_policy(goal)
+        problem = problem.with_policy(policy)
+        if isinstance(problem.policy, Sparse):
+            problem = replace(problem, model=problem.model.under(problem.policy), policy=None)
     if not problem.names:
         raise ExactMDPError(
             "the model has no free parameters; load it with free=[...] for those to study"

@@ -13,13 +13,14 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
+from exactmdp import progress
 from exactmdp.algebra import arrays
 from exactmdp.algebra.arrays import Floats, Vector
 from exactmdp.algebra.extended import extended_at
 from exactmdp.algebra.rationals import to_float
 from exactmdp.algebra.scalars import Point
 from exactmdp.criteria.base import Criterion
-from exactmdp.criteria.problem import Problem
+from exactmdp.criteria.problem import Problem, refuse_goal_of_policy
 from exactmdp.criteria.targets import TargetCriterion
 from exactmdp.errors import ExactMDPError, TooLargeError, quoted
 from exactmdp.model.display import Displayed
@@ -45,6 +46,7 @@ class Sweep(Displayed):
     _axes: Mapping[str, list[fmpq]]
     states: tuple[Any, ...]
     _values: Vector
+    notes: tuple[str, ...] = ()
 
     @property
     def axes(self) -> dict[str, list[Any]]:
@@ -94,6 +96,8 @@ def _read_axes(problem: Problem, grid: Any) -> dict[str, list[fmpq]]:
         )
     axes: dict[str, list[Any]] = {}
     for key, axis in grid.items():
+        if str(key) in axes:
+            raise ExactMDPError(f"the grid has {key} twice")
         axes[str(key)] = [problem.read_values({key: x})[0][str(key)] for x in one_or_many(axis)]
         if not axes[str(key)] or not all(isinstance(x, fmpq) for x in axes[str(key)]):
             raise ExactMDPError(f"the grid needs one or more numbers for {key}")
@@ -127,11 +131,16 @@ def sweep_problem(
     batches = [unsolved[offset::count] for offset in range(count)]
     work = partial(_solve_batch, problem, quantity)
     jobs = [[points[index] for index in batch] for batch in batches]
-    for batch, rows in zip(
-        batches, map(work, jobs) if executor is None else executor.map(work, jobs)
-    ):
-        table[batch] = np.array(rows, dtype=object)
-    return Sweep(axes, tuple(problem.model.states), table.reshape(*map(len, axes.values()), size))
+    wait = None if (left := progress.seconds_left()) == math.inf else left
+    try:
+        results = map(work, jobs) if executor is None else executor.map(work, jobs, timeout=wait)
+        for batch, rows in zip(batches, results):
+            table[batch] = np.array(rows, dtype=object)
+    except TimeoutError:
+        checkpoint()
+        raise
+    shape = *map(len, axes.values()), size
+    return Sweep(axes, tuple(problem.model.states), table.reshape(shape), problem.model.notes)
 
 
 def sweep(
@@ -143,11 +152,14 @@ def sweep(
     policy: Any = None,
     goal: str | None = None,
     executor: Executor | None = None,
+    time_limit: float | None = None,
 ) -> Sweep:
     """Solve, or evaluate `policy`, at every point of a grid. No closed form is needed."""
     problem = Problem.to_solve(model, criterion, goal)
     if policy is not None:
+        refuse_goal_of_policy(goal)
         problem = problem.with_policy(policy)
     if isinstance(criterion, TargetCriterion):
         criterion.goal(problem.model)  # a misspelt target is an error, not a grid of nan
-    return sweep_problem(problem, grid, checked_quantity(criterion, quantity), executor)
+    with progress.time_limit(time_limit):
+        return sweep_problem(problem, grid, checked_quantity(criterion, quantity), executor)

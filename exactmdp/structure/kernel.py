@@ -45,6 +45,12 @@ class Kernel:
         return self.transitions.height
 
     @property
+    def transition_count(self) -> int:
+        """Branches of one choice that lead to the same state count once."""
+        pairs = self.transitions.rows * self.size + self.transitions.columns
+        return len(indexing.sorted_distinct(pairs))
+
+    @property
     def is_chain(self) -> bool:
         return self.choice_count == self.size
 

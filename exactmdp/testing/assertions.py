@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from contextlib import suppress
+from functools import partial
+from typing import Any, NamedTuple
 
 from hypothesis import HealthCheck, Phase, given, reject, settings
 from hypothesis import strategies as st
+from hypothesis.errors import Unsatisfiable
 
 from exactmdp.algebra.scalars import Scalar
 from exactmdp.algebra.text import exact_text
@@ -64,12 +67,69 @@ def assert_solves(
     """Fail, with the smallest model found, unless the solver is right on every drawn model.
 
     `solver(model)` returns `(values, policy)`, either of which may be `None`. The models are drawn
-    in the same order on every run.
+    in the same order on every run. In some of the default ones, states differ in their actions.
     """
-    failures: list[tuple[MDP, str, Exception | None]] = []
+    plans = [(models, examples)]
+    if models is None:
+        plans = [(mdps(), examples - examples // 4), (mdps(same_actions=False), examples // 4)]
+    fault_on = partial(_fault, solver, criterion, goal, tolerance)
+    for strategy, count in plans:
+        if strategy is not None and count and (found := _smallest(fault_on, strategy, count)):
+            model, fault = found
+            raise AssertionError(
+                f"The solver is wrong on this model:\n\n{as_code(model)}\n\n{fault.text}"
+            ) from fault.cause
+
+
+class _WrongError(Exception):
+    pass
+
+
+class _Fault(NamedTuple):
+    text: str
+    cause: Exception | None = None
+
+
+def _fault(
+    solver: Callable[[MDP], Any], criterion: Criterion, goal: str | None, tolerance: Any, model: MDP
+) -> _Fault | None:
+    try:
+        answer = solver(model)
+    except Exception as error:
+        return _Fault(f"The solver raised {error!r}", error)
+    if not isinstance(answer, tuple) or len(answer) != 2 or all(part is None for part in answer):
+        raise ExactMDPError("the solver must return (values, policy); either may be None")
+    judge = partial(check, model, criterion, goal=goal, tolerance=tolerance)
+    try:
+        try:
+            verdict = judge(values=answer[0], policy=answer[1])
+        except ExactMDPError as error:
+            judge(policy="uniform")  # if this is refused too, the fault is not the solver's
+            return _Fault(f"Its answer cannot be read: {error}")
+    except EndlessGainError:  # the model has no optimum to compare with
+        reject()
+    return None if verdict.optimal else _Fault(f"{verdict}\n\n{verdict.solution}")
+
+
+def _smallest(
+    fault_on: Callable[[MDP], _Fault | None], models: st.SearchStrategy[MDP], count: int
+) -> tuple[MDP, _Fault] | None:
+    """Hypothesis seldom shrinks a state away, so models with fewer are searched afresh."""
+    found = _search(fault_on, models, count)
+    if found is None or (size := len(found[0].states)) == 1:
+        return found
+    with suppress(Unsatisfiable):
+        return _smallest(fault_on, models.filter(lambda m: len(m.states) < size), count) or found
+    return found
+
+
+def _search(
+    fault_on: Callable[[MDP], _Fault | None], models: st.SearchStrategy[MDP], count: int
+) -> tuple[MDP, _Fault] | None:
+    failures: list[tuple[MDP, _Fault]] = []
 
     @settings(
-        max_examples=examples,
+        max_examples=count,
         derandomize=True,
         database=None,
         deadline=None,
@@ -77,37 +137,12 @@ def assert_solves(
         phases=[Phase.generate, Phase.shrink],
         suppress_health_check=list(HealthCheck),
     )
-    @given(mdps() if models is None else models)
+    @given(models)
     def solver_is_right(model: MDP) -> None:
-        cause = None
-        try:
-            answer = solver(model)
-        except Exception as error:
-            cause, problem = error, f"The solver raised {error!r}"
-        else:
-            if not isinstance(answer, tuple) or len(answer) != 2:
-                raise ExactMDPError("the solver must return (values, policy); either may be None")
-            try:
-                verdict = check(
-                    model,
-                    criterion,
-                    values=answer[0],
-                    policy=answer[1],
-                    goal=goal,
-                    tolerance=tolerance,
-                )
-            except EndlessGainError:  # the model has no optimum to compare with
-                reject()
-            if verdict.optimal:
-                return
-            problem = f"{verdict}\n\n{verdict.solution}"
-        failures[:] = [(model, problem, cause)]
-        raise AssertionError
+        if fault := fault_on(model):
+            failures[:] = [(model, fault)]
+            raise _WrongError
 
-    try:
+    with suppress(_WrongError):
         solver_is_right()
-    except AssertionError:
-        model, problem, cause = failures[0]
-        raise AssertionError(
-            f"The solver is wrong on this model:\n\n{as_code(model)}\n\n{problem}"
-        ) from cause
+    return failures[0] if failures else None

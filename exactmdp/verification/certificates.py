@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from exactmdp import progress
 from exactmdp.algebra import arrays
 from exactmdp.algebra.arrays import Vector
 from exactmdp.algebra.text import exact_text
@@ -17,13 +18,14 @@ from exactmdp.criteria.discounted import Discounted
 from exactmdp.criteria.horizon import FiniteHorizon
 from exactmdp.criteria.targets import Reach, TargetCriterion, TimeTo
 from exactmdp.errors import ExactMDPError, located
-from exactmdp.formats.files import PathLike, as_path, read_text, write_file
+from exactmdp.formats.files import PathLike, as_path, read_text
 from exactmdp.model.definition import Definition
 from exactmdp.solving.solutions import Solution
 from exactmdp.verification import checker
 
 
 def _texts(values: Vector) -> list[str]:
+    progress.checkpoint()
     return [exact_text(value) for value in values.tolist()]
 
 
@@ -55,7 +57,7 @@ def _terms(criterion: Criterion, model: Definition, best: Outcome) -> list[Vecto
     kernel, choices = model.kernel, best.choices[0]
     series = laurent_levels(kernel, choices)
     order = criterion.order if isinstance(criterion, Blackwell) else 0
-    levels = list(islice(series, 3 + max(order or 0, 0)))
+    levels = list(islice(series, 3 + min(max(order or 0, 0), kernel.size)))
     if order is None:
         rows, own = kernel.transitions.dicts(), choices[kernel.owners].tolist()
         rivals = np.flatnonzero([row != rows[c] for row, c in zip(rows, own)])
@@ -68,10 +70,15 @@ def _terms(criterion: Criterion, model: Definition, best: Outcome) -> list[Vecto
     return [level.values for level in levels]
 
 
-def certificate(solution: Solution) -> dict[str, Any]:
+def certificate(solution: Solution, *, time_limit: float | None = None) -> dict[str, Any]:
     """The certificate of a numeric solution, as data for JSON."""
     if not isinstance(solution, Solution):
         raise ExactMDPError("a certificate is made from the result of solve()")
+    with progress.time_limit(time_limit):
+        return _certificate(solution)
+
+
+def _certificate(solution: Solution) -> dict[str, Any]:
     problem = solution._problem.require_numbers("a certificate")
     model, best, kernel = problem.model, solution._partition.cells[0].outcome, problem.model.kernel
     states = [str(state) for state in model.states]
@@ -112,18 +119,19 @@ def certificate(solution: Solution) -> dict[str, Any]:
     return data
 
 
-def write_certificate(solution: Solution, path: PathLike) -> None:
-    text = json.dumps(certificate(solution), indent=1) + "\n"
-    with located(str(path)):
-        write_file(as_path(path), text)
+def as_text(solution: Solution) -> str:
+    return json.dumps(certificate(solution), indent=1) + "\n"
 
 
-def verify(source: PathLike | dict[str, Any]) -> checker.Verification:
+def verify(
+    source: PathLike | dict[str, Any], *, time_limit: float | None = None
+) -> checker.Verification:
     """Re-check a certificate, given as a file or as data, without any of the solver's code."""
-    with located("" if isinstance(source, dict) else str(source)):
+    with located("" if isinstance(source, dict) else str(source)), progress.time_limit(time_limit):
         try:
             return checker.verify(
-                source if isinstance(source, dict) else checker.parse(read_text(as_path(source)))
+                source if isinstance(source, dict) else checker.parse(read_text(as_path(source))),
+                progress.checkpoint,
             )
         except checker.MalformedError as error:
             raise ExactMDPError(str(error)) from None

@@ -76,7 +76,8 @@ def _closure(start: Iterable[str], sources: dict[str, list[str]]) -> set[str]:
 
 
 class _Claim:
-    def __init__(self, data: dict[str, Any]) -> None:
+    def __init__(self, data: dict[str, Any], pause: Callable[[], None]) -> None:
+        self.pause = pause
         self.data, self.criterion = data, data["criterion"]
         self.order = self.criterion["order"] if self.criterion["type"] == "blackwell" else 0
         self.sign = {"max": 1, "min": -1}[data["goal"]]
@@ -102,7 +103,11 @@ class _Claim:
     def vector(self, texts: dict[str, str], infinities: bool = False) -> Values:
         _require(texts.keys() == self.model.keys(), "the values are not one for each state")
         special = {"oo": math.inf, "-oo": -math.inf} if infinities else {}
-        return {state: special.get(text) or _number(text) for state, text in texts.items()}
+        result = {}
+        for state, text in texts.items():
+            self.pause()
+            result[state] = special.get(text) or _number(text)
+        return result
 
     def taken(self, policy: dict[str, str]) -> dict[str, _Action]:
         for state, actions in self.model.items():
@@ -119,6 +124,7 @@ class _Claim:
         """The policy's action is worth the value, and none is worth more."""
         taken = self.taken(policy)
         for state in states:
+            self.pause()
             _require(
                 worth(taken[state]) == values[state],
                 f"at {state}, the policy's action is not worth the value",
@@ -171,7 +177,8 @@ class _Claim:
             self.vector(t)
             for t in (self.data["gain"], self.data["bias"], *self.data["later_terms"])
         ]
-        compared = len(terms) - 1 if order is None else order + 3
+        # Policies that tie in as many terms as there are states tie in all.
+        compared = len(terms) - 1 if order is None else min(order, len(self.model)) + 3
         _require(len(terms) >= max(3, compared) and compared >= 2, "there are too few terms")
         # Once a term is 0, or there are more terms than states, later ones add nothing.
         exhausted = not any(terms[-2].values()) or len(terms) >= len(self.model) + 3
@@ -184,6 +191,7 @@ class _Claim:
 
         for state, taken in self.taken(self.data["policy"]).items():
             for n in range(len(terms)):
+                self.pause()
                 _require(
                     not excess(state, taken, n),
                     f"at {state}, the policy does not meet equation {n + 1}",
@@ -325,7 +333,8 @@ def parse(text: str) -> Any:
         raise MalformedError(f"not valid JSON: {error}") from None
 
 
-def verify(data: Any) -> Verification:
+def verify(data: Any, pause: Callable[[], None] = lambda: None) -> Verification:
+    """`pause` is called between steps, and may raise a `TimeoutError` to stop the check."""
     if not isinstance(data, dict) or data.get("format") != FORMAT:
         raise MalformedError("this is not a certificate; solve --certificate writes one")
     if data.get("version") != VERSION:
@@ -334,11 +343,13 @@ def verify(data: Any) -> Verification:
         )
     try:
         kind = data["criterion"]["type"]
-        _PROOFS[kind](claim := _Claim(data))
+        _PROOFS[kind](claim := _Claim(data, pause))
         if kind == "blackwell" and claim.order is not None:
             kind = f"{claim.order}-discount"
     except _RefutedError as failure:
         return Verification(False, str(failure))
+    except TimeoutError:
+        raise
     except (KeyError, TypeError, AttributeError, ValueError, ZeroDivisionError) as error:
         raise MalformedError(
             f"the certificate is damaged ({type(error).__name__}: {error})"

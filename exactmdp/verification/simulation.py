@@ -14,12 +14,12 @@ from flint import fmpq
 from exactmdp.algebra import arrays, quotients
 from exactmdp.algebra.rationals import to_fraction
 from exactmdp.algebra.sparse import Sparse
-from exactmdp.criteria.base import Schedule
 from exactmdp.criteria.discounting import read_discount
 from exactmdp.criteria.problem import Problem
 from exactmdp.criteria.total import Total
 from exactmdp.errors import ExactMDPError, counted
 from exactmdp.model.mdp import MDP
+from exactmdp.model.policies import Schedule
 
 
 @runtime_checkable

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
+from exactmdp import progress
 from exactmdp.algebra import arrays
 from exactmdp.algebra.arrays import Mask, Vector
 from exactmdp.algebra.quotients import Quotients
@@ -23,11 +24,13 @@ from exactmdp.criteria.base import Criterion, Outcome
 from exactmdp.criteria.discounted import Discounted
 from exactmdp.criteria.horizon import FiniteHorizon
 from exactmdp.criteria.problem import Problem
-from exactmdp.errors import ExactMDPError, located, quoted
+from exactmdp.errors import ExactMDPError, listed, located, quoted
 from exactmdp.model.definition import Definition
 from exactmdp.model.display import Displayed
 from exactmdp.model.mdp import MDP
 from exactmdp.model.policies import by_state
+from exactmdp.model.policy_arrays import is_array
+from exactmdp.model.tables.frames import is_frame
 from exactmdp.model.views import converted, state_values
 from exactmdp.parametric.regions import Partition
 from exactmdp.solving.solutions import Solution
@@ -153,10 +156,10 @@ class Verdict(Displayed):
             return True
         if criterion.order is None:
             return not any(wrong.any() for _, wrong in self._wrong_choices())
-        given = Solution(self._problem, Partition.whole(self._best))._laurent(criterion.order)
+        order = min(criterion.order, self._problem.model.kernel.size)
+        given = Solution(self._problem, Partition.whole(self._best))._laurent(order)
         return all(
-            np.array_equal(own, given[n])
-            for n, own in self.solution._laurent(criterion.order).items()
+            np.array_equal(own, given[n]) for n, own in self.solution._laurent(order).items()
         )
 
     @property
@@ -215,6 +218,11 @@ class Verdict(Displayed):
             for step, c, gap in self._mistakes
         ]
 
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was done in reading the model and the answer."""
+        return self._problem.model.notes
+
     def __bool__(self) -> bool:
         return self.optimal
 
@@ -242,6 +250,8 @@ def _read_values(model: Definition, criterion: Criterion, values: Any) -> list[N
     size = model.kernel.size
     if criterion.has_bias and not isinstance(values, Mapping) and np.ndim(values) == 0:
         values = [values] * size
+    if is_frame(values) and values.shape[1] == 1:
+        values = values.iloc[:, 0]
     if getattr(values, "shape", None) in ((size, 1), (1, size)):
         values = list(np.asarray(values).ravel())
     given, result = by_state(model, values, "value"), []
@@ -263,12 +273,17 @@ def check(
     policy: Any = None,
     goal: str | None = None,
     tolerance: Any = 0,
+    time_limit: float | None = None,
 ) -> Verdict:
     """Judge values or a policy from any solver, as mappings or as arrays in the states' order.
 
     Under `Average` the values are gains, and one number may stand for all of them.
     """
-    problem = Problem.to_solve(model, criterion, goal)
+    with progress.time_limit(time_limit):
+        return _verdict(Problem.to_solve(model, criterion, goal), values, policy, tolerance)
+
+
+def _verdict(problem: Problem, values: Any, policy: Any, tolerance: Any) -> Verdict:
     if values is None and policy is None:
         raise ExactMDPError("give values, a policy, or both")
     with located("tolerance"):
@@ -276,7 +291,7 @@ def check(
         if not isinstance(allowed, fmpq) or allowed < 0:
             raise ExactMDPError("it must be a finite number that is not negative")
     with located("values"):
-        given = None if values is None else _read_values(problem.model, criterion, values)
+        given = None if values is None else _read_values(problem.model, problem.criterion, values)
     judged = (problem if policy is None else problem.with_policy(policy)).require_numbers("a check")
     best, errors, attained = problem.optimised(), None, None
     if given is not None:
@@ -291,7 +306,20 @@ def check(
         errors = Quotients(arrays.vector(sizes), scale)
     if judged.policy is not None:
         attained = best if _attains(judged, best) else judged.evaluated()
-    return Verdict(judged, best, allowed, errors, attained)
+    verdict = Verdict(judged, best, allowed, errors, attained)
+    if (is_array(values) or is_array(policy)) and _is_shuffled(judged.model) and not verdict:
+        note = (
+            f"Arrays are read in the order of the states, which is {listed(judged.model.states)}."
+        )
+        model = replace(judged.model, notes=(*judged.model.notes, note))
+        return replace(verdict, _problem=replace(judged, model=model))
+    return verdict
+
+
+def _is_shuffled(model: Definition) -> bool:
+    """Whether the states are 0, 1, 2, ... in another order."""
+    names, places = [*map(str, model.states)], [*map(str, range(model.kernel.size))]
+    return names != places and set(names) == set(places)
 
 
 def _attains(problem: Problem, best: Outcome) -> bool:

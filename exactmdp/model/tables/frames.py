@@ -1,0 +1,90 @@
+"""pandas objects, read through their documented attributes so that pandas is never imported."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from exactmdp.errors import ExactMDPError, listed, located, quoted
+from exactmdp.model.draft import Draft
+from exactmdp.model.tables.cells import Row, Sheet, TableOptions, TypedCell, trimmed
+from exactmdp.model.tables.labels import matched
+from exactmdp.model.tables.reading import read_table
+
+
+def is_frame(table: object) -> bool:
+    return all(hasattr(table, name) for name in ("index", "columns", "itertuples"))
+
+
+def is_series(column: object) -> bool:
+    return hasattr(column, "iloc") and hasattr(column, "index") and not is_frame(column)
+
+
+def is_unlabelled(index: Any) -> bool:
+    return list(index) == list(range(len(index)))
+
+
+def from_frame(frame: Any, terminal: Sequence[Any] = (), counts: bool = False) -> Draft:
+    """A matrix, or a row for each transition, read as the same table in a file would be."""
+    if all(frame.index.names) and len(frame.index.names) > 1 == len(frame.columns.names):
+        frame = frame.reset_index()
+    header = [frame.index.name or "", *frame.columns.tolist()]
+    body = [[label, *cells] for label, cells in zip(frame.index.tolist(), _cells_of(frame))]
+    return from_cells([header, *body], terminal, counts)
+
+
+def from_records(
+    records: Sequence[Mapping[Any, Any]], terminal: Sequence[Any], counts: bool
+) -> Draft:
+    """Mappings from heading to cell, as `csv.DictReader` gives."""
+    header = list(dict.fromkeys(key for record in records for key in record))
+    return from_cells(
+        [header, *([record.get(key) for key in header] for record in records)], terminal, counts
+    )
+
+
+def _cells_of(frame: Any) -> list[tuple[Any, ...]]:
+    return list(frame.astype(object).where(frame.notna(), None).itertuples(False, None))
+
+
+def from_cells(table: list[list[Any]], terminal: Sequence[Any], counts: bool = False) -> Draft:
+    """States and actions keep their own types, such as ints and tuples."""
+    rows = trimmed(Row(line, [*map(_as_cell, cells)]) for line, cells in enumerate(table, 1))
+    options = TableOptions(counts, [_as_cell(state) for state in terminal])
+    with located("the table (whose header is line 1)"):
+        draft = read_table(Sheet(rows), options)
+    draft.rename(_held)
+    return draft
+
+
+def _held(cell: str) -> Any:
+    return cell.value if isinstance(cell, TypedCell) else cell
+
+
+def _as_cell(value: Any) -> str:
+    if value is None or isinstance(value, str):
+        return value or ""
+    return TypedCell(value)
+
+
+def aligned(table: Any, rows: Sequence[Any], columns: Sequence[Any] | None = None) -> Any:
+    """The cells of a Series or a DataFrame in the order of these labels, as an array of objects."""
+    cells = np.asarray(table.astype(object).where(table.notna(), 0))
+    cells = cells[_places(table.index, rows)]
+    return cells if columns is None else cells[:, _places(table.columns, columns)]
+
+
+def _places(index: Any, wanted: Sequence[Any]) -> list[int]:
+    labels = [str(label) for label in index]
+    found = matched(labels, [str(name) for name in wanted]) if labels else {}
+    if len(found) == len(wanted) == len(labels):
+        places = {label: place for place, label in enumerate(labels)}
+        return [places[found[str(name)].label] for name in wanted]
+    if is_unlabelled(index) and len(labels) == len(wanted):
+        return list(range(len(labels)))
+    raise ExactMDPError(
+        f"the labels {listed(map(quoted, index))} are not {listed(map(quoted, wanted))}; give each "
+        "of those once, or give .to_numpy() to go by position"
+    )

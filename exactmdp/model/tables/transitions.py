@@ -1,0 +1,233 @@
+"""Models in tables that have a row for each transition."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+
+from exactmdp.errors import ExactMDPError, quoted, unknown_name
+from exactmdp.model.definition import CHAIN_ACTION
+from exactmdp.model.draft import Choice, Draft
+from exactmdp.model.episodes import end_episodes
+from exactmdp.model.tables.cells import (
+    BLANKS,
+    Estimates,
+    Row,
+    Sheet,
+    TableOptions,
+    is_number,
+    unused_lines,
+)
+from exactmdp.model.tables.headings import REMARKS, column_key, unused_columns
+from exactmdp.model.tables.labels import respelled
+from exactmdp.model.tables.layout import SECOND_TABLE
+from exactmdp.model.tables.spelling import Spelling
+from exactmdp.model.tables.terminal import declare_terminal, refuse_rowless
+
+_FLAGS = dict.fromkeys(["true", "yes", "y", "t", "1", "1.0", "x"], True) | dict.fromkeys(
+    ["false", "no", "n", "f", "0", "0.0", *BLANKS], False
+)
+
+
+def read_transitions(
+    sheet: Sheet, start: int, columns: dict[str, int], options: TableOptions
+) -> Draft:
+    """`start` is the place of the header, and `columns` the place of each role in it."""
+    table = _Table(sheet, start, columns, options)
+    draft = table.draft
+    lone = table.read_rows()
+    _settle_empty_rewards(draft)
+    entered = _entered(draft)
+    declared = {row.cell(columns["state"]) for row in lone}
+    spelt = {*declared, *options.terminal, *sheet.annotation.get("states", ())}
+    if _respell_targets(draft, [name for name in entered if name not in spelt]):
+        entered = _entered(draft)
+    footnotes = _read_lone_rows(draft, lone, columns["state"], {*entered, *options.terminal})
+    draft.notes += unused_lines([*sheet.rows[:start], *footnotes])
+    _refuse_near_twins(draft, entered, sheet.annotation.get("states", ()))
+    if table.endings:
+        end_episodes(draft, table.endings, table.estimates.of)
+        heading = table.header.cell(columns["end of the episode"])
+        draft.notes.append(f"The transitions marked {heading!r} end the episode.")
+        entered = _entered(draft)
+    declare_terminal(draft, options.terminal, entered)
+    rowless = (line for state, line in entered.items() if not draft.table.get(state))
+    refuse_rowless(draft, entered, "next state", next(rowless, table.header.line))
+    return draft
+
+
+class _Table:
+    def __init__(
+        self, sheet: Sheet, start: int, columns: dict[str, int], options: TableOptions
+    ) -> None:
+        self.header, self.rows, self.columns = sheet.rows[start], sheet.rows[start + 1 :], columns
+        self.estimates, self.delimiter = Estimates(options.values), sheet.delimiter
+        weight = columns.get("count" if options.counts and "count" in columns else "probability")
+        if weight is None:
+            hint = "ask for counts to be turned into probabilities (--counts, or counts=True)"
+            raise self.header.refuse(
+                f"there is no probability column; {hint if 'count' in columns else 'add one'}"
+            )
+        if "reward" in columns and "cost" in columns:
+            raise self.header.refuse("there are both rewards and costs; keep one column")
+        self.weight, self.paid = weight, columns.get("reward", columns.get("cost"))
+        self.draft = Draft(is_cost="cost" in columns, names_actions="action" in columns)
+        self.draft.notes += unused_columns(self._unused(), self.rows)
+        self.endings: list[tuple[Choice, int]] = []
+
+    def _unused(self) -> dict[int, str]:
+        used = {c for role, c in self.columns.items() if role not in ("count", "probability")}
+        unused = {c: x for c, x in enumerate(self.header.cells) if c not in {*used, self.weight}}
+        # A column that is passed over must not be a misspelt one that the model needs.
+        absent = ["action"] * ("action" not in self.columns) + ["reward"] * (self.paid is None)
+        for column, heading in unused.items() if absent else ():
+            key = column_key(heading)
+            if key not in (*REMARKS, "truncated") and column not in self.columns.values():
+                raise self.header.refuse(
+                    f"{unknown_name('column', heading, absent)} (head it 'note' to pass it over)"
+                )
+        return unused
+
+    def read_rows(self) -> list[Row]:
+        """Add the transitions to the draft, and give the rows that hold only a state."""
+        columns, draft, lone = self.columns, self.draft, []
+        rows = self._without_repeated_headers()
+        cells = (row.cell(column) for row in rows for column in (self.weight, self.paid))
+        spelling, flag = Spelling(cells, self.delimiter), columns.get("end of the episode")
+        state, action = "", CHAIN_ACTION if "action" not in columns else ""
+        for row in rows:
+            named, target = row.cell(columns["state"]), row.cell(columns["next state"])
+            if named and sum(map(bool, row.cells)) == 1 + bool(row.cell(flag)):
+                draft.table.setdefault(named, {})
+                lone.append(row)
+                continue
+            # An empty state or action repeats the one above, as under a merged cell.
+            if named not in ("", state) and "action" in columns:
+                action = ""
+            state, action = named or state, row.cell(columns.get("action")) or action
+            amount, paid = row.cell(self.weight), row.cell(self.paid)
+            if not (state and action and target and amount) or len(row.cells) > len(
+                self.header.cells
+            ):
+                raise self._incomplete(row, [state, action, target, amount])
+            probability = spelling.plain(amount, row)
+            reward = spelling.plain(paid, row) if paid not in BLANKS else None
+            if reward is None and not self.estimates.of(probability):
+                reward = 0
+            draft.add(state, action, target, probability, reward, row.line)
+            if flag is not None and _is_set(row, flag):
+                choice = draft.table[state][action]
+                self.endings.append((choice, len(choice.targets) - 1))
+        return lone
+
+    def _incomplete(self, row: Row, cells: list[str]) -> ExactMDPError:
+        if len(row.cells) > len(self.header.cells):
+            return row.refuse(
+                f"{len(row.cells)} cells under {len(self.header.cells)} headings; write decimals "
+                "with a point, and quote a cell that holds the separator"
+            )
+        what = ["state", "action", "next state", "probability"][cells.index("")]
+        return row.refuse(f"the {what} is missing; fill it in, or remove the row")
+
+    def _without_repeated_headers(self) -> list[Row]:
+        """A header may be repeated, as on each page, but the transitions below it may not."""
+        keys, kept = [*map(column_key, self.header.cells)], list[Row]()
+        own = self.header.cell(self.columns["state"]).casefold()
+        places = [self.columns.get(role) for role in ("state", "action", "next state")]
+        earlier: set[tuple[str, ...]] = set()
+        repeat = None
+        for row in self.rows:
+            if not is_number(row.cell(self.weight)) and own in map(str.casefold, row.cells):
+                if [*map(column_key, row.cells)] == keys:
+                    repeat, earlier = row, {tuple(map(r.cell, places)) for r in kept}
+                    continue
+                shared = set(map(column_key, row.cells)).intersection(keys)
+                wordy = not any(map(is_number, row.cells)) and len(own) > 1
+                if wordy and (len(shared) > 2 or 1 < len(row.cells) < len(keys) - 1):
+                    raise row.refuse(SECOND_TABLE)
+            if repeat and row.cell(places[0]) and tuple(map(row.cell, places)) in earlier:
+                raise repeat.refuse(SECOND_TABLE)
+            kept.append(row)
+        return kept
+
+
+def _is_set(row: Row, column: int) -> bool:
+    if (flag := _FLAGS.get(row.cell(column).lower())) is None:
+        raise row.refuse(
+            f"{quoted(row.cell(column))} does not say whether the episode ends; write true or false"
+        )
+    return flag
+
+
+def _entered(draft: Draft) -> dict[str, int]:
+    """The next states, each with the first line that names it."""
+    found: dict[str, int] = {}
+    for choice in draft.choices():
+        for target, line in zip(choice.targets, choice.lines):
+            found.setdefault(target, line)
+    return found
+
+
+def _respell_targets(draft: Draft, entered: list[str]) -> bool:
+    """A next state without rows may be another spelling of a state, as 1.0 is of 1."""
+    unknown = [name for name in entered if name not in draft.table]
+    spellings = respelled(unknown, draft.table) if unknown else {}
+    for choice in draft.choices() if spellings else ():
+        choice.targets = [spellings.get(target, target) for target in choice.targets]
+    return bool(spellings)
+
+
+def _settle_empty_rewards(draft: Draft) -> None:
+    for state, actions in draft.table.items():
+        for action, choice in actions.items():
+            if None in choice.rewards:
+                if any(reward not in (None, "0", 0) for reward in choice.rewards):
+                    raise ExactMDPError(
+                        f"line {choice.lines[choice.rewards.index(None)]}: state {state!r}, action "
+                        f"{action!r}: the reward is empty here but not in the action's other "
+                        "rows; write 0, or repeat the action's reward"
+                    )
+                choice.rewards = [0] * len(choice.rewards)
+
+
+def _read_lone_rows(
+    draft: Draft, lone: list[Row], column: int, states: Collection[str]
+) -> list[Row]:
+    """A row that holds only a state declares it terminal. Gives the others, which are footnotes."""
+    last_line, footnotes = max((choice.lines[-1] for choice in draft.choices()), default=0), []
+    for row in lone:
+        name = row.cell(column)
+        if name in states:
+            draft.terminal.append(name)
+            draft.lines["state", name] = row.line
+        elif row.line < last_line:
+            raise row.refuse(f"{name!r} stands alone, but is no next state; remove it")
+        elif not draft.table.get(name):
+            draft.table.pop(name, None)
+            footnotes.append(row)
+    return footnotes
+
+
+def twin_key(name: str) -> str:
+    """Two states that agree in this, of which only one is ever entered, are probably one."""
+    return re.sub(r"^(-?[0-9]+)\.0+$", r"\1", name).casefold()
+
+
+def _refuse_near_twins(draft: Draft, entered: Collection[str], vouched: Collection[str]) -> None:
+    by_key, estimates = {twin_key(state): state for state in entered}, Estimates()
+    for state, actions in draft.table.items():
+        spellings: dict[str, str] = {}
+        for action, choice in actions.items():
+            other = spellings.setdefault(twin_key(action), action)
+            if other != action and not estimates.sum_to(1, choice.probabilities):
+                raise _twins(choice, "actions", other, action)
+        if actions and state not in entered and twin_key(state) in by_key and state not in vouched:
+            raise _twins(next(iter(actions.values())), "states", state, by_key[twin_key(state)])
+
+
+def _twins(choice: Choice, kind: str, first: str, second: str) -> ExactMDPError:
+    how = "letter case" if first.casefold() == second.casefold() else "how the number is written"
+    return ExactMDPError(
+        f"line {choice.line}: the {kind} {first!r} and {second!r} differ only in {how}; spell "
+        "them alike"
+    )
