@@ -23,7 +23,7 @@ _reporter: ContextVar[Reporter | None] = ContextVar("reporter", default=None)
 _PASSED = "the time limit passed"
 
 
-class OutOfTimeError(TooLargeError, TimeoutError):
+class OutOfTimeError(TooLargeError):
     """The time limit passed."""
 
 

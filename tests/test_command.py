@@ -8,7 +8,7 @@ import pytest
 
 REPAIR = "examples/repair.yaml"
 POLICY = "good=wait,belt=wait,engine=repair"
-TEXT = (Path(__file__).parent.parent / REPAIR).read_text()
+TEXT = (Path(__file__).parent.parent / REPAIR).read_text("utf-8")
 
 
 def test_the_main_job_needs_neither_sympy_nor_scipy():

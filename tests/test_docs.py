@@ -17,7 +17,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 def blocks(language):
     found = {
-        page.name: re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
+        page.name: re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
         for page in PAGES
     }
     return [pytest.param(texts, id=name) for name, texts in found.items() if texts]
@@ -54,7 +54,7 @@ def test_model_examples(texts, write):
 
 def test_the_notebook_runs():
     scope = {}
-    for cell in json.loads((ROOT / "docs/homework.ipynb").read_text())["cells"]:
+    for cell in json.loads((ROOT / "docs/homework.ipynb").read_text("utf-8"))["cells"]:
         if cell["cell_type"] == "code":
             exec("".join(cell["source"]), scope)
     assert str(scope["best"].values["fresh"]) == "800/29"
@@ -67,5 +67,5 @@ def test_docstrings(name):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\(([^)#]+)[)#]", page.read_text())
+    targets = re.findall(r"\]\(([^)#]+)[)#]", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []

@@ -72,13 +72,14 @@ def test_convert_says_what_it_changes_and_leaves_no_half_file(command, write, tm
     command("convert examples/repair.yaml", tmp_path / "r.prism")
     assert len(em.load(tmp_path / "r.prism", free=["p_e"]).parameters) == 1
     two = write(
-        "two.nm", (EXAMPLES / "robot.prism").read_text() + 'rewards "time" true : 1; endrewards'
+        "two.nm",
+        (EXAMPLES / "robot.prism").read_text("utf-8") + 'rewards "time" true : 1; endrewards',
     )
     target = write("kept.drn", "old")
     assert "drop time" in command("convert", two, target, status=2)
     with pytest.raises(em.ExactMDPError, match="would not read back"):
         em.save(em.MDP({1: {"a": "1"}, "1": {"a": 1}}), target)
-    assert target.read_text() == "old" and not list(tmp_path.glob(".*"))
+    assert target.read_text("utf-8") == "old" and not list(tmp_path.glob(".*"))
     command("convert --rewards time", two, target)
 
 
@@ -225,7 +226,7 @@ for path in sys.argv[1:]:
 
 
 SEEDS = {
-    name: (EXAMPLES / name).read_text()
+    name: (EXAMPLES / name).read_text("utf-8")
     for name in ("repair.yaml", "repair.csv", "land_of_oz.csv", "robot.prism", "robot.props")
 } | {
     "m.mdp": "discount: 0.5\nstates: a b\nactions: 2\nstart: a\nT: * uniform\nT: 0 : a\n1 "

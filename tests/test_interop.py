@@ -13,7 +13,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::exactmdp.RepairWarning")
 
 def test_frozenlake():
     model = interop.from_gymnasium(pytest.importorskip("gymnasium").make("FrozenLake-v1"))
-    assert len(model.states) == 16 and "rounded" in model.notes[0]
+    assert len(model.states) == 16 and "time limit" in model.notes[-1]
     assert em.solve(model, em.Reach([15])).values[0] == Rational(14, 17)
     assert em.solve(model, em.Total()).start_value == Rational(14, 17)
 

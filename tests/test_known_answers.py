@@ -147,7 +147,7 @@ def test_textbook_examples(command, line, key, state, value):
 
 def published_checks():
     for path in sorted(SHARED.glob("cases/*.json")):
-        case = json.loads(path.read_text())
+        case = json.loads(path.read_text("utf-8"))
         for index, check in enumerate(case["checks"]):
             yield pytest.param(case, check, id=f"{path.stem}-{index}")
 
@@ -186,12 +186,16 @@ def test_published_cases(case, check):
 def benchmark_instances():
     path = SHARED / "qvbs" / "expected.json"
     smallest = {}
-    for instance in json.loads(path.read_text()) if path.exists() else []:
+    for instance in json.loads(path.read_text("utf-8")) if path.exists() else []:
         smallest.setdefault(instance["model"].split(".")[0], []).append(instance)
-    return [instance for family in smallest.values() for instance in family[:3]]
+    return [
+        pytest.param(instance, id=instance["model"])
+        for family in smallest.values()
+        for instance in family[:3]
+    ]
 
 
-@pytest.mark.parametrize("instance", benchmark_instances(), ids=lambda item: item["model"])
+@pytest.mark.parametrize("instance", benchmark_instances())
 def test_published_benchmarks(instance):
     model, properties = (SHARED / "qvbs" / instance[key] for key in ("model", "properties"))
     found = em.query(model, properties, values=instance["constants"])

@@ -15,7 +15,7 @@ def test_each_layer_imports_only_those_above_it():
     for path in PACKAGE.rglob("*.py"):
         place = path.relative_to(PACKAGE)
         own = LAYERS.index(place.parts[0].removesuffix(".py"))
-        for node in ast.walk(ast.parse(path.read_text())):
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
             if isinstance(node, ast.ImportFrom) and node.module.startswith("exactmdp."):
                 layer = node.module.split(".")[1]
                 if LAYERS.index(layer) > own:

@@ -78,7 +78,7 @@ def test_a_small_percentage_is_no_discount(command, write):
 def test_name_and_description_survive(command, write, tmp_path, suffix):
     command("convert", write("m.yaml", OWN), tmp_path / f"between{suffix}")
     command("convert", tmp_path / f"between{suffix}", tmp_path / "last.json")
-    kept = json.loads((tmp_path / "last.json").read_text())
+    kept = json.loads((tmp_path / "last.json").read_text("utf-8"))
     assert (kept["name"], kept["description"]) == ("mine", "long text")
 
 
@@ -104,7 +104,9 @@ def test_no_output_replaces_an_input(command, write, tmp_path, line, way):
         except OSError:
             pytest.skip("links cannot be made here")
     words = [{"{m}": source, "{out}": target}.get(word, word) for word in line.split()]
-    assert "would replace the input" in command(*words, status=2) and source.read_text() == OWN
+    assert (
+        "would replace the input" in command(*words, status=2) and source.read_text("utf-8") == OWN
+    )
 
 
 @pytest.mark.parametrize(
@@ -145,7 +147,7 @@ def test_options_that_act(command, write, tmp_path):
     ring = write("m.csv", "from,to,p\n" + "".join(f"s{n},s{(n + 1) % 60},1\n" for n in range(60)))
     for flag, is_cut in [("", True), ("--all-rows", False)]:
         command("report", ring, "--reach s0 -o", tmp_path / "r.html", flag)
-        assert ("10 more rows" in (tmp_path / "r.html").read_text(encoding="utf-8")) is is_cut
+        assert ("10 more rows" in (tmp_path / "r.html").read_text("utf-8")) is is_cut
 
 
 def test_every_command_takes_a_time_limit():
@@ -261,7 +263,7 @@ EDITS = {
 @pytest.mark.parametrize("edit", EDITS)
 def test_an_edit_wins_over_the_comment(write, tmp_path, suffix, edit):
     em.save(em.load(write("m.yaml", EXPORTED)), path := tmp_path / f"m{suffix}")
-    (changes, attribute, expected), text = EDITS[edit], path.read_text()
+    (changes, attribute, expected), text = EDITS[edit], path.read_text("utf-8")
     for old, new in changes:
         text = text.replace(old, new) if suffix == ".drn" or old != " _my_goal" else text
     model = em.load(write(path.name, text))
@@ -271,16 +273,18 @@ def test_an_edit_wins_over_the_comment(write, tmp_path, suffix, edit):
 def test_edits_to_the_states_of_an_export(write, tmp_path):
     em.save(source := em.load(write("m.yaml", EXPORTED)), path := tmp_path / "m.prism")
     assert em.query(path, 'T=? [F "my goal"]') == 2
-    wider = em.load(write("w.prism", path.read_text().replace("[0..2]", "[0..3]")))
+    wider = em.load(write("w.prism", path.read_text("utf-8").replace("[0..2]", "[0..3]")))
     assert wider.states == (*source.states, "(state_index=3)")
-    paid = em.load(write("w.prism", path.read_text().replace('rewards "cost"', 'rewards "reward"')))
+    paid = em.load(
+        write("w.prism", path.read_text("utf-8").replace('rewards "cost"', 'rewards "reward"'))
+    )
     assert em.solve(paid, em.Total()).goal == "max"
     em.save(source, path := tmp_path / "m.drn")
-    head, first, second, rest = path.read_text().split("\nstate ")
+    head, first, second, rest = path.read_text("utf-8").split("\nstate ")
     swapped = em.load(write("s.drn", "\nstate ".join([head, second, first, rest])))
     assert em.solve(swapped, em.Total()).values == em.solve(source, em.Total()).values
     em.save(source, path := tmp_path / "m.csv")
-    body, comment = path.read_text().split("# ")
+    body, comment = path.read_text("utf-8").split("# ")
     renamed = em.load(write("r.csv", f"{body.replace('my b', 'end')}# {comment}"))
     assert renamed.labels == {} and "label my goal" in renamed.notes[0]
     resaved = ",".join(
@@ -294,7 +298,7 @@ NAMES = st.text(st.sampled_from([*"aA|;,-:#'\"= 1.0é", "e\u0301"[1], "e"]), min
 
 @given(
     st.lists(
-        NAMES.map(str.strip).filter(bool),
+        NAMES.filter(lambda name: name == name.strip()),
         min_size=5,
         max_size=5,
         unique_by=lambda x: unicodedata.normalize("NFC", x),

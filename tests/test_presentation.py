@@ -140,7 +140,7 @@ def test_latex_compiles(nasty, repair, tmp_path):
     parts += [plot.to_tikz(nasty, "uniform"), plot.to_tikz(repair.chain(R))] * has_tikz
     preamble = r"\documentclass{article}\usepackage{amsmath}" + r"\usepackage{tikz}" * has_tikz
     (tmp_path / "all.tex").write_text(
-        "\n\n".join([preamble, r"\begin{document}", *parts, r"\end{document}"])
+        "\n\n".join([preamble, r"\begin{document}", *parts, r"\end{document}"]), "utf-8"
     )
     line = ["pdflatex", "-halt-on-error", "-no-shell-escape", "all.tex"]
     done = subprocess.run(line, cwd=tmp_path, capture_output=True, stdin=subprocess.DEVNULL)
@@ -199,7 +199,7 @@ def test_a_missing_library_gives_the_install_command(monkeypatch, repair):
 
 def test_a_report_is_self_contained(command, tmp_path, nasty):
     command("report examples/repair.yaml --average -o", path := tmp_path / "r.html")
-    page = Page(path.read_text())
+    page = Page(path.read_text("utf-8"))
     assert all(word in page.text for word in ("Sensitivity", "Unichain", "Round 1", "4.09439"))
     assert all(source.startswith(("#", "data:")) for source in page.sources)
     assert (
@@ -224,7 +224,7 @@ def test_sliders_move_the_policy_and_values(command, tmp_path, options, position
     command("report examples/repair.yaml", options, "-o", path := tmp_path / "r.html")
     move = f"""<script>document.querySelectorAll("input").forEach((input, i) => {{
         input.value = {positions}[i]; input.dispatchEvent(new Event("input")); }})</script>"""
-    path.write_text(path.read_text() + move)
+    path.write_text(path.read_text("utf-8") + move, "utf-8")
     flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
     flags += " --disable-component-update --disable-sync --dump-dom"
     flags += " --no-sandbox" * (hasattr(os, "geteuid") and os.geteuid() == 0)

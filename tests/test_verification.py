@@ -89,14 +89,14 @@ def test_check_and_verify_on_the_command_line(command, write, tmp_path):
     command("solve examples/repair.yaml --discount 0.9 --certificate", path := tmp_path / "c.json")
     assert command("verify --json", path)["valid"] is True
     assert "Not verified" in command(
-        "verify", write("d.json", path.read_text().replace("500/23", "501/23")), status=1
+        "verify", write("d.json", path.read_text("utf-8").replace("500/23", "501/23")), status=1
     )
     assert "not a certificate" in command("verify", write("e.json", "{}"), status=2)
     assert subprocess.run([sys.executable, "-S", "-I", checker.__file__, path]).returncode == 0
 
 
 def test_the_checker_imports_only_the_standard_library():
-    nodes = ast.walk(ast.parse(Path(checker.__file__).read_text()))
+    nodes = ast.walk(ast.parse(Path(checker.__file__).read_text("utf-8")))
     imports = (n for n in nodes if isinstance(n, ast.Import | ast.ImportFrom))
     modules = {getattr(n, "module", n.names[0].name).split(".")[0] for n in imports}
     assert modules <= sys.stdlib_module_names

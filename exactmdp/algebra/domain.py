@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import random
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -29,6 +30,7 @@ from exactmdp.errors import TooLargeError
 from exactmdp.progress import checkpoint, limited_to
 
 SEARCH_SECONDS = 5
+_HIGHEST_FACTORED = 400
 
 
 @dataclass(frozen=True)
@@ -64,13 +66,17 @@ class Constraint:
 
 
 def signed_factors(value: Scalar) -> tuple[int, dict[RationalFunction, int]]:
-    """The sign of a scalar's constant, and its irreducible factors with their powers."""
+    """The sign of a scalar's constant, and its factors with their powers.
+
+    They are irreducible, but for those of a very high degree, which are only free of squares.
+    """
     if not isinstance(value, RationalFunction):
         return sign(value), {}
     checkpoint()
     result, factors = 1, {}
     for part, direction in ((value.numerator, 1), (value.denominator, -1)):
-        constant, found = poly.factored(part)
+        is_steep = part.total_degree() > _HIGHEST_FACTORED
+        constant, found = poly.factored(part, _HIGHEST_FACTORED if is_steep else math.inf)
         result *= sign(constant)
         for factor, power in found:
             factors[RationalFunction(factor, factor.context().constant(1))] = power * direction
@@ -208,6 +214,7 @@ class Domain:
             return
         source = random.Random(0)
         for attempt in range(tries):
+            checkpoint()
             skew = 1 + attempt % 4
             point = {}
             for name, bounds in self.bounds(names).items():

@@ -77,6 +77,8 @@ def product(first: Polynomial, second: Polynomial) -> Polynomial:
 
 def value_at(polynomial: Polynomial, point: Mapping[str, fmpq]) -> fmpq:
     """The value where `point` gives every variable that the polynomial uses."""
+    if len(polynomial) > 300 and len(used := used_names(polynomial)) == 1:
+        return to_univariate(polynomial)(point[used[0]])  # spares a gcd for each term
     zero = fmpq(0)
     return polynomial(*[point.get(name, zero) for name in names_of(polynomial.context())])
 

@@ -1,21 +1,20 @@
-"""Ruling out choices with short integers, where the exact values are long.
+"""Ruling out choices with FLINT's balls, where the exact values are long.
 
-Every number is rounded down to a whole number of units, so the error of a sum is bounded by
-counting its terms. Choices too close to call are left to the exact values.
+A ball's error is relative, so tiny values are told apart as well as large ones. Choices too close
+to call are left to the exact values.
 """
 
 from __future__ import annotations
 
 import numpy as np
-from flint import fmpq
+from flint import arb, ctx, fmpq
 
 from exactmdp.algebra import arrays
 from exactmdp.algebra.arrays import Indices, Mask
-from exactmdp.algebra.rationals import ONE
 from exactmdp.criteria.levels import Level
 from exactmdp.structure.kernel import Kernel
 
-_KEPT_BITS = 120
+_KEPT_BITS = 128
 _LONG_BITS = 200
 _FEWEST_CHOICES = 40
 
@@ -35,30 +34,21 @@ def surely_worse(level: Level, kernel: Kernel, choices: Indices, direction: int)
         return nothing
     rows, states = kernel.transitions.take(choices), kernel.owners[choices]
     terms = [
-        (vector[places], sign)
-        for vector, places, sign in ((level.rewards, choices, 1), (level.offset, states, -1))
+        (vector[places], combine)
+        for vector, places, combine in (
+            (level.rewards, choices, np.add),
+            (level.offset, states, np.subtract),
+        )
         if vector is not None
     ]
     if not all(map(arrays.is_numeric, [rows.entries, *(vector for vector, _ in terms)])):
         return nothing
-
-    shift = max(0, _KEPT_BITS - max(_size(top) for top in table if top) + _size(bottom))
-    values = arrays.vector(_rounded(top, shift, bottom) for top in table)
-    precision = max(value.bit_length() for value in values.tolist())
-    values = values[codes]
-    weights = arrays.mapped(lambda p: _rounded(p * discount, precision), rows.entries)
-    ahead = np.add.reduceat(weights * values[rows.columns], rows.starts[:-1]) >> precision
-    estimates = ahead - values[states]
-    for vector, sign in terms:
-        estimates += arrays.mapped(lambda term: _rounded(term, shift), vector) * sign
-    # A unit for each weight, one for the values that they average, and four more roundings.
-    errors = np.diff(rows.starts) + 5
-    return np.asarray(estimates * direction < -errors.astype(object))
-
-
-def _size(value: fmpq) -> int:
-    return value.p.bit_length() - value.q.bit_length()
-
-
-def _rounded(value: fmpq, shift: int, divisor: fmpq = ONE) -> int:
-    return int((value.p * divisor.q << shift) // (value.q * divisor.p))
+    with ctx.workprec(_KEPT_BITS):
+        values = (arrays.vector(map(arb, table)) / arb(bottom))[codes]
+        weights = arrays.mapped(lambda p: arb(p * discount), rows.entries)
+        advantages = np.add.reduceat(weights * values[rows.columns], rows.starts[:-1])
+        advantages -= values[states]
+        for vector, combine in terms:
+            advantages = combine(advantages, arrays.mapped(arb, vector))
+    # A comparison of balls is true only if it holds for all of their points.
+    return np.asarray(advantages < arb(0) if direction > 0 else advantages > arb(0))

@@ -21,8 +21,12 @@ from exactmdp.algebra.scalars import RationalFunction, Scalar
 from exactmdp.criteria.base import Margin, Search
 from exactmdp.criteria.enclosures import surely_worse
 from exactmdp.criteria.levels import Level
+from exactmdp.criteria.propagation import propagated_improvement
 from exactmdp.progress import checkpoint
 from exactmdp.structure.kernel import Kernel
+
+_SMALLEST_PROPAGATED = 26
+_PLAIN_ROUNDS = 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +84,10 @@ def iterate(
                 verdicts[close] = signs(scores) * turn
                 if (better := verdicts[kinds] > 0).any():
                     gains = scores[(close.cumsum() - 1)[kinds[better]]] * turn
-                    choices = _switched(kernel, choices, candidates[better], gains)
+                    if number > _PLAIN_ROUNDS and _can_propagate(kernel, level, search):
+                        choices = _propagated(kernel, level, choices, candidates, allowed, turn)
+                    else:
+                        choices = _switched(kernel, choices, candidates[better], gains)
                     break
                 rivals[candidates[verdicts[kinds] < 0]] = False
                 margins += margins_of(numerators, denominator)
@@ -90,6 +97,31 @@ def iterate(
         if choices is current:
             break
     return Optimum(choices, levels, tied, tuple(margins))
+
+
+def _can_propagate(kernel: Kernel, level: Level, search: Search) -> bool:
+    """A derivation shows the textbook's rounds, and formulas start from the optimum anyway."""
+    numbers = (kernel.transitions.entries, level.numerators, level.rewards, level.offset)
+    return (
+        search.trace is None
+        and kernel.size >= _SMALLEST_PROPAGATED
+        and not isinstance(level.discount, RationalFunction)
+        and all(part is None or arrays.is_numeric(part) for part in numbers)
+    )
+
+
+def _propagated(
+    kernel: Kernel, level: Level, choices: Indices, candidates: Indices, allowed: Mask, turn: int
+) -> Indices:
+    # The current choice of a state with a fixed value carries no gain.
+    rows = np.concatenate([candidates, choices[allowed[choices]]])
+    advantages = arrays.filled(len(rows))
+    advantages[: len(candidates)] = level.advantages(kernel, candidates)[0] * turn
+    steps = kernel.transitions.take(rows).scaled(level.discount)
+    taken = propagated_improvement(steps, kernel.owners[rows], advantages)
+    result = choices.copy()
+    result[list(taken)] = rows[list(taken.values())]
+    return result
 
 
 def _switched(kernel: Kernel, choices: Indices, better: Indices, scores: Vector) -> Indices:

@@ -12,8 +12,10 @@ from exactmdp.algebra.arrays import Floats, Indices, Mask, Vector
 from exactmdp.algebra.linear.floating import solve_floating
 from exactmdp.algebra.rationals import ONE, ZERO
 from exactmdp.algebra.scalars import RationalFunction, Scalar
+from exactmdp.algebra.sparse import Sparse
 from exactmdp.criteria.base import Search
 from exactmdp.criteria.levels import Level
+from exactmdp.criteria.propagation import propagated_improvement
 from exactmdp.progress import checkpoint
 from exactmdp.structure.kernel import Kernel
 
@@ -24,6 +26,8 @@ _ROUNDS = 200
 _SWEEPS = 40
 _QUIET_SWEEPS = 3
 _TOLERANCE = 2e-14
+_TINY = 1e-300
+_PUSHES_BEFORE_LEAP = 3
 _SETTLED = 1e-12
 _CLOSE = 1e-11
 
@@ -85,6 +89,7 @@ def _improve(
 ) -> _Proposal:
     offers = _Offers(kernel, rewards, discount, allowed, search.direction)
     policy, values = offers.places(choices), np.zeros(len(offers.states))
+    creeping, pushes = False, 0
     with np.errstate(all="ignore"):
         for number in range(_ROUNDS):
             checkpoint("proposing a policy, round", number)
@@ -93,6 +98,9 @@ def _improve(
                 solved = solve_floating(offers.matrix[policy], offers.pay[policy])
                 if solved is None:
                     break
+                if creeping and offers.propagate(solved, policy, pushes == _PUSHES_BEFORE_LEAP):
+                    creeping, values, pushes = False, solved, pushes + 1
+                    continue
                 values, switched = offers.sweep(solved, policy)
                 if not switched:
                     break
@@ -106,6 +114,7 @@ def _improve(
                 quiet = 0 if switched else quiet + 1
                 if quiet > _QUIET_SWEEPS and discount == 1:
                     break
+            creeping = switched
         return offers.proposal(values, policy, choices)
 
 
@@ -136,6 +145,21 @@ class _Offers:
             best = worth == values[owners]
             policy[owners[best][::-1]] = better[best][::-1]
         return values, bool(len(better))
+
+    def propagate(self, values: Floats, policy: Indices, leap: bool) -> bool:
+        """For the values of `policy`, which is changed. What floats cannot tell apart is a tie.
+
+        A `leap` ignores losses too. That overshoots, but a front retreats far faster than it
+        advances.
+        """
+        matrix, worth = self.matrix, self.pay + self.matrix @ values
+        own = worth[policy][self.owners]
+        advantages = np.where(abs(worth - own) > _TOLERANCE * abs(own) + _TINY, worth - own, 0)
+        advantages = np.maximum(advantages, 0) if leap else advantages
+        steps = Sparse(matrix.indptr, matrix.indices, matrix.data, len(values))
+        taken = propagated_improvement(steps, self.owners, advantages)
+        policy[list(taken)] = list(taken.values())
+        return bool(taken)
 
     def proposal(self, values: Floats, policy: Indices, others: Indices) -> _Proposal:
         worth = self.pay + self.matrix @ values

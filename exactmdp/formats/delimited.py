@@ -12,6 +12,7 @@ from exactmdp.errors import ExactMDPError
 from exactmdp.formats.annotation import find_annotation
 from exactmdp.model.tables.cells import BLANKS, Row, Sheet, TypedCell, is_number, trimmed
 from exactmdp.model.tables.headings import ROLES, column_key
+from exactmdp.progress import checkpoint
 
 _DELIMITERS = "\t;|, "
 _SAMPLE_LINES, _SAMPLE_WIDTH = 100, 400
@@ -96,6 +97,7 @@ def sheet_of(
                 text = "\n" * (line - 1) + ",".join(filter(None, raw))
                 found.update(find_annotation(text)[0])
             elif not (re.match(r"#\s+\S", first) or _is_ruled(raw)):
+                checkpoint("reading line", line)
                 yield Row(line, [*map(_tidied, raw)])
 
     kept = trimmed(content())

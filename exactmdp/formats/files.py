@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import shutil
 from contextlib import suppress
+from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from exactmdp.errors import ExactMDPError, TooLargeError, quoted
@@ -24,7 +26,9 @@ def read_bytes(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
             too_large = os.fstat(file.fileno()).st_size > MAX_FILE_BYTES
-            data = b"" if too_large else file.read(MAX_FILE_BYTES + 1)
+            # A pipe has no size, so it is read in blocks until it passes the limit.
+            blocks = iter(partial(file.read, 10**6), b"")
+            data = b"" if too_large else b"".join(islice(blocks, MAX_FILE_BYTES // 10**6 + 1))
     except (OSError, ValueError) as error:
         raise ExactMDPError(
             f"cannot be read: {getattr(error, 'strerror', None) or error}"

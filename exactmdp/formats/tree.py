@@ -10,6 +10,7 @@ from typing import Any
 import yaml
 
 from exactmdp.errors import ExactMDPError, TooLargeError, quoted
+from exactmdp.progress import checkpoint
 
 MAX_DEPTH = 50
 MAX_ALIASED_NODES = 2_000_000
@@ -104,6 +105,7 @@ class _Builder:
             self.open.append(Node([], line))
             self._anchors_open.append(event.anchor)
         elif isinstance(event, yaml.CollectionEndEvent):
+            checkpoint()
             node = self.open.pop()
             if isinstance(event, yaml.MappingEndEvent):
                 node.value = _paired(node.value)

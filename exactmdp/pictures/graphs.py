@@ -24,6 +24,8 @@ from exactmdp.structure.classes import Classes
 from exactmdp.structure.reachability import end_components
 
 MAX_DRAWN_TRANSITIONS = 2000
+MOST_LAYERED_EDGES = 300
+"""Laying a tangled graph out in layers takes seconds at this size, and minutes at twice it."""
 
 
 @dataclass(frozen=True)
@@ -145,9 +147,16 @@ def to_svg(model: MDP, policy: Any = None) -> str:
     require_package("pygraphviz", "plot")
     import pygraphviz
 
-    drawn: str = (
-        pygraphviz.AGraph(string=to_dot(model, policy)).draw(format="svg", prog="dot").decode()
-    )
+    graph = pygraphviz.AGraph(string=to_dot(model, policy))
+    is_layered = graph.number_of_edges() <= MOST_LAYERED_EDGES
+    if not is_layered:  # springs cannot keep a class in a box, so its states take the colour
+        graph.graph_attr.update(overlap="scale", maxiter="100", outputorder="edgesfirst")
+        for cluster in graph.subgraphs():
+            for node in cluster.nodes():
+                if node.startswith("s"):
+                    graph.get_node(node).attr["fillcolor"] = cluster.graph_attr["color"]
+            graph.delete_subgraph(cluster.name)
+    drawn: str = graph.draw(format="svg", prog="dot" if is_layered else "neato").decode()
     return drawn[drawn.index("<svg") :]
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import groupby, pairwise
 from typing import Any
 
@@ -202,15 +202,19 @@ def texts_of(
     """Entry by entry, one vector for each cell as a formula or a Piecewise."""
     if result._partition.is_whole or isinstance(result, Piece):
         return [exact_text(for_output(vectors[0], i)) for i in range(len(vectors[0]))]
-    conditions = [sympy_text(condition) for condition in (*result._conditions, result.domain)]
+    condition_text, best = cache(sympy_text), "Max" if result._problem.direction > 0 else "Min"
 
-    def piecewise(formulas: list[str]) -> str:
-        if quantity in result._partition.on_boundaries:
-            best = "Max" if result._problem.direction > 0 else "Min"
-            formulas.append(f"{best}({', '.join(formulas)})")
-        return f"Piecewise({', '.join(f'({f}, {c})' for f, c in zip(formulas, conditions))})"
+    def piecewise(values: tuple[Any, ...]) -> str:
+        branches: list[str] = []
+        for cells, condition in result._branching.of(values, quantity):
+            texts = [exact_text(values[cell]) for cell in cells] or ["nan"]
+            formula = texts[0] if len(texts) == 1 else f"{best}({', '.join(texts)})"
+            if condition is True and not branches:
+                return formula
+            branches.append(f"({formula}, {condition_text(condition)})")
+        return f"Piecewise({', '.join(branches)})"
 
-    return [piecewise([exact_text(value) for value in values]) for values in zip(*vectors)]
+    return [*map(piecewise, zip(*vectors))]
 
 
 def _quantities(detailed: Detailed) -> dict[str, Any]:

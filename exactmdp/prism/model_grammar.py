@@ -16,6 +16,7 @@ from exactmdp.prism.syntax import (
     refusal,
 )
 from exactmdp.prism.tokens import END, is_name, is_string
+from exactmdp.progress import checkpoint
 
 _MODEL_TYPES = {"dtmc": "dtmc", "probabilistic": "dtmc", "mdp": "mdp", "nondeterministic": "mdp"}
 _SECTIONS = ("module", "rewards", "label", "formula", "const", "global", "init", END)
@@ -97,6 +98,7 @@ class ModelGrammar(ExpressionGrammar):
         return name
 
     def _command(self) -> Command:
+        checkpoint()
         action, guard = self._action(), self.ended_by("->")
         if (self.token == "(" and self.peek(2) == "'") or (self.token, self.peek()) == (
             "true",

@@ -21,6 +21,7 @@ from exactmdp.prism.syntax import (
     too_deep,
 )
 from exactmdp.prism.tokens import END, UnexpectedTokenError, without_comments
+from exactmdp.progress import checkpoint
 
 _UNSUPPORTED_IN_MODELS = {
     r"^\s*(ctmc|stochastic|ctmdp|pomdp|popta|pta|smg|csg|tsg|ma|lts|imdp)\b(?!\s*[:=<>&|'])": (
@@ -51,6 +52,7 @@ def _items(code: str, first_line: int, is_model: bool) -> list[Any]:
     items = []
     try:
         while grammar.token != END:
+            checkpoint()
             if is_model or not grammar.accept(";"):
                 items.append(grammar.item())
     except RecursionError:

@@ -14,6 +14,7 @@ from exactmdp.prism.layout import Keys, Slot, key_of, packed
 from exactmdp.prism.scope import Names, Scope
 from exactmdp.prism.syntax import Command, Expression, Module, Program, Variable, refusal
 from exactmdp.prism.terms import Frame, Term, literal
+from exactmdp.progress import checkpoint
 
 UNBOUNDED = 2**31
 _CERTAIN = literal(ONE, "int")
@@ -129,6 +130,7 @@ class System:
         return slots
 
     def _rule(self, command: Command, module: str, number: int, scope: Scope, label: str) -> Rule:
+        checkpoint()
         by_name = {slot.name: slot for slot in self.slots}
 
         def assigned(pairs: tuple[tuple[str, Expression], ...]) -> Iterator[tuple[Slot, Term]]:

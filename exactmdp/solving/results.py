@@ -29,6 +29,7 @@ from exactmdp.model.definition import Definition
 from exactmdp.model.display import Displayed
 from exactmdp.model.policies import stationary
 from exactmdp.model.views import ActionMap, StateMap, converted
+from exactmdp.parametric.branches import Branching
 from exactmdp.parametric.limits import within_limit
 from exactmdp.parametric.partitioning import partition_of
 from exactmdp.parametric.regions import Partition
@@ -76,29 +77,31 @@ class Result(Displayed):
         return domain_condition(self._problem.domain, self._model.symbols)
 
     @cached_property
-    def _conditions(self) -> list[Any]:
-        cells, symbols = self._partition.cells, self._model.symbols
-        conditions = [cell.region.condition(symbols, brief=False) for cell in cells]
-        if len(self._problem.names) > 1:
-            return [condition & self.domain for condition in conditions]
-        return conditions
+    def _branching(self) -> Branching:
+        problem = self._problem
+        return Branching(
+            self._partition, problem.domain, problem.model.symbols, problem.criterion.continuous
+        )
 
     def _reader(self, vectors: list[Vector], quantity: str = "") -> Callable[[int], Any]:
         """Entry i of one vector for each cell, as a formula or a Piecewise."""
+        symbols = self._model.symbols
 
         def read(index: int) -> Any:
-            formulas = [
-                converted(for_output(vector, index), self._model.symbols) for vector in vectors
-            ]
             if self._partition.is_whole:
-                return formulas[0]
+                return converted(for_output(vectors[0], index), symbols)
             import sympy
 
-            branches = list(zip(formulas, self._conditions))
-            if quantity in self._partition.on_boundaries:
+            from exactmdp.algebra.piecewise import Piecewise
+
+            def formula(cells: tuple[int, ...]) -> Any:
+                parts = [converted(values[cell], symbols) for cell in cells] or [sympy.nan]
                 best = sympy.Max if self._problem.direction > 0 else sympy.Min
-                branches.append((best(*formulas, evaluate=False), self.domain))
-            return sympy.Piecewise(*branches, evaluate=False)
+                return parts[0] if len(parts) == 1 else best(*parts, evaluate=False)
+
+            values = [vector[index] for vector in vectors]
+            branches = self._branching.of(values, quantity)
+            return Piecewise(*[(formula(cells), condition) for cells, condition in branches])
 
         return read
 

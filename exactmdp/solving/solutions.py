@@ -167,7 +167,11 @@ class Solution(Optimal):
                             else name
                         )
                         changes[key] = model.actions[old[state]], model.actions[new[state]]
-                result.append((before.region.high, changes))
+                same = self.criterion.signature(before.outcome) == self.criterion.signature(
+                    after.outcome
+                )
+                if changes or not same:  # else only a hole in the domain parts them
+                    result.append((before.region.high, changes))
         return result
 
     @cached_property

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import count
+
 import numpy as np
 
 from exactmdp.algebra import arrays, graphs, indexing
@@ -10,6 +12,8 @@ from exactmdp.progress import checkpoint
 from exactmdp.structure.kernel import Kernel
 
 _MOST_LAYER_BYTES = 2**26
+_PLAIN_ROUNDS = 6
+_LARGEST_PEELED = 100
 
 
 def can_reach(kernel: Kernel, goal: Mask, allowed: Mask | None = None) -> Mask:
@@ -73,12 +77,14 @@ def surely_reach(kernel: Kernel, goal: Mask) -> tuple[Mask, Mask]:
     """The states that can reach `goal` with probability 1, and the choices that keep that so."""
     allowed = ~goal[kernel.owners]
     safe = np.ones(kernel.size, dtype=bool)
-    while True:
+    for done in count():
         checkpoint()
         hopeful = can_reach(kernel, goal, allowed)
         if (hopeful == safe).all():
-            return safe, allowed
-        safe, allowed = keep_out(kernel, ~hopeful, allowed, exempt=goal)
+            break
+        safe, kept = keep_out(kernel, ~hopeful, allowed, exempt=goal)
+        allowed = kept if done < _PLAIN_ROUNDS else _peeled(kernel, allowed, kept, goal)
+    return safe, allowed
 
 
 def end_components(kernel: Kernel) -> tuple[list[Indices], Mask]:
@@ -86,14 +92,55 @@ def end_components(kernel: Kernel) -> tuple[list[Indices], Mask]:
     allowed = kernel.every_choice()
     transitions = kernel.transitions
     inside = np.ones(kernel.size, dtype=bool)
-    while True:
+    for done in count():
         checkpoint("finding end components")
         labels = graphs.strong_components(kernel.size, *kernel.edges(allowed))
         crossing = labels[kernel.owners[transitions.rows]] != labels[transitions.columns]
         leaving = arrays.marked(kernel.choice_count, transitions.rows[crossing]) & allowed
         if not leaving.any():
-            return graphs.groups(np.where(inside, labels, -1)), allowed
-        inside, allowed = keep_out(kernel, ~inside, allowed & ~leaving)
+            break
+        kept = allowed & ~leaving
+        if done >= _PLAIN_ROUNDS:
+            kept = _peeled(kernel, allowed, kept, np.zeros_like(inside))
+        inside, allowed = keep_out(kernel, ~inside, kept)
+    return graphs.groups(np.where(inside, labels, -1)), allowed
+
+
+def _peeled(kernel: Kernel, before: Mask, allowed: Mask, goal: Mask) -> Mask:
+    """Less the choices that enter small closed sets without a goal, one such set after another.
+
+    A round over the whole graph frees only one rung of a ladder of end components. So each state
+    that loses a choice is searched from at once, for a few steps (as in Chatterjee and Henzinger's
+    lock-step search).
+    """
+    transitions, arrivals = kernel.transitions, kernel.arrivals
+    firsts, owners, kept = kernel.choice_starts.tolist(), kernel.owners.tolist(), allowed.tolist()
+    starts, targets = transitions.starts.tolist(), transitions.columns.tolist()
+    ins, sources, is_goal = arrivals.starts.tolist(), arrivals.columns.tolist(), goal.tolist()
+
+    def closed_set(root: int) -> set[int]:
+        members, found = {root}, [root]
+        for state in found:  # the list grows
+            if is_goal[state] or len(found) > _LARGEST_PEELED:
+                return set()
+            for choice in range(firsts[state], firsts[state + 1]):
+                if kept[choice]:
+                    fresh = set(targets[starts[choice] : starts[choice + 1]]) - members
+                    members |= fresh
+                    found += fresh
+        return members
+
+    pending, misses = np.unique(kernel.owners[before & ~allowed]).tolist(), 0
+    while pending and misses < _LARGEST_PEELED + kernel.size // _LARGEST_PEELED:
+        checkpoint()
+        members = closed_set(pending.pop())
+        misses = max(0, misses - 4) if members else misses + 1
+        for state in members:
+            for choice in sources[ins[state] : ins[state + 1]]:
+                if kept[choice] and owners[choice] not in members:
+                    kept[choice] = False
+                    pending.append(owners[choice])
+    return np.array(kept)
 
 
 def unreachable_pair(kernel: Kernel) -> tuple[int, int] | None:

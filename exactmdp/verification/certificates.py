@@ -134,4 +134,5 @@ def verify(
                 progress.checkpoint,
             )
         except checker.MalformedError as error:
+            progress.checkpoint()  # to the checker, running out of time looks like damage
             raise ExactMDPError(str(error)) from None

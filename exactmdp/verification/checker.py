@@ -334,7 +334,7 @@ def parse(text: str) -> Any:
 
 
 def verify(data: Any, pause: Callable[[], None] = lambda: None) -> Verification:
-    """`pause` is called between steps, and may raise a `TimeoutError` to stop the check."""
+    """`pause` is called between steps, so that a caller can stop the check."""
     if not isinstance(data, dict) or data.get("format") != FORMAT:
         raise MalformedError("this is not a certificate; solve --certificate writes one")
     if data.get("version") != VERSION:
@@ -348,8 +348,6 @@ def verify(data: Any, pause: Callable[[], None] = lambda: None) -> Verification:
             kind = f"{claim.order}-discount"
     except _RefutedError as failure:
         return Verification(False, str(failure))
-    except TimeoutError:
-        raise
     except (KeyError, TypeError, AttributeError, ValueError, ZeroDivisionError) as error:
         raise MalformedError(
             f"the certificate is damaged ({type(error).__name__}: {error})"

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,19 +15,27 @@ _TRACE = 1e-300
 _SINGULAR = 1e200
 
 
-def floating_lu(system: Any) -> Any:
-    """scipy's sparse LU of a matrix like I - Q, or `None` if it is singular in floats."""
+def floating_lu(system: Any, pivoting: float = 0.01) -> Callable[[Floats], Floats] | None:
+    """A solver from the sparse LU of a matrix like I - Q; `None` if it is singular in floats."""
     from scipy.sparse import identity
     from scipy.sparse.linalg import splu
 
     # A probability near 1 can round a diagonal entry away, and SuperLU then reads out of bounds.
     system = system + identity(system.shape[0], format="csr") * _TRACE
+    # A full row would fill the factors, as a full column does not.
+    widths = np.diff(system.indptr)
+    turned = len(widths) > 100 and 2 * widths.max() > len(widths) > 10 * widths.mean()
     try:
-        return splu(
-            system.tocsc(), permc_spec="COLAMD", diag_pivot_thresh=0.01, panel_size=1, relax=1
+        lu = splu(
+            (system.T if turned else system).tocsc(),
+            permc_spec="COLAMD",
+            diag_pivot_thresh=pivoting,
+            panel_size=1,
+            relax=1,
         )
     except RuntimeError:
         return None
+    return partial(lu.solve, trans="T" if turned else "N")
 
 
 def solve_floating(matrix: Any, constants: Floats) -> Floats | None:
@@ -43,7 +53,8 @@ def solve_floating(matrix: Any, constants: Floats) -> Floats | None:
         parts = rows.data, places[rows.indices], rows.indptr
         matrix = csr_array(parts, shape=(len(constants), len(constants)))
         matrix.sum_duplicates()
-    lu = floating_lu(identity(len(constants), format="csr") - matrix)
-    if lu is None or not (np.abs(solution := lu.solve(constants)) < _SINGULAR).all():
+    # On such a matrix, diagonal pivots keep small values accurate beside large ones.
+    solve = floating_lu(identity(len(constants), format="csr") - matrix, pivoting=0)
+    if solve is None or not (np.abs(solution := solve(constants)) < _SINGULAR).all():
         return None
     return np.asarray(solution[places] + offsets)

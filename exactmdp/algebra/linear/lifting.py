@@ -102,7 +102,8 @@ class _IntegerSystem:
         target = (residual / self.norms).astype(float) * 2.0**bits
         if carried is not None:
             target += (carried / self.norms).astype(float)
-        proposal = np.rint(self.lu.solve(target))
+        assert self.lu is not None
+        proposal = np.rint(self.lu(target))
         if not np.abs(proposal).max() < 2.0**58:
             raise _DivergedError
         digits = proposal.astype(np.int64)

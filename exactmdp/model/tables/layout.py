@@ -16,6 +16,7 @@ from exactmdp.model.tables.cells import (
     BLANKS,
     Estimates,
     Row,
+    Sheet,
     TableOptions,
     all_numbers,
     is_number,
@@ -49,8 +50,8 @@ class Layout:
     notes: list[str] = field(default_factory=list)
 
 
-def find_layout(rows: list[Row], options: TableOptions) -> Layout:
-    return _Finder(_without_r_brackets(rows), options).layout()
+def find_layout(sheet: Sheet, options: TableOptions) -> Layout:
+    return _Finder(_without_r_brackets(sheet.rows), options, sheet.delimiter == " ").layout()
 
 
 def _without_r_brackets(rows: list[Row]) -> list[Row]:
@@ -81,7 +82,8 @@ def _is_corner(heading: str) -> bool:
 
 
 class _Finder:
-    def __init__(self, rows: list[Row], options: TableOptions) -> None:
+    def __init__(self, rows: list[Row], options: TableOptions, is_spaced: bool) -> None:
+        self.is_spaced = is_spaced
         self.rows, self.options, self.estimates = rows, options, Estimates(options.values)
         self.terminal = {matching.loosely(name) for name in options.terminal}
 
@@ -324,9 +326,7 @@ class _Finder:
             if len(header.cells) > 1 and len(header.cells) >= width - 1:
                 raise self._no_matrix([header, *rows])
             header = None
-        if header is not None and len(header.cells) > max(
-            width, len(rows) + len(self.terminal) + 1
-        ):
+        if header is not None and self.is_spaced and len(header.cells) > width == len(rows):
             header = None  # a title that spaces have cut into words
         if header is None and self._is_numeric_header(rows):
             header, rows = rows[0], rows[1:]

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+from itertools import islice
+
 from exactmdp.errors import ExactMDPError
 from exactmdp.model.definition import CHAIN_ACTION
 from exactmdp.model.draft import Choice, Draft
@@ -19,9 +22,11 @@ from exactmdp.model.tables.layout import SECOND_TABLE, Layout, find_layout
 from exactmdp.model.tables.spelling import Spelling
 from exactmdp.model.tables.terminal import declare_terminal, refuse_rowless
 
+_MOST_ZEROS = 10
+
 
 def read_matrix(sheet: Sheet, options: TableOptions) -> Draft:
-    layout = find_layout(sheet.rows, options)
+    layout = find_layout(sheet, options)
     inside = {row.line for row in (*layout.rows, layout.header) if row is not None}
     notes = [*layout.notes, *unused_lines(row for row in sheet.rows if row.line not in inside)]
     notes += _drop_totals(layout, Estimates(options.values))
@@ -40,14 +45,7 @@ def read_matrix(sheet: Sheet, options: TableOptions) -> Draft:
 
 def _fill(draft: Draft, layout: Layout, paid: int | None, delimiter: str) -> None:
     known = {*layout.targets, *layout.others, layout.label_column}
-    entries = [
-        [
-            (c, x)
-            for c, x in enumerate(row.cells)
-            if x not in BLANKS and (x != "0" or c not in known)
-        ]
-        for row in layout.rows
-    ]
+    entries = [_entries(row, layout.targets) for row in layout.rows]
     numeric = {*layout.targets, paid}
     spelling = Spelling((x for row in entries for c, x in row if c in numeric), delimiter)
     for state, row, cells in zip(layout.states, layout.rows, entries):
@@ -66,6 +64,16 @@ def _fill(draft: Draft, layout: Layout, paid: int | None, delimiter: str) -> Non
         if choice.reward and not moves and str(choice.reward).strip("0.,"):
             raise row.refuse(f"{state!r} has a reward but no transition; let it lead to itself")
         draft.table[state] = {CHAIN_ACTION: choice} if moves else {}
+
+
+def _entries(row: Row, targets: Collection[int]) -> list[tuple[int, str]]:
+    """Without most zeros. A few such as 0.000 stay, as they bear on how far a row may miss 1."""
+    zeros = {cell for cell in set(row.cells) if not cell.strip("0.,% ")} | BLANKS
+    found = [(column, cell) for column, cell in enumerate(row.cells) if cell not in zeros]
+    if any(len(zero) > 2 for zero in zeros):
+        written = ((c, x) for c, x in enumerate(row.cells) if x in zeros and len(x) > 2)
+        found += islice(((c, x) for c, x in written if c in targets), _MOST_ZEROS)
+    return found
 
 
 def _reward_column(layout: Layout) -> tuple[int | None, bool]:

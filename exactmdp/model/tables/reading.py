@@ -38,7 +38,7 @@ def holds_model(sheet: Sheet, options: TableOptions) -> bool:
     try:
         if find_header(sheet.rows, ROLES, _NEEDED):
             return True
-        layout = find_layout(sheet.rows, options)
+        layout = find_layout(sheet, options)
     except NoMatrixError:
         return False
     except ExactMDPError:

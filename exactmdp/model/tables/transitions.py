@@ -23,6 +23,7 @@ from exactmdp.model.tables.labels import respelled
 from exactmdp.model.tables.layout import SECOND_TABLE
 from exactmdp.model.tables.spelling import Spelling
 from exactmdp.model.tables.terminal import declare_terminal, refuse_rowless
+from exactmdp.progress import checkpoint
 
 _FLAGS = dict.fromkeys(["true", "yes", "y", "t", "1", "1.0", "x"], True) | dict.fromkeys(
     ["false", "no", "n", "f", "0", "0.0", *BLANKS], False
@@ -96,6 +97,7 @@ class _Table:
         spelling, flag = Spelling(cells, self.delimiter), columns.get("end of the episode")
         state, action = "", CHAIN_ACTION if "action" not in columns else ""
         for row in rows:
+            checkpoint()
             named, target = row.cell(columns["state"]), row.cell(columns["next state"])
             if named and sum(map(bool, row.cells)) == 1 + bool(row.cell(flag)):
                 draft.table.setdefault(named, {})
