@@ -51,6 +51,7 @@ def workbook(path, *sheets, merged=()):
         ("x,1.0,0.0\n0,0.2,0.8\n1,0.6,0.4\n", "0 1"),
         (",AA-,AA+\nAA+,0.2,0.8\nAA-,0.6,0.4\n", "AA+ AA-"),
         (",1|0,0|1\n1|0,0.8,0.2\n0|1,0.4,0.6\n", "1|0 0|1"),
+        ("wet,dry,\n0.2,0.8,dry\n0.6,0.4,wet\n", "dry wet"),
         (",state,dry,wet\n0,dry,0.8,0.2\n1,wet,0.4,0.6\n", "dry wet"),
         (",To,\nFrom,dry,wet\ndry,0.8,0.2\nwet,0.4,0.6\n", "dry wet"),
         ("next,dry,wet\ncurrent,,\ndry,0.8,0.2\nwet,0.4,0.6\n", "dry wet"),

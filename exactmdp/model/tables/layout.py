@@ -9,6 +9,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 
 from exactmdp.errors import ExactMDPError, listed, quoted
 from exactmdp.model.tables import labels as matching
@@ -154,7 +155,8 @@ class _Finder:
         best: tuple[int, int, list[str], dict[str, matching.Match]] | None = None
         for index, headings in self._headers():
             below = self.rows[index + 1 :]
-            for column in dict.fromkeys([0, 1, 2, len(headings) - 2, len(headings) - 1]):
+            wordy = (c for c, cell in enumerate(below[0].cells) if not all_numbers([cell]))
+            for column in dict.fromkeys([0, 1, len(headings) - 1, *islice(wordy, 3)]):
                 if 0 <= column < len(headings):
                     found = self._matches(below, column, headings)
                     if len(found) > (len(best[3]) if best else 0):
@@ -173,6 +175,7 @@ class _Finder:
                 continue
             if top[0] and len(top) < max(width, len(self.rows[-1].cells)):
                 yield index, ["", *top]  # R leaves out the corner
+                yield index, [*top, ""]
             if len(top) > 1:
                 yield index, top
 
