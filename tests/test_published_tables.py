@@ -62,6 +62,21 @@ def workbook(path, *sheets, merged=()):
         ("[[0.8 0.2]\n [0.4 0.6]]\n", "0 1"),
         ("{{4/5, 1/5}, {2/5, 3/5}}", "0 1"),
         ("80,20\n40,60\n", "0 1"),
+        ("P =\n\n  0.8000  0.2000\n  0.4000  0.6000\n", "0 1"),
+        ("state,S1,S2\nS1,0.8,0.2\nS2,0.4,0.6\n", "S1 S2"),
+        ("From,To,\n,A,B\nA,0.8,0.2\nB,0.4,0.6\n", "A B"),
+        ("To/From,A,B\nA,0.8,0.2\nB,0.4,0.6\n", "A B"),
+        (",Yes,No,Total\nYes,80,20,512\nNo,40,60,300\nTotal,65,35,812\n", "Yes No"),
+        (",Some,All\nSome,0.8,0.2\nAll,0.4,0.6\n", "Some All"),
+        ("Stage,0.3,0.7\n0.3,0.8,0.2\n0.7,0.4,0.6\n", "0.3 0.7"),
+        ("| |a|b|\n|:--|--:|:-:|\n|a|0.8|0.2|\n|b|0.4|0.6|\n", "a b"),
+        (
+            "\\begin{tabular}{lcc}\n & a & b \\\\ \\hline\n"
+            "a & $\\frac{4}{5}$ & 20\\% \\\\\nb & 0.4 & 0.6\n",
+            "a b",
+        ),
+        ("t1,t2,prob\na,a,0.8\na,b,0.2\nb,a,0.4\nb,b,0.6\n", "a b"),
+        ("State (t),State (t+1),%\na,a,80\na,b,20\nb,a,40\nb,b,60\n", "a b"),
         ("10,20\n0.8,0.2\n0.4,0.6\n", "10 20"),
         ("10,0.8,0.2\n20,0.4,0.6\n", "10 20"),
         ("from,to,p\n0,0.0,80\n0,1.0,20\n1,0.0,40\n1,1.0,60\n", "0 1"),
@@ -79,6 +94,53 @@ def test_labels_match_where_a_person_would_say_so(write, text, states):
 )
 def test_a_list_of_rows(write, text):
     assert em.load(write("m.json", text)).transition_matrix() == WEATHER
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ";A;B;Total\nA;8 000;2 000;10 000\nB;4 000;6 000;10 000\nTotal;12 000;8 000;20 000\n",
+        ",A,B,Total\nA,8 000,2 000,10 000\nB,4 000,6 000,10 000\n",
+        ",A,B,Summe\nA,8,2,10\nB,4,6,10\nSumme,12,8,20\n",
+        ",A,B,N\nA,8,2,10\nB,4,6,10\n",
+        ",Total,A,B\nTotal,20,12,8\nA,10,8,2\nB,10,4,6\n",
+        ",A,B,Total\nA,8,2,10\nB,4,6,10\nTotal,12,8,20\nPercent,60,40,100\n",
+        ",A,B\nA,8,2\nB,4,6\nColumn total,12,8\n",
+        "from,to,n\na,a,8\na,b,2\na,All,10\nb,a,4\nb,b,6\nb,All,10\nAll,a,12\nAll,b,8\nAll,All,20\n",
+        "Var1,Var2,Freq\n1,1,8\n1,2,2\n2,1,4\n2,2,6\n",
+        "S1,8,2\nS2,2,3\n",
+        "10,20\n8,2\n4,6\n",
+        "-1,8,2\n1,4,6\n",
+    ],
+)
+def test_counts_with_their_totals(write, text):
+    assert em.load(write("m.csv", text), counts=True).transition_matrix() == WEATHER
+
+
+@pytest.mark.parametrize(
+    ("text", "terminal", "states"),
+    [
+        ("1,2,3\n1-p,p,0\nq,0,1-q\n0,0,1\n", [], "1 2 3"),
+        ("A,B,C\nA,0.5,0.5,\nB,,0.4,0.6\nC,1,,\n", [], "A B C"),
+        (",AA,Aa,aa\nAa,0.25,0.5,0.25\n", ["AA", "aa"], "Aa AA aa"),
+        ("from,to,p\nAa,AA,0.25\nAa,Aa,0.5\nAa,aa,0.25\n", ["AA", "aa"], "Aa AA aa"),
+        ("from,to,p\na,a,0.5\na,b,0.5\nb,a,0\nb,b,0\n", ["b"], "a b"),
+    ],
+)
+def test_states_are_neither_merged_nor_invented(write, text, terminal, states):
+    assert em.load(write("m.csv", text), terminal=terminal).states == tuple(states.split())
+
+
+def test_the_index_and_header_of_a_data_frame(write):
+    pd = pytest.importorskip("pandas")
+    for text in ("1,2\n.8,.2\n.4,.6", "rating,1,2\n1,.8,.2\n2,.4,.6", "30,10\n.8,.2\n.4,.6"):
+        assert em.MarkovChain(pd.read_csv(write("m.csv", text))).transition_matrix() == WEATHER
+    frame = pd.DataFrame([[0.8, 0.2], [0.4, 0.6]], dtype="float32")
+    assert em.MarkovChain(frame).transition_matrix() == WEATHER
+    with pytest.raises(em.ExactMDPError, match="transpose"):
+        em.MarkovChain(frame.rename_axis(index="to", columns="from"), counts=True)
+    with pytest.raises(em.ExactMDPError, match="nan"):
+        em.MDP.from_matrices({"x": frame}, pd.DataFrame({"x": [1, None]}))
 
 
 def test_a_header_is_never_data(write):
@@ -102,6 +164,16 @@ def test_a_header_is_never_data(write):
         (f"{LONG}\na,x,a,1,0\n\nstate,value\na,3\n", "line 4: a second table"),
         (",dry,wte\ndry,1,2\nwet,3,4\n", "'wte' has no row"),
         (",a,b\na,1,2\nb,0,0\n", "--terminal b"),
+        (",a,b,Total\na,8,2,10\nb,4,6,11\nTotal,12,8,20\n", "do not add up"),
+        (",Yes,No\nYes,8,2\n", "--terminal No"),
+        (",None,Some,All\nNone,8,2,1\nSome,1,5,4\n", "--terminal All"),
+        ("from,to,n\nAa,AA,1\nAa,Aa,2\nAa,aa,1\n", "--terminal AA,aa"),
+        ("from,to,n\n1.1,1.10,1\n1.1,1.1,1\n", "--terminal 1.10"),
+        (",A(t),B(t)\nA(t+1),8,2\nB(t+1),3,7\n", "transpose"),
+        ("to\\from,A,B\nA,8,2\nB,3,7\n", "transpose"),
+        (",,From\n,,A,B\nTo,A,8,2\n,B,3,7\n", "transpose"),
+        ("1,2,3\n5,3,2\n1,1,8\n", "may be labels or data"),
+        ("2020,10,20\n10,5,3\n20,1,8\n", "may be labels or data"),
     ],
 )
 def test_counts_that_could_be_misread_are_refused(write, text, message):

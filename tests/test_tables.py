@@ -153,4 +153,4 @@ def test_matrices_in_p_and_q_or_with_rewards(write):
     chain = em.load(write("m.csv", ",a,b,Reward,Total\na,¼,¾,1½,1\nb,1,0,3,1\n"))
     assert (chain.transition_matrix(), list(chain.reward_matrix())) == (MATRIX, [Rational(3, 2), 3])
     chain = em.load(write("m.csv", ",a,b,Total\na,1,3,4\nb,2,0,2\nTotal,3,3,6\n"), counts=True)
-    assert chain.transition_matrix() == MATRIX and "Line 4 holds totals" in chain.notes[0]
+    assert chain.transition_matrix() == MATRIX and "row 'Total'" in chain.notes[0]

@@ -22,7 +22,7 @@ csv.field_size_limit(max(csv.field_size_limit(), 10_000_000))
 
 def read_delimited(text: str) -> Sheet:
     annotation, text = find_annotation(text)
-    lines = _without_brackets(text).split("\n")
+    lines = _without_brackets(_without_latex(text)).split("\n")
     if declared := re.fullmatch(r'"?sep=(.)"?', lines[0].strip(" ")):
         delimiter, lines[0] = declared[1], ""
     else:
@@ -36,6 +36,16 @@ def read_delimited(text: str) -> Sheet:
 
 def _split(lines: Iterable[str], delimiter: str) -> Any:
     return csv.reader((f"{line}\n" for line in lines), delimiter=delimiter, skipinitialspace=True)
+
+
+def _without_latex(text: str) -> str:
+    """The body of a tabular or a matrix environment, with tabs between its cells."""
+    if "&" not in text or not re.search(r"&.*\\\\", text[:10_000]):
+        return text
+    text = re.sub(r"\\(?:begin|end)\{.*|\\(?:hline|toprule|midrule|bottomrule)|\$", "", text)
+    text = re.sub(r"\\[dt]?frac\{([^{}]*)\}\{([^{}]*)\}", r"(\1)/(\2)", text)
+    text = re.sub(r"\\\\[ \t]*\n?", "\n", text.replace("\t", " ").replace("\\%", "%"))
+    return "\n".join(re.sub(r" *& *", "\t", line.strip(" ")) for line in text.split("\n"))
 
 
 def _without_brackets(text: str) -> str:
@@ -73,14 +83,11 @@ def _looks_whole(cells: list[str], delimiter: str) -> bool:
     if delimiter == " ":
         return (
             bool(rest)
-            and all(re.fullmatch(r"[^\s;|]*[^\s;|,A-Z]", c) for c in rest)
+            and all(is_number(c) or re.fullmatch(r"[^\s;|,]*[^\s;|,A-Z]", c) for c in rest)
             and (any(map(is_number, rest)) or len(rest) == 1)
         )
     return bool(rest) and all(
-        cell in BLANKS
-        or not re.search(r"[\t;|,]|\d \d", cell)
-        or (is_number(cell) and " " not in cell)
-        for cell in rest
+        cell in BLANKS or not re.search(r"[\t;|,]|\d \d", cell) or is_number(cell) for cell in rest
     )
 
 
@@ -105,7 +112,7 @@ def sheet_of(
 
 
 def _is_ruled(cells: list[str]) -> bool:
-    return all(re.fullmatch(r"\s*(:?-{3,}:?\s*)?", cell) for cell in cells)
+    return all(re.fullmatch(r"\s*((:-+:?|-+:|-{3,})\s*)?", cell) for cell in cells)
 
 
 def _tidied(cell: str) -> str:

@@ -157,6 +157,8 @@ class _Body:
             self._choice, self._state_reward = None, self._reward(state[2], number)
             self.draft.lines["state", state[1]] = number
             for label in re.findall(r'"[^"]*"|\S+', state[3]):
+                if label.startswith("["):
+                    raise ExactMDPError(f"line {number}: write the rewards before the labels")
                 self.draft.labels.setdefault(label.strip('"'), []).append(state[1])
         else:
             raise ExactMDPError(

@@ -53,7 +53,11 @@ def restored_numbered(
     """For PRISM and DRN. `numbers` has each state's, and `structure` names the rewards in use."""
     if not annotation:
         return model
-    is_cost = {"cost": True, "reward": False}.get(structure or "", annotation.get("costs", False))
+    is_cost = annotation.get("costs", False) if structure is None else structure == "cost"
+    if annotation.get("costs") and not is_cost:
+        model = _noting(
+            model, f"The rewards are named {structure}, not cost, so they are maximised."
+        )
     annotation, names = {**annotation, "costs": is_cost}, annotation.get("states", [])
     states = [names[n] if 0 <= n < len(names) else own for n, own in zip(numbers, model.states)]
     if not set(numbers).issuperset(range(len(names))) or len(set(states)) < model.kernel.size:

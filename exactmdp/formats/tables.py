@@ -17,8 +17,7 @@ from exactmdp.formats.workbooks import WORKBOOK_SUFFIXES, read_workbook
 from exactmdp.model.draft import Draft
 from exactmdp.model.parameters import read_values
 from exactmdp.model.tables.cells import Row, Sheet, TableOptions, TypedCell, trimmed
-from exactmdp.model.tables.headings import ROLES, find_header
-from exactmdp.model.tables.reading import holds_model, read_table
+from exactmdp.model.tables.reading import holds_model, read_table, transitions_header
 
 _OTHER_FORMATS = {
     r"\bendmodule\b": ("the PRISM language", ".prism"),
@@ -38,9 +37,7 @@ def read_sheet(path: Path, name: str | None, is_wanted: Callable[[Sheet], bool])
 def read_table_file(path: Path, settings: Settings) -> Source:
     options = _options(settings)
     sheet = read_sheet(path, settings.sheet, lambda sheet: holds_model(sheet, options))
-    if path.suffix.lower() not in WORKBOOK_SUFFIXES and not find_header(
-        sheet.rows, ROLES, ["state", "next state"]
-    ):
+    if path.suffix.lower() not in WORKBOOK_SUFFIXES and not transitions_header(sheet, options):
         _refuse_other_formats(read_text(path)[:100_000])
     restore = partial(restored_table, annotation=sheet.annotation)
     return Source(_as_text(read_table(sheet, options)), has_terminal=True, restore=restore)

@@ -13,7 +13,7 @@ from exactmdp.model import drafting
 from exactmdp.model.mdp import MDP, finished, rewards_or_costs
 from exactmdp.model.selections import listed_states
 from exactmdp.model.tables.cells import Estimates
-from exactmdp.model.tables.reading import refuse_transposed
+from exactmdp.model.tables.weights import refuse_transposed
 from exactmdp.model.views import StateMap, state_values
 from exactmdp.structure.chain_matrices import ChainMatrices
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -41,6 +42,11 @@ class Choice:
         self.probabilities.append(probability)
         self.rewards.append(reward)
         self.lines.append(line)
+
+    def keep(self, marked: list[bool]) -> None:
+        """Only the marked branches."""
+        for column in (self.targets, self.probabilities, self.rewards, self.lines):
+            column[:] = compress(column, marked)
 
 
 @dataclass

@@ -242,7 +242,7 @@ def from_matrices(
         states = next((list(m.index) for m in given if is_frame(m)), None)
     states = None if states is None else list(states)
     matrices = [
-        cells_of(aligned(m, states, states) if states and is_frame(m) else m) for m in given
+        cells_of(aligned(m, states, states, 0) if states and is_frame(m) else m) for m in given
     ]
     size = len(matrices[0])
     if any(len(matrix) != size for matrix in matrices):

@@ -91,7 +91,7 @@ def read_schedule(
             policy.array if stated else policy.steps if isinstance(policy, StepPolicy) else policy
         )
         if is_frame(policy):
-            policy = aligned(policy, definition.states, definition.all_actions).tolist()
+            policy = aligned(policy, definition.states, definition.all_actions, 0).tolist()
         found = _readings(definition, _unwrapped(definition, policy), reader, steps, meanings)
         return _unambiguous(definition, found)
 

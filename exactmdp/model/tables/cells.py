@@ -55,6 +55,8 @@ class Sheet:
     delimiter: str = ""
     annotation: Mapping[str, Any] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    is_headed: bool = False
+    """Whether the first row is known to be a header, as a DataFrame's is."""
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from exactmdp.algebra import arrays
 from exactmdp.errors import ExactMDPError, listed, located, quoted
 from exactmdp.model.draft import Draft
 from exactmdp.model.tables.cells import Row, Sheet, TableOptions, TypedCell, trimmed
@@ -30,8 +32,12 @@ def from_frame(frame: Any, terminal: Sequence[Any] = (), counts: bool = False) -
     """A matrix, or a row for each transition, read as the same table in a file would be."""
     if all(frame.index.names) and len(frame.index.names) > 1 == len(frame.columns.names):
         frame = frame.reset_index()
-    header = [frame.index.name or "", *frame.columns.tolist()]
-    body = [[label, *cells] for label, cells in zip(frame.index.tolist(), _cells_of(frame))]
+    index, header, body = frame.index, frame.columns.tolist(), _cells_of(frame)
+    is_made_up = index.name is None and is_unlabelled(index)
+    if not is_made_up or {*map(str, index)} <= {*map(str, header)}:
+        corner = f"{index.name or ''}\\{frame.columns.name}" if frame.columns.name else index.name
+        header = [str(corner or ""), *header]
+        body = [[label, *cells] for label, cells in zip(index.tolist(), body)]
     return from_cells([header, *body], terminal, counts)
 
 
@@ -45,8 +51,13 @@ def from_records(
     )
 
 
-def _cells_of(frame: Any) -> list[tuple[Any, ...]]:
-    return list(frame.astype(object).where(frame.notna(), None).itertuples(False, None))
+def _cells_of(frame: Any) -> list[list[Any]]:
+    cells = frame.astype(object).where(frame.notna(), None).to_numpy().copy()
+    for column, kind in enumerate(frame.dtypes):
+        if str(kind) in ("float16", "float32"):  # their precision is part of what they mean
+            own = frame.iloc[:, column].to_numpy()
+            cells[:, column] = arrays.vector(None if np.isnan(x) else x for x in own)
+    return list(cells.tolist())
 
 
 def from_cells(table: list[list[Any]], terminal: Sequence[Any], counts: bool = False) -> Draft:
@@ -54,7 +65,7 @@ def from_cells(table: list[list[Any]], terminal: Sequence[Any], counts: bool = F
     rows = trimmed(Row(line, [*map(_as_cell, cells)]) for line, cells in enumerate(table, 1))
     options = TableOptions(counts, [_as_cell(state) for state in terminal])
     with located("the table (whose header is line 1)"):
-        draft = read_table(Sheet(rows), options)
+        draft = read_table(Sheet(rows, is_headed=True), options)
     draft.rename(_held)
     return draft
 
@@ -69,9 +80,12 @@ def _as_cell(value: Any) -> str:
     return TypedCell(value)
 
 
-def aligned(table: Any, rows: Sequence[Any], columns: Sequence[Any] | None = None) -> Any:
+def aligned(
+    table: Any, rows: Sequence[Any], columns: Sequence[Any] | None = None, missing: float = math.nan
+) -> Any:
     """The cells of a Series or a DataFrame in the order of these labels, as an array of objects."""
-    cells = np.asarray(table.astype(object).where(table.notna(), 0))
+    cells = np.array(_cells_of(table if is_frame(table) else table.to_frame()), dtype=object)
+    cells = np.where(np.equal(cells, None), missing, cells).reshape(table.shape)  # type: ignore[call-overload]
     cells = cells[_places(table.index, rows)]
     return cells if columns is None else cells[:, _places(table.columns, columns)]
 

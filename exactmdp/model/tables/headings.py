@@ -12,10 +12,11 @@ _HEADINGS = {
     "state": "state s from source src statefrom fromstate idstatefrom currentstate current "
     "startstate origin t0 sourcestate",
     "action": "action a act idaction decision choice",
-    "next state": "nextstate next to target dest destination stateto tostate idstateto s' s′ sp "
+    "next state": "nextstate nexts next to target dest destination stateto tostate "
+    "idstateto s' s′ sp "
     "s2 snext sprime successor endstate newstate t1 targetstate",
     "probability": "probability prob p pr proba chance transitionprobability transitionprob "
-    "percent percentage",
+    "percent percentage proportion weight",
     "count": "count counts n frequency freq",
     "reward": "reward r rewards payoff immediatereward expectedreward",
     "cost": "cost costs c",
@@ -34,7 +35,10 @@ HEADER_ROWS = 100
 def column_key(cell: str) -> str:
     """A heading without letter case, punctuation or a unit in brackets."""
     bare = re.sub(r"(?<=\w)\s*[(\[].*[)\]]$", "", cell[:_LONGEST_HEADING])
-    return re.sub(r"[^\w'′]|_", "", bare).casefold()
+    key = "percent" if bare == "%" else re.sub(r"[^\w'′]|_", "", bare).casefold()
+    return (
+        "next" * (key in ("state", "s") and "+1" in cell.replace(" ", "")[:_LONGEST_HEADING]) + key
+    )
 
 
 def find_header(

@@ -41,13 +41,25 @@ def undirected(label: str) -> str:
     return _DIRECTION.sub("", label) if len(label) < 200 else label
 
 
-def columns_are_left(labels: Sequence[str], headings: Sequence[str]) -> bool:
-    """Whether the labels themselves say that each column, not each row, is the state left."""
+def says_transposed(
+    labels: Sequence[str], headings: Sequence[str], corner: str, above: str
+) -> bool:
+    """Whether the labels, or the captions in the corner and above, say that columns are left."""
 
-    def all_say(texts: Sequence[str], group: int) -> bool:
-        return all((found := _DIRECTION.match(text)) and found[group] for text in texts)
+    def all_say(texts: Sequence[str], words: str) -> bool:
+        return all(re.match(rf"(?i:{words})(?![a-z])", text) for text in texts)
 
-    return all_say(headings, 1) and all_say(labels, 2)
+    def step(text: str) -> int:
+        found = re.search(r"[(\[][tn]\s*([-+]\s*1)?[)\]]$", text[-20:])
+        return int((found[1] or "0").replace(" ", "")) if found else 0
+
+    sides = re.split(r"\s*[\\/]\s*", corner[:200])
+    return (
+        (all_say(headings, _LEFT) and all_say(labels, _ENTERED))
+        or min(map(step, labels)) > max(map(step, headings), default=1)
+        or (len(sides) == 2 and (all_say(sides[:1], _ENTERED) or all_say(sides[1:], _LEFT)))
+        or (all_say([above], _LEFT) and all_say([corner], _ENTERED))
+    )
 
 
 def is_numbering(labels: Sequence[str]) -> bool:

@@ -9,7 +9,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import islice, pairwise
 
 from exactmdp.errors import ExactMDPError, listed, quoted
 from exactmdp.model.tables import labels as matching
@@ -30,6 +30,7 @@ SECOND_TABLE = (
     "several actions write one row for each transition: state, action, next_state, probability"
 )
 _TITLE_ROWS = 20
+_TITLE = re.compile(r"(?i)(?:=|:|<-)$|^(?:table|figure|fig\.|exhibit) [0-9]")
 _PROBABILITY = re.compile(r"0?[.,][0-9]*[1-9][0-9]*$|[0-9]+/[0-9]+$|1 ?- ?[^\W\d]")
 
 
@@ -49,10 +50,11 @@ class Layout:
     header: Row | None = None
     label_column: int | None = None
     notes: list[str] = field(default_factory=list)
+    says_transposed: bool = False
 
 
 def find_layout(sheet: Sheet, options: TableOptions) -> Layout:
-    return _Finder(_without_r_brackets(sheet.rows), options, sheet.delimiter == " ").layout()
+    return _Finder(sheet, options).layout()
 
 
 def _without_r_brackets(rows: list[Row]) -> list[Row]:
@@ -76,6 +78,16 @@ def _is_aside(heading: str) -> bool:
     return paid or key in TOTALS or (key in REMARKS and (bool(key) or not heading))
 
 
+def _is_plainly_aside(heading: str, column: int, rows: list[Row]) -> bool:
+    """Numbers under a heading such as All or No may be a state's, so they are judged later."""
+    may_be_state = column_key(heading) in (*TOTALS, "no", "id", "row", "index", "outcome")
+    return _is_aside(heading) and not (may_be_state and all_numbers(r.cell(column) for r in rows))
+
+
+def _is_ascending(cells: Sequence[str]) -> bool:
+    return all(a < b for a, b in pairwise(map(Estimates().of, cells)))
+
+
 def _is_corner(heading: str) -> bool:
     """Whether it can only stand above row labels."""
     key = column_key(heading)
@@ -83,16 +95,22 @@ def _is_corner(heading: str) -> bool:
 
 
 class _Finder:
-    def __init__(self, rows: list[Row], options: TableOptions, is_spaced: bool) -> None:
-        self.is_spaced = is_spaced
-        self.rows, self.options, self.estimates = rows, options, Estimates(options.values)
-        self.terminal = {matching.loosely(name) for name in options.terminal}
+    def __init__(self, sheet: Sheet, options: TableOptions) -> None:
+        self.rows, self.options = _without_r_brackets(sheet.rows), options
+        self.is_spaced, self.is_headed = sheet.delimiter == " ", sheet.is_headed
+        self.estimates = Estimates(options.values)
+        written = {cell for row in self.rows[:_TITLE_ROWS] for cell in row.cells}
+        self.terminal = {matching.loosely(name) for name in options.terminal if name not in written}
+        """The terminal states that the table spells in another way."""
 
     def layout(self) -> Layout:
         block = self._block(0)
         if self._is_stochastic(self.rows[block]):
             return self._without_row_labels(block)
-        if self._rows_are_alike():
+        below_top = slice(block.start + 1, block.stop)
+        if self._is_stochastic(self.rows[below_top]) and self._is_numeric_header(self.rows[block]):
+            return self._without_row_labels(block)
+        if not self.is_headed and self._rows_are_alike():
             return self._without_row_labels(slice(0, len(self.rows)))
         found = self._with_both_labels()
         if found is None and len(self.rows[labelled := self._block(1)]) >= len(self.rows[block]):
@@ -135,14 +153,14 @@ class _Finder:
 
     def _block(self, skipped: int) -> slice:
         """From the first to the last row that is data but for its first `skipped` cells."""
-        rows, places = self.rows, range(len(self.rows))
+        rows, places = self.rows, range(self.is_headed, len(self.rows))
         first = next((i for i in places if self._is_data(rows[i], skipped)), None)
         if first is None:
             return slice(0, 0)
         end = next(i for i in places[::-1] if self._is_data(rows[i], skipped)) + 1
         # A row with a slip in it is still a row, if the square lacks one.
         size = _width(rows[first:end]) - skipped
-        while first and any(map(_PROBABILITY.match, rows[first - 1].cells)):
+        while first > self.is_headed and any(map(_PROBABILITY.match, rows[first - 1].cells)):
             if end - first >= (wider := max(size, len(rows[first - 1].cells) - skipped)):
                 break
             first, size = first - 1, wider
@@ -154,6 +172,8 @@ class _Finder:
         """The header and the column of labels that agree on the most states."""
         best: tuple[int, int, list[str], dict[str, matching.Match]] | None = None
         for index, headings in self._headers():
+            if best and index > best[0] and 2 * len(best[3]) > len(self.rows) - index:
+                break
             below = self.rows[index + 1 :]
             wordy = (c for c, cell in enumerate(below[0].cells) if not all_numbers([cell]))
             for column in dict.fromkeys([0, 1, len(headings) - 1, *islice(wordy, 3)]):
@@ -161,22 +181,28 @@ class _Finder:
                     found = self._matches(below, column, headings)
                     if len(found) > (len(best[3]) if best else 0):
                         best = index, column, headings, found
-            if best and 2 * len(best[3]) > len(below):
-                break
         return best and self._labelled(*best)
 
     def _headers(self) -> Iterator[tuple[int, list[str]]]:
         for index, row in enumerate(self.rows[: min(_TITLE_ROWS, len(self.rows) - 1)]):
-            top, width = row.cells, len(self.rows[index + 1].cells)
+            top, below = row.cells, self.rows[index + 1 :]
+            labels, is_short = {other.cells[0] for other in below}, len(top) < _width(below)
+            if self.is_headed:
+                yield index, top
+                return
             # A number in the corner means that there are no labels, even if counts look like some.
-            if top[0] and all_numbers(top) and len(top) >= _width(self.rows[index + 1 :]):
+            if top[0] and all_numbers(top) and not is_short:
                 continue
-            if top[0] and self._is_distribution(top[1:]) and not is_numbering(sorted(top[1:])):
+            is_data = top[0] and self._is_distribution(top[1:])
+            if is_data and not (is_numbering(sorted(top[1:])) or labels.issuperset(top[1:])):
                 continue
-            if top[0] and len(top) < max(width, len(self.rows[-1].cells)):
+            if len(top) > 1 and not is_short:
+                yield index, top
+            if top[0] and (is_short or top[0] in labels):
                 yield index, ["", *top]  # R leaves out the corner
+            if top[0] and is_short:
                 yield index, [*top, ""]
-            if len(top) > 1:
+            if len(top) > 1 and is_short:
                 yield index, top
 
     def _matches(
@@ -192,13 +218,20 @@ class _Finder:
         same = {x: matching.Match(x, x) for x in tops if x in exact}
         states = [x for x in tops if not _is_aside(x) and not self._is_terminal(x)]
         plain = [label for label in labels if column_key(label) not in TOTALS]
-        loose = matching.respelled([x for x in tops if x not in states], labels)
+        loose = matching.respelled(
+            [x for x in tops if x not in states], [x for x in labels if x not in same]
+        )
         aside = {x: matching.Match(label, label) for x, label in loose.items()}
         found = matching.matched(plain, states) if plain and states else {}
+        if all_numbers(tops) and not _is_corner(headings[column]) and not self.is_headed:
+            # These may be counts, and a count of 2 must not pass for the label S2.
+            found = {
+                x: m for x, m in found.items() if matching.loosely(x) == matching.loosely(m.label)
+            }
         return aside | {x: m for x, m in found.items() if m.label not in same} | same
 
     def _is_terminal(self, heading: str) -> bool:
-        return matching.loosely(heading) in self.terminal
+        return heading in self.options.terminal or matching.loosely(heading) in self.terminal
 
     def _labelled(
         self, index: int, column: int, headings: list[str], found: dict[str, matching.Match]
@@ -209,7 +242,7 @@ class _Finder:
         others = {
             c: x
             for c, x in columns.items()
-            if (_is_aside(x) or (c < column and _is_corner(x)))
+            if (_is_plainly_aside(x, c, rows) or (c < column and (_is_corner(x) or _is_aside(x))))
             and not (x in found or self._is_terminal(x))
         }
         tops = {c: x for c, x in columns.items() if c not in others}
@@ -217,11 +250,6 @@ class _Finder:
         made_up = is_numbering(written) and not all_numbers(written)
         if made_up and len(found) < len(written) == len(labels):
             return None
-        if matching.columns_are_left(labels, written):
-            raise header.refuse(
-                "the labels say that each column is the state left; transpose the matrix, so that "
-                "each row is"
-            )
         # Where labels lost a word such as From, so do those without a partner.
         stripped = any(matching.undirected(x) == match.name != x for x, match in found.items())
 
@@ -237,6 +265,10 @@ class _Finder:
             header,
             column,
         )
+        corner = next(filter(None, [*headings[: column + 1], *rows[0].cells[:column]]), "")
+        above = next(filter(None, self.rows[index - 1].cells[1:]), "") if index else ""
+        corner = corner or (self.rows[index - 1].cells[0] if index else "")
+        layout.says_transposed = matching.says_transposed(labels, written, corner, above)
         for heading, (label, name) in found.items():
             if matching.loosely(heading) != matching.loosely(label) and not layout.notes:
                 layout.notes.append(
@@ -316,11 +348,14 @@ class _Finder:
         if header is not None and len(header.cells) == len(rows):
             return True
         if self.options.counts:
-            return header is None and is_numbering([row.cells[0] for row in rows])
+            return header is None and _is_ascending([row.cells[0] for row in rows])
         return any(all(self.estimates.sum_to(x, row.cells[1:]) for row in rows) for x in (1, 100))
 
     def _row_above(self, block: slice) -> Row | None:
-        return self.rows[block.start - 1] if block.start else None
+        above = self.rows[block.start - 1] if block.start else None
+        if above is None or self.is_headed or not _TITLE.search(" ".join(above.cells)[:200]):
+            return above
+        return None
 
     def _without_row_labels(self, block: slice) -> Layout:
         rows, header = self.rows[block], self._row_above(block)
@@ -334,7 +369,7 @@ class _Finder:
         if header is None and self._is_numeric_header(rows):
             header, rows = rows[0], rows[1:]
         if header is None:
-            if len(rows) > width or (len(rows) < width and not self.terminal):
+            if len(rows) > width or (len(rows) < width and not self.options.terminal):
                 raise self._no_matrix(rows)
             self._refuse_doubtful_corner(rows)
             return self._in_order_of({c: str(c) for c in range(width)}, rows, {}, None)
@@ -350,13 +385,35 @@ class _Finder:
             return False
         if len(rows) == width + 1:
             sums_like_data = any(self.estimates.sum_to(total, top) for total in (1, 100))
-            return is_numbering(top) or not (self.options.counts or sums_like_data)
-        rows_missing = bool(self.terminal) or not self.options.counts
+            if self.options.counts:
+                return _is_ascending(top) and not self._ends_in_sums(rows)
+            return is_numbering(top) or not sums_like_data
+        rows_missing = bool(self.options.terminal) or not self.options.counts
         return len(rows) <= width > 2 and is_numbering(top) and rows_missing
+
+    def _ends_in_sums(self, rows: list[Row]) -> bool:
+        *above, last = rows
+        sums = (self.estimates.total(row.cell(c) for row in above) for c in range(_width(rows)))
+        return [*sums] == [*map(self.estimates.of, last.cells)]
 
     def _refuse_doubtful_corner(self, rows: list[Row]) -> None:
         top, left = rows[0].cells[1:], [row.cells[0] for row in rows[1:]]
-        if len(top) > 1 and is_numbering(top) and is_numbering(left) and top[0] == left[0]:
+        is_symmetric = all(
+            row.cell(c) == other.cell(r)
+            for r, row in enumerate(rows)
+            for c, other in enumerate(rows)
+        )
+        if len(top) > 1 and self.options.counts and is_numbering(rows[0].cells):
+            raise rows[0].refuse(
+                "this row may be labels or data; if it is labels, name the states that have no row "
+                "with --terminal, and if not, put labels above the columns"
+            )
+        mirrored = top == left and len(set(top)) == len(top) and not is_symmetric
+        if (
+            len(top) > 1
+            and (mirrored or (is_numbering(top) and is_numbering(left)))
+            and not self._is_stochastic(rows)
+        ):
             raise rows[0].refuse(
                 "this row and the first column may be labels or data; if they are labels, empty "
                 "the corner cell, and if not, put labels above the columns"

@@ -14,13 +14,14 @@ from exactmdp.model.tables.cells import (
     Row,
     Sheet,
     TableOptions,
-    is_near,
     unused_lines,
 )
-from exactmdp.model.tables.headings import ROLES, TOTALS, column_key, unused_columns
+from exactmdp.model.tables.headings import ROLES, column_key, unused_columns
 from exactmdp.model.tables.layout import SECOND_TABLE, Layout, find_layout
 from exactmdp.model.tables.spelling import Spelling
 from exactmdp.model.tables.terminal import declare_terminal, refuse_rowless
+from exactmdp.model.tables.totals import drop_totals
+from exactmdp.model.tables.weights import columns_are_whole
 
 _MOST_ZEROS = 10
 
@@ -29,13 +30,20 @@ def read_matrix(sheet: Sheet, options: TableOptions) -> Draft:
     layout = find_layout(sheet, options)
     inside = {row.line for row in (*layout.rows, layout.header) if row is not None}
     notes = [*layout.notes, *unused_lines(row for row in sheet.rows if row.line not in inside)]
-    notes += _drop_totals(layout, Estimates(options.values))
     _refuse_repeats(layout)
     paid, is_cost = _reward_column(layout)
     notes += unused_columns({c: x for c, x in layout.others.items() if c != paid}, layout.rows)
     draft = Draft(is_cost=is_cost, names_actions=False, notes=notes)
     _fill(draft, layout, paid, sheet.delimiter)
-    columns = dict.fromkeys(layout.targets.values())
+    spare = drop_totals(draft, dict.fromkeys(layout.targets.values()), options)
+    columns = {state: None for state in layout.targets.values() if state not in spare}
+    if layout.says_transposed and (
+        options.counts or columns_are_whole(draft, Estimates(options.values))
+    ):
+        raise (layout.header or layout.rows[0]).refuse(
+            "the labels say that each column is the state left; transpose the matrix, so that "
+            "each row is, or correct the labels"
+        )
     if entries := [repr(state) for state in draft.table if state not in columns]:
         notes.append(f"No column enters {', '.join(entries[:8])}, so nothing leads there.")
     declare_terminal(draft, options.terminal, columns)
@@ -84,24 +92,6 @@ def _reward_column(layout: Layout) -> tuple[int | None, bool]:
         first, second = (layout.others[column] for column in paid[:2])
         raise ExactMDPError(f"the columns {first!r} and {second!r} both give a reward; keep one")
     return (paid[0], roles[paid[0]] == "cost") if paid else (None, False)
-
-
-def _drop_totals(layout: Layout, estimates: Estimates) -> list[str]:
-    """Take out a last row of totals, and its column. A state may be called Total too."""
-    last, name = layout.rows[-1], layout.states[-1]
-    if layout.label_column is None or len(layout.rows) < 2 or column_key(name) not in TOTALS:
-        return []
-    own = [column for column, state in layout.targets.items() if state == name]
-    rest = [column for column in layout.targets if column not in own]
-
-    def is_summed(row: Row) -> bool:
-        return is_near(estimates.total(map(row.cell, rest)), estimates.of(row.cell(own[0])))
-
-    if own and not all(map(is_summed, layout.rows)):
-        return []
-    del layout.rows[-1], layout.states[-1]
-    layout.others |= {column: layout.targets.pop(column) for column in own}
-    return [f"Line {last.line} holds totals and is not used."]
 
 
 def _refuse_repeats(layout: Layout) -> None:

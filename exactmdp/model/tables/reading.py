@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from contextlib import suppress
 
 from exactmdp.errors import ExactMDPError
 from exactmdp.model.draft import Draft
-from exactmdp.model.tables.cells import Estimates, Sheet, TableOptions, is_near
-from exactmdp.model.tables.headings import ROLES, find_header
+from exactmdp.model.tables.cells import Estimates, Sheet, TableOptions, is_number
+from exactmdp.model.tables.headings import HEADER_ROWS, ROLES, column_key, find_header
 from exactmdp.model.tables.layout import NoMatrixError, find_layout
 from exactmdp.model.tables.matrix import read_matrix
 from exactmdp.model.tables.transitions import read_transitions
-from exactmdp.model.tables.weights import settle_weights
+from exactmdp.model.tables.weights import refuse_transposed, settle_weights
 
 _NEEDED = ("state", "next state")
 
@@ -19,7 +19,7 @@ _NEEDED = ("state", "next state")
 def read_table(sheet: Sheet, options: TableOptions) -> Draft:
     if not sheet.rows:
         raise ExactMDPError("the table is empty")
-    if header := find_header(sheet.rows, ROLES, _NEEDED):
+    if header := transitions_header(sheet, options):
         start, columns = header
         draft = read_transitions(sheet, start, columns, options)
         heading = sheet.rows[start].cell(columns.get("probability")).lower()
@@ -33,10 +33,43 @@ def read_table(sheet: Sheet, options: TableOptions) -> Draft:
     return draft
 
 
+def transitions_header(sheet: Sheet, options: TableOptions) -> tuple[int, dict[str, int]] | None:
+    """If the table has a row for each transition: its header's place, and that of each role."""
+    for weight in ("probability", "count"):
+        if header := find_header(sheet.rows, ROLES, [*_NEEDED, weight]):
+            return header
+    for index, (_, cells) in enumerate(sheet.rows[:HEADER_ROWS]):
+        # Two like columns before one of weights can only be the state and the next.
+        if len(cells) == 3 and all(cells) and not any(map(is_number, cells)):
+            keys = [*map(column_key, cells)]
+            role = ROLES.get(keys[2], "")
+            is_clear = len(keys[2]) > 1 or keys[:2] == ["i", "j"]
+            if role in ("count", "probability") and is_clear and _are_twins(*keys[:2]):
+                return index, {"state": 0, "next state": 1, role: 2}
+    with suppress(ExactMDPError):  # a matrix may have states such as S2, or From and To above it
+        layout = find_layout(sheet, options) if _names_both_sides(sheet) else None
+        if layout and layout.header and layout.label_column is not None:
+            return None
+    return find_header(sheet.rows, ROLES, _NEEDED)
+
+
+def _are_twins(first: str, second: str) -> bool:
+    """Such as Var1 and Var2, or i and j."""
+    return first[:-1] == second[:-1] and first < second
+
+
+def _names_both_sides(sheet: Sheet) -> bool:
+    keys = (
+        {ROLES.get(column_key(x)) for x in row.cells[:HEADER_ROWS]}
+        for row in sheet.rows[:HEADER_ROWS]
+    )
+    return any(roles.issuperset(_NEEDED) for roles in keys)
+
+
 def holds_model(sheet: Sheet, options: TableOptions) -> bool:
     """Whether it is laid out as a model, right or wrong, and not as notes are."""
     try:
-        if find_header(sheet.rows, ROLES, _NEEDED):
+        if transitions_header(sheet, options):
             return True
         layout = find_layout(sheet, options)
     except NoMatrixError:
@@ -44,24 +77,3 @@ def holds_model(sheet: Sheet, options: TableOptions) -> bool:
     except ExactMDPError:
         return sum(len(row.cells) > 2 for row in sheet.rows) > 2
     return len(layout.rows) > 1 and len(layout.targets) > 1
-
-
-def refuse_transposed(draft: Draft, estimates: Estimates) -> None:
-    """Name the cause when a chain's columns sum to 1, or to 100, and its rows do not."""
-    rows = [estimates.total(choice.probabilities) for choice in draft.choices()]
-    if len(rows) == len(draft.table) - len(draft.terminal) and _are_whole(rows):
-        return
-    columns = dict.fromkeys(draft.table, 0.0)
-    for choice in draft.choices():
-        for target, probability in zip(choice.targets, choice.probabilities):
-            if isinstance(target, Hashable) and target in columns:
-                columns[target] += estimates.of(probability)
-    if _are_whole([*columns.values()]):
-        raise ExactMDPError(
-            "the columns of the matrix sum to 1 but its rows do not; transpose it, so that each "
-            "row holds the probabilities of leaving one state"
-        )
-
-
-def _are_whole(totals: list[float]) -> bool:
-    return any(all(is_near(total, whole) for total in totals) for whole in (1, 100))

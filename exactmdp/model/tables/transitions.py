@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection
 
-from exactmdp.errors import ExactMDPError, quoted, unknown_name
+from exactmdp.errors import ExactMDPError, listed, quoted, unknown_name
 from exactmdp.model.definition import CHAIN_ACTION
 from exactmdp.model.draft import Choice, Draft
 from exactmdp.model.episodes import end_episodes
@@ -23,6 +23,7 @@ from exactmdp.model.tables.labels import respelled
 from exactmdp.model.tables.layout import SECOND_TABLE
 from exactmdp.model.tables.spelling import Spelling
 from exactmdp.model.tables.terminal import declare_terminal, refuse_rowless
+from exactmdp.model.tables.totals import drop_totals
 from exactmdp.progress import checkpoint
 
 _FLAGS = dict.fromkeys(["true", "yes", "y", "t", "1", "1.0", "x"], True) | dict.fromkeys(
@@ -38,10 +39,16 @@ def read_transitions(
     draft = table.draft
     lone = table.read_rows()
     _settle_empty_rewards(draft)
+    if options.counts:
+        drop_totals(draft, _entered(draft), options)
+    for state in options.terminal:  # R lists every pair, also for a state that is never left
+        choices = draft.table.get(state, {}).values()
+        if choices and not any(table.estimates.total(choice.probabilities) for choice in choices):
+            draft.table[state] = {}
     entered = _entered(draft)
     declared = {row.cell(columns["state"]) for row in lone}
     spelt = {*declared, *options.terminal, *sheet.annotation.get("states", ())}
-    if _respell_targets(draft, [name for name in entered if name not in spelt]):
+    if _respell_targets(draft, [name for name in entered if name not in spelt], spelt):
         entered = _entered(draft)
     footnotes = _read_lone_rows(draft, lone, columns["state"], {*entered, *options.terminal})
     draft.notes += unused_lines([*sheet.rows[:start], *footnotes])
@@ -170,12 +177,22 @@ def _entered(draft: Draft) -> dict[str, int]:
     return found
 
 
-def _respell_targets(draft: Draft, entered: list[str]) -> bool:
-    """A next state without rows may be another spelling of a state, as 1.0 is of 1."""
+def _respell_targets(draft: Draft, entered: list[str], distinct: Collection[str]) -> bool:
+    """A next state without rows may be another spelling of a state, as 1.0 is of 1.
+
+    Not so if one action leads to both, or the user has named a third, as with AA, Aa and aa.
+    """
     unknown = [name for name in entered if name not in draft.table]
-    spellings = respelled(unknown, draft.table) if unknown else {}
+    spellings = respelled(unknown, {*draft.table, *distinct}) if unknown else {}
+    for choice in draft.choices() if spellings else ():
+        own = set(choice.targets)
+        if len({spellings.get(target, target) for target in own}) < len(own):
+            return False
     for choice in draft.choices() if spellings else ():
         choice.targets = [spellings.get(target, target) for target in choice.targets]
+    if spellings:
+        pairs = listed(f"{written!r} as {meant!r}" for written, meant in spellings.items())
+        draft.notes.append(f"Among the next states, these were read alike: {pairs}.")
     return bool(spellings)
 
 

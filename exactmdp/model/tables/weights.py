@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from typing import Any
 
 from flint import fmpq
@@ -66,3 +67,27 @@ def divide_counts(draft: Draft) -> None:
                 if not total or any(isinstance(count, fmpq) and count < 0 for count in counts):
                     raise ExactMDPError("counts must not be negative, nor all be 0")
                 choice.probabilities = [count / total for count in counts]
+
+
+def refuse_transposed(draft: Draft, estimates: Estimates) -> None:
+    """Name the cause when a chain's columns sum to 1, or to 100, and its rows do not."""
+    rows = [estimates.total(choice.probabilities) for choice in draft.choices()]
+    is_sound = len(rows) >= len(draft.table) - len(draft.terminal) and _are_whole(rows)
+    if not is_sound and columns_are_whole(draft, estimates):
+        raise ExactMDPError(
+            "the columns of the matrix sum to 1 but its rows do not; transpose it, so that each "
+            "row holds the probabilities of leaving one state"
+        )
+
+
+def columns_are_whole(draft: Draft, estimates: Estimates) -> bool:
+    columns = dict.fromkeys(draft.table, 0.0)
+    for choice in draft.choices():
+        for target, probability in zip(choice.targets, choice.probabilities):
+            if isinstance(target, Hashable) and target in columns:
+                columns[target] += estimates.of(probability)
+    return _are_whole([*columns.values()])
+
+
+def _are_whole(totals: list[float]) -> bool:
+    return any(all(is_near(total, whole) for total in totals) for whole in (1, 100))
