@@ -7,6 +7,7 @@ library is imported: the objects are read through their documented attributes.
 from __future__ import annotations
 
 import math
+import numbers
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -78,6 +79,8 @@ def from_quantecon(
     if len(shapes) > 1 or rewards.ndim != 1:
         raise ExactMDPError("R, s_indices, a_indices and the rows of Q must all have one length")
     size = table.shape[1]
+    if not all(isinstance(i, numbers.Real) and i % 1 == 0 for i in [*s_indices, *a_indices]):
+        raise ExactMDPError("s_indices and a_indices must hold whole numbers")
     draft = Draft(table={state: {} for state in range(size)}, discount=beta)
     draft.action_order = tuple(sorted(set(map(int, a_indices))))
     for state, action, reward, row in zip(
@@ -165,6 +168,8 @@ def from_networkx(
         *listed_states(terminal),
         *(node for node, ended in graph.nodes(data="terminal") if ended),
     ]
+    draft.is_cost, draft.start = graph.graph.get("costs") is True, graph.graph.get("start")
+    draft.discount, draft.labels = graph.graph.get("discount"), dict(graph.graph.get("labels", {}))
     edges = list(graph.edges(data=True))
     attributes = dict.fromkeys(key for *_, data in edges for key in data)
     for named in (reward, action):
@@ -179,7 +184,7 @@ def from_networkx(
             dict.fromkeys(k for _, data in graph.nodes(data=True) for k in data),
             ["terminal"],
         ),
-        ("graph", graph.graph, ()),
+        ("graph", graph.graph, ("costs", "start", "discount", "labels")),
     ]:
         if idle := [quoted(key) for key in keys if key not in used]:
             draft.notes.append(f"Attributes of the {owner} that are not used: {listed(idle)}.")
@@ -201,7 +206,10 @@ def from_sympy(chain: Any) -> MarkovChain:
     matrix = getattr(chain, "transition_probabilities", None)
     if not hasattr(matrix, "tolist"):
         raise ExactMDPError("expected a DiscreteMarkovChain with an explicit transition matrix")
-    states = [int(s) if s.is_Integer else str(s) for s in chain.state_space]
+    # The state space is a sorted set, and only `index_of` follows the matrix.
+    states = [
+        int(s) if s.is_Integer else str(s) for s in sorted(chain.index_of, key=chain.index_of.get)
+    ]
     return MarkovChain(matrix, states=states)
 
 

@@ -117,3 +117,25 @@ def test_limits_of_a_plot_as_a_pair():
     assert em.plot.values(result, limits=(0, "1/2")).get_xlim() == (0, 0.5)
     with pytest.raises(em.ExactMDPError, match="lower and a higher"):
         em.plot.values(result, limits=(1, 0))
+
+
+def test_tables_of_probabilities_are_not_taken_for_steps():
+    pd, two = pytest.importorskip("pandas"), em.FiniteHorizon(2)
+    model = em.MDP({s: {"x": s, "y": s} for s in "ab"}, {s: {"x": 1} for s in "ab"})
+    frame = pd.DataFrame({"y": [0, 0], "x": [1, 1]}, index=["a", "b"])
+    for policy in (frame, [[Rational(1), Rational(0)]] * 2, [["1", "0"]] * 2):
+        assert em.check(model, two, policy=policy)
+    assert em.check(model, two, policy=pd.DataFrame({"b": ["x", "x"], "a": ["x", "x"]}))
+
+
+def test_labelled_masks_and_values():
+    pd = pytest.importorskip("pandas")
+    chain, marks = em.MarkovChain({2: {0: "1/4", 1: "3/4"}, 0: 0, 1: 1}), [True, False, False]
+    for mask in (
+        pd.Series(marks),
+        pd.Series(marks, dtype=object),
+        pd.DataFrame(marks),
+        {0: 1, 1: 0},
+    ):
+        assert em.solve(chain, em.Reach(mask)).values[2] == Rational(1, 4)
+    assert em.check(SQUARE, NINE_TENTHS, values=pd.DataFrame({1: [30], 0: [27]}))

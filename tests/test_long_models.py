@@ -42,6 +42,22 @@ def test_few_rounds_whatever_the_length(write, commands, rewards, criterion, val
     assert sum(stage.startswith("proposing") for stage in stages) <= 30
 
 
+def test_a_boundary_that_would_creep(write):
+    cash = "[cash] x>0 & x<N -> x*(2*N-x)/(2*N*N):(x'=N) + 1-x*(2*N-x)/(2*N*N):(x'=0);"
+    model, stages = line(write, cash + BET, "x=N:1;"), []
+    with reporting_to(stages.append):
+        assert em.solve(model, em.Average()).start_value == Rational(1, N)
+    assert sum(stage.startswith("policy iteration") for stage in stages) <= 15
+
+
+def test_ties_that_last_are_seen_on_a_long_ladder():
+    rows = [((a, n), b, (b, n + 1), 1, 0) for n in range(1000) for a in "xy" for b in "xy"]
+    model, stages = em.MDP.from_rows(rows + [((a, 1000), a, (a, 1000), 1, 1) for a in "xy"]), []
+    with reporting_to(stages.append):
+        assert em.solve(model, em.Blackwell()).optimal_actions["x", 0] == ("x", "y")
+    assert sum(stage.startswith("Laurent") for stage in stages) <= 3
+
+
 def test_a_ladder_of_end_components(write):
     model, stages = line(write, "[turn] true -> (y'=!y);" + BET, "", "y:bool;"), []
     with reporting_to(stages.append):
@@ -70,5 +86,6 @@ def test_the_shortcuts_change_no_answer(monkeypatch, table):
     with monkeypatch.context() as patch:
         patch.setattr(iteration, "_SMALLEST_PROPAGATED", 0)
         patch.setattr(iteration, "_PLAIN_ROUNDS", 0)
+        patch.setattr(iteration, "_LEAP_ROUNDS", (2,))
         patch.setattr(reachability, "_PLAIN_ROUNDS", 0)
         assert answers() == plain

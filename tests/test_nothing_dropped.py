@@ -11,7 +11,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sympy import Rational, S
+from sympy import Matrix, Rational, S
+from sympy.stats import DiscreteMarkovChain
 
 import exactmdp as em
 from exactmdp.cli.registry import group
@@ -93,11 +94,12 @@ def test_name_and_description_survive(command, write, tmp_path, suffix):
         f"draw {REPAIR} --policy {{m}} -o {{out}}",
     ],
 )
-@pytest.mark.parametrize("way", ["itself", "a detour", "symlink", "link"])
+@pytest.mark.parametrize("way", ["itself", "a detour", "a dead end", "symlink", "link"])
 def test_no_output_replaces_an_input(command, write, tmp_path, line, way):
     source = write("m.yaml", OWN)
     (tmp_path / "folder").mkdir()
-    target = {"itself": source, "a detour": tmp_path / "folder/../m.yaml"}.get(way)
+    paths = {"itself": "m.yaml", "a detour": "folder/../m.yaml", "a dead end": "none/../m.yaml"}
+    target = tmp_path / paths[way] if way in paths else None
     if target is None:
         try:
             getattr(os, way)(source, target := tmp_path / "other.html")
@@ -117,6 +119,8 @@ def test_no_output_replaces_an_input(command, write, tmp_path, line, way):
         (f"info {REPAIR} --counts", "--counts"),
         (f"info {REPAIR} --sheet one", "--sheet"),
         (f"info {REPAIR} --steps", "--steps"),
+        (f"info {REPAIR} --time-limit nan", "positive number"),
+        (f"convert {REPAIR} {'x' * 300}.csv", "cannot be written"),
         (f"info {REPAIR} --max-states 2", "more than 2 states"),
         ("info examples/repair.csv --sheet one", "--sheet"),
         ("info examples/robot.prism --counts", "--counts"),
@@ -332,3 +336,13 @@ def test_an_action_that_a_state_lacks(row, reward):
     model = em.interop.from_pymdptoolbox(transitions, rewards)
     assert (model.actions(0), model.all_actions, model.notes) == ((1,), (0, 1), ())
     assert em.interop.to_numpy(model).available.tolist() == [[False, True], [True, True]]
+
+
+def test_a_graph_keeps_costs_and_the_start():
+    model = em.MDP({"s": {"a": "s", "b": "s"}}, costs={"s": {"a": 1, "b": 5}}, start="s")
+    assert em.interop.from_networkx(model.graph()) == model
+
+
+def test_the_states_of_a_sympy_chain_keep_their_rows():
+    chain = DiscreteMarkovChain("X", ["sun", "rain"], Matrix([[9, 1], [5, 5]]) / 10)
+    assert em.interop.from_sympy(chain).stationary()[0]["sun"] == Rational(5, 6)

@@ -2,6 +2,7 @@
 
 import pickle
 
+import numpy as np
 import oracle
 import pytest
 import sympy
@@ -38,7 +39,7 @@ def test_every_way_to_use_it_agrees_with_solving_afresh(seven, state):
         point = {p: Rational(x, 997), q: Rational(y, 997)}
         exact = seven.at(point).values[state]
         assert value.subs(point) == exact == written.xreplace(point)
-        assert function(x / 997, y / 997) == pytest.approx(float(exact))
+        assert function(np.array([x / 997]), y / 997)[0] == pytest.approx(float(exact))
         (piece,) = (piece for piece in seven.pieces if piece.contains(point))
         assert slope.subs(point) == piece.values[state].diff(q).subs(point)
 

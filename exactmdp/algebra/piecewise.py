@@ -24,12 +24,30 @@ class Piecewise(sympy.Piecewise):  # type: ignore[misc]
     def _eval_derivative(self, symbol: Any) -> Any:
         return self.func(*[(_derivative(formula, symbol), where) for formula, where in self.args])
 
-    def _as_code(self, printer: Any) -> str:
+    def _with_float_ends(self) -> Any:
         """`lambdify` cannot write a `CRootOf`, and works in floats anyway."""
         ends = {root: root.evalf(30) for root in self.atoms(sympy.CRootOf)}
-        return str(printer._print_Piecewise(self.xreplace(ends)))
+        return self.xreplace(ends)
 
-    _numpycode = _pythoncode = _mpmathcode = _lambdacode = _as_code
+    def _as_code(self, printer: Any) -> str:
+        return str(printer._print_Piecewise(self._with_float_ends()))
+
+    _pythoncode = _mpmathcode = _lambdacode = _as_code
+
+    def _numpycode(self, printer: Any) -> str:
+        """sympy's own code for conditions fails on an array beside a number."""
+
+        def test(condition: Any) -> str:
+            if isinstance(condition, sympy.And | sympy.Or):
+                sign = " & " if isinstance(condition, sympy.And) else " | "
+                return f"({sign.join(map(test, condition.args))})"
+            return str(printer._print(condition))
+
+        branches = self._with_float_ends().args
+        tests = ", ".join(test(branch.cond) for branch in branches)
+        formulas = ", ".join(printer._print(branch.expr) for branch in branches)
+        select = printer._module_format("numpy.select")
+        return f"{select}([{tests}], [{formulas}], default={printer._print(sympy.nan)})"
 
 
 def _derivative(formula: Any, symbol: Any) -> Any:

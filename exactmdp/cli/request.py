@@ -190,8 +190,13 @@ class Request:
     def output(self, name: str, endings: Collection[str] = ()) -> Path:
         """The file that an option names, once it is sure to replace no input."""
         path: Path = self[name]
+        target = os.path.realpath(path)  # as it will be written, even through a missing folder
         for source in filter(None, map(self.options.get, ("model", *self._given))):
-            if os.path.exists(source) and os.path.exists(path) and os.path.samefile(source, path):
+            if (
+                os.path.exists(source)
+                and os.path.exists(target)
+                and os.path.samefile(source, target)
+            ):
                 raise ExactMDPError(
                     f"{path}: writing it would replace the input {source}; choose another name"
                 )

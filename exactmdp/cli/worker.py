@@ -30,7 +30,7 @@ _OUT_OF_MEMORY = "out of memory; give parameters values, or use a smaller model"
 
 def perform(action: Action, options: dict[str, Any]) -> Reply:
     seconds = options["time_limit"]
-    if seconds is None or seconds > _LONGEST_SECONDS:
+    if seconds is None or not seconds <= _LONGEST_SECONDS:
         return _reply(action, options)
     import multiprocessing
 

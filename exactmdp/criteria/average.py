@@ -18,7 +18,8 @@ import numpy as np
 from exactmdp.algebra import arrays
 from exactmdp.algebra.arrays import Indices, Mask, Vector
 from exactmdp.algebra.domain import Domain
-from exactmdp.algebra.linear.lumping import into_blocks, lumped
+from exactmdp.algebra.linear.floating import solve_floating
+from exactmdp.algebra.linear.lumping import MOST_ROUNDS, into_blocks, lumped
 from exactmdp.algebra.rationals import ONE
 from exactmdp.criteria.base import Criterion, Outcome, Search
 from exactmdp.criteria.iteration import Optimum, iterate
@@ -145,10 +146,23 @@ class Blackwell(Average):
 def _lasting_ties(kernel: Kernel, choices: Indices) -> tuple[Mask, int]:
     """Choices that tie at every discount by symmetry, and a term past which all ties last."""
     chain = kernel.following(choices)
-    smaller = lumped(chain.transitions, chain.rewards)
+    smaller = lumped(chain.transitions, chain.rewards, guess=_like_valued(chain))
     blocks = np.arange(kernel.size) if smaller is None else smaller.blocks
     size = int(blocks.max()) + 1
     rows = into_blocks(kernel.transitions, blocks, size).dicts()
     rewards, taken = kernel.rewards.tolist(), choices[kernel.owners].tolist()
     alike = (rows[c] == rows[own] and rewards[c] == rewards[own] for c, own in enumerate(taken))
     return np.fromiter(alike, dtype=bool), size
+
+
+def _like_valued(chain: Kernel) -> Indices:
+    """A guess at the states that are alike, from their values in floats at a discount near 1."""
+    guess = np.zeros(chain.size, dtype=np.int64)
+    if chain.size > MOST_ROUNDS // 2 and all(
+        map(arrays.is_numeric, (chain.rewards, chain.transitions.entries))
+    ):
+        steps = chain.transitions.to_scipy() * (1 - 1 / chain.size)
+        if (values := solve_floating(steps, arrays.floats(chain.rewards))) is not None:
+            order = values.argsort()
+            guess[order[1:]] = (np.diff(values[order]) > 1e-9 * abs(values).max()).cumsum()
+    return guess

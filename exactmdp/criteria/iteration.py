@@ -27,6 +27,7 @@ from exactmdp.structure.kernel import Kernel
 
 _SMALLEST_PROPAGATED = 26
 _PLAIN_ROUNDS = 1
+_LEAP_ROUNDS = (5, 20)
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +86,11 @@ def iterate(
                 if (better := verdicts[kinds] > 0).any():
                     gains = scores[(close.cumsum() - 1)[kinds[better]]] * turn
                     if number > _PLAIN_ROUNDS and _can_propagate(kernel, level, search):
-                        choices = _propagated(kernel, level, choices, candidates, allowed, turn)
+                        # With fixed values, a policy must be sure to reach them, so it cannot leap.
+                        leap = number in _LEAP_ROUNDS and bool(allowed.all())
+                        choices = _propagated(
+                            kernel, level, choices, candidates, allowed, turn, leap
+                        )
                     else:
                         choices = _switched(kernel, choices, candidates[better], gains)
                     break
@@ -111,14 +116,20 @@ def _can_propagate(kernel: Kernel, level: Level, search: Search) -> bool:
 
 
 def _propagated(
-    kernel: Kernel, level: Level, choices: Indices, candidates: Indices, allowed: Mask, turn: int
+    kernel: Kernel,
+    level: Level,
+    choices: Indices,
+    candidates: Indices,
+    allowed: Mask,
+    turn: int,
+    leap: bool,
 ) -> Indices:
     # The current choice of a state with a fixed value carries no gain.
     rows = np.concatenate([candidates, choices[allowed[choices]]])
     advantages = arrays.filled(len(rows))
     advantages[: len(candidates)] = level.advantages(kernel, candidates)[0] * turn
     steps = kernel.transitions.take(rows).scaled(level.discount)
-    taken = propagated_improvement(steps, kernel.owners[rows], advantages)
+    taken = propagated_improvement(steps, kernel.owners[rows], advantages, leap)
     result = choices.copy()
     result[list(taken)] = rows[list(taken.values())]
     return result

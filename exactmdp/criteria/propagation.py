@@ -22,12 +22,19 @@ from exactmdp.algebra.sparse import Sparse
 from exactmdp.progress import checkpoint
 
 
-def propagated_improvement(steps: Sparse, owners: Indices, advantages: Vector) -> dict[int, int]:
+def propagated_improvement(
+    steps: Sparse, owners: Indices, advantages: Vector, leap: bool
+) -> dict[int, int]:
     """For each state that gains, the row to take.
 
     `steps` has γ P, with a row for each choice that may be taken, the current ones among them.
     `owners` and `advantages` have an entry for each row. The numbers are fractions or floats.
+
+    A `leap` ignores losses smaller than the largest gain, so the result is only a fresh start. It
+    overshoots, but in a stopping problem the boundary retreats far faster than it advances.
     """
+    if leap:
+        advantages = np.where(advantages > -advantages.max(), np.maximum(advantages, 0), advantages)
     loops = steps.columns == owners[steps.rows]
     leaks = np.ones(steps.height, dtype=steps.entries.dtype)
     np.subtract.at(leaks, steps.rows[loops], steps.entries[loops])

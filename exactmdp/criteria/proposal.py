@@ -27,7 +27,7 @@ _SWEEPS = 40
 _QUIET_SWEEPS = 3
 _TOLERANCE = 2e-14
 _TINY = 1e-300
-_PUSHES_BEFORE_LEAP = 3
+_PUSHES_BEFORE_LEAP, _MOST_PUSHES = 3, 12
 _SETTLED = 1e-12
 _CLOSE = 1e-11
 
@@ -98,6 +98,8 @@ def _improve(
                 solved = solve_floating(offers.matrix[policy], offers.pay[policy])
                 if solved is None:
                     break
+                if pushes > _MOST_PUSHES:  # floats cannot lead any further
+                    break
                 if creeping and offers.propagate(solved, policy, pushes == _PUSHES_BEFORE_LEAP):
                     creeping, values, pushes = False, solved, pushes + 1
                     continue
@@ -147,17 +149,12 @@ class _Offers:
         return values, bool(len(better))
 
     def propagate(self, values: Floats, policy: Indices, leap: bool) -> bool:
-        """For the values of `policy`, which is changed. What floats cannot tell apart is a tie.
-
-        A `leap` ignores losses too. That overshoots, but a front retreats far faster than it
-        advances.
-        """
+        """For the values of `policy`, which is changed. What floats cannot tell apart is a tie."""
         matrix, worth = self.matrix, self.pay + self.matrix @ values
         own = worth[policy][self.owners]
         advantages = np.where(abs(worth - own) > _TOLERANCE * abs(own) + _TINY, worth - own, 0)
-        advantages = np.maximum(advantages, 0) if leap else advantages
         steps = Sparse(matrix.indptr, matrix.indices, matrix.data, len(values))
-        taken = propagated_improvement(steps, self.owners, advantages)
+        taken = propagated_improvement(steps, self.owners, advantages, leap)
         policy[list(taken)] = list(taken.values())
         return bool(taken)
 

@@ -41,7 +41,11 @@ class TargetCriterion(Criterion):
     """A state or label, or a collection of them."""
 
     def __post_init__(self) -> None:
-        if isinstance(self.targets, np.ndarray) and self.targets.dtype == bool:
+        if (
+            isinstance(self.targets, np.ndarray)
+            and self.targets.dtype == bool
+            and self.targets.ndim
+        ):
             return
         if not isinstance(self.targets, tuple | frozenset):
             object.__setattr__(self, "targets", listed_states(self.targets))

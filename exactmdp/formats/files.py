@@ -51,8 +51,8 @@ def read_text(path: Path) -> str:
 
 def write_file(path: Path, content: str | bytes) -> None:
     """Replace the file in one step, so that it is never seen half written."""
-    target = path.resolve()
-    if target.exists() and not target.is_file():
+    target = Path(os.path.realpath(path))
+    if os.path.lexists(target) and not os.path.isfile(target):
         raise ExactMDPError("cannot be written: it is not a plain file")
     scratch = target.with_name(f".{target.name}.{os.getpid()}.part")
     try:

@@ -213,14 +213,18 @@ class MDP(Displayed):
     def graph(self) -> Any:
         """A `networkx.MultiDiGraph` with an edge for each action and next state.
 
-        Edges are keyed by action, and have `action`, `probability` and `reward` attributes.
+        Edges are keyed by action, and have `action`, `probability` and `reward` attributes. The
+        graph has any of `costs`, `start`, `labels` and `discount`.
         """
         import networkx
 
         definition, kernel = self._definition, self._definition.kernel
         if definition.lookup(None) is not None:
             raise ExactMDPError("networkx cannot have None as a node; give that state a name")
-        graph = networkx.MultiDiGraph()
+        own = {"costs": definition.is_cost, "start": self.start, "labels": self.labels}
+        graph = networkx.MultiDiGraph(**{key: value for key, value in own.items() if value})
+        if definition.discount is not None:
+            graph.graph["discount"] = self.discount
         for state, ended in zip(definition.states, definition.terminal.tolist()):
             graph.add_node(state, terminal=ended)
         for choice, outcomes in enumerate(kernel.outcomes()):

@@ -19,6 +19,7 @@ from exactmdp.model.distributions import Reader
 from exactmdp.model.policy_arrays import (
     Labels,
     Positions,
+    holds_floats,
     is_array,
     layouts,
     position_of,
@@ -91,9 +92,21 @@ def read_schedule(
             policy.array if stated else policy.steps if isinstance(policy, StepPolicy) else policy
         )
         if is_frame(policy):
-            policy = aligned(policy, definition.states, definition.all_actions, 0).tolist()
+            policy = _from_frame(definition, policy, steps)
         found = _readings(definition, _unwrapped(definition, policy), reader, steps, meanings)
         return _unambiguous(definition, found)
+
+
+def _from_frame(definition: Definition, frame: Any, steps: int | None) -> Any:
+    """Probabilities by state and action, or actions by step and state, as its labels show."""
+    states, actions = definition.states, definition.all_actions
+    headings = {*map(str, frame.columns)}
+    if len(frame) == steps and headings == {*map(str, states)}:
+        if headings == {*map(str, actions)} and {*map(str, frame.index)} == headings:
+            raise ExactMDPError("the columns may be states or actions; give mappings instead")
+        return aligned(frame, list(frame.index), states).tolist()
+    rows = aligned(frame, states, actions, 0).tolist()
+    return {s: {a: p for a, p in zip(actions, row) if p} for s, row in zip(states, rows)}
 
 
 def _readings(
@@ -116,7 +129,7 @@ def _readings(
                 raise
             except ExactMDPError as error:
                 errors.append(error)
-        if found and (by_step or isinstance(policy[0] if len(ways) > 1 else {}, Mapping)):
+        if found and (by_step or len(ways) == 1 or not holds_floats(policy)):
             break
     if not found:
         raise errors[0]

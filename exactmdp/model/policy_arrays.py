@@ -73,6 +73,12 @@ def state_counts(model: Definition) -> tuple[int, int]:
     return model.kernel.size, int((~model.terminal).sum())
 
 
+def holds_floats(table: Any) -> bool:
+    """Floats and truth values may be actions as well as probabilities."""
+    cells = (cell for row in table if is_array(row) for cell in row)
+    return any(isinstance(cell, float | bool | np.floating | np.bool_) for cell in cells)
+
+
 def _table_layouts(model: Definition, table: Any, steps: int | None) -> list[bool]:
     height, width = len(table), len(table[0])
     cells = [cell for row in table for cell in row]
@@ -80,7 +86,7 @@ def _table_layouts(model: Definition, table: Any, steps: int | None) -> list[boo
         return [True]
     by_state = height in state_counts(model) and width == len(model.all_actions)
     by_step = width in state_counts(model) and (height == steps or (steps is None and not by_state))
-    is_whole = not any(isinstance(cell, float | np.floating) for cell in cells)
+    is_whole = all(type(cell) in (int, Token) or isinstance(cell, np.integer) for cell in cells)
     if by_step:
         return [True, False] if by_state and is_whole else [False, True] if by_state else [True]
     if height in state_counts(model) and width == steps and (is_whole or not by_state):

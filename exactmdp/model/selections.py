@@ -12,16 +12,29 @@ from exactmdp.algebra.arrays import Mask
 from exactmdp.errors import ExactMDPError, counted, quoted
 
 
+class _Marked(list[Any]):
+    """The labels that a mapping or a Series marks, with the whole mask if they only count rows."""
+
+    by_position: list[bool] | None = None
+
+
 def listed_states(given: Any) -> list[Any]:
-    """One name or a collection as a list. A pandas Series of truth values is a labelled mask."""
-    if isinstance(given, Mapping) and any(isinstance(x, bool | np.bool_) for x in given.values()):
-        return [state for state, marked in given.items() if marked]
-    if hasattr(given, "iloc") and str(getattr(given, "dtype", "")).startswith("bool"):
-        labelled = list(given.index) != list(range(len(given)))
-        return list(given.index[given]) if labelled else given.tolist()
+    """One name or a collection as a list. Truth values under labels mark those labels."""
+    if hasattr(given, "iloc"):
+        if given.ndim == 2 and given.shape[1] != 1:
+            raise ExactMDPError("give states, or one column of True and False")
+        column = given.iloc[:, 0] if given.ndim == 2 else given
+        given = dict(column.items()) if are_truth_values(column.tolist()) else column.tolist()
+    if isinstance(given, Mapping) and all(isinstance(x, Real | np.bool_) for x in given.values()):
+        marked = _Marked(state for state, mark in given.items() if mark)
+        if list(given) == list(range(len(given))):
+            marked.by_position = [*map(bool, given.values())]
+        return marked
+    if isinstance(given, np.ndarray) and not given.ndim:
+        return [given.item()]
     if given is None or isinstance(given, str) or not hasattr(given, "__iter__"):
         return [] if given is None else [given]
-    return list(given)
+    return given if isinstance(given, _Marked) else list(given)
 
 
 def are_truth_values(items: Sequence[Any]) -> bool:
@@ -30,6 +43,10 @@ def are_truth_values(items: Sequence[Any]) -> bool:
 
 def as_mask(items: Sequence[Any], states: Sequence[Any]) -> Mask | None:
     """The mask that the items are, or `None` if they are names."""
+    if isinstance(items, _Marked):
+        mask = items.by_position or []
+        are_names = len(mask) != len(states) or {*map(str, states)} == {*map(str, range(len(mask)))}
+        return None if are_names else np.array(mask)
     if are_truth_values(items):
         named_so = len(states) < 1000 and any(isinstance(state, bool) for state in states)
         if named_so and all(type(item) is bool for item in items):

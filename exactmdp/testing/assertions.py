@@ -69,6 +69,8 @@ def assert_solves(
     `solver(model)` returns `(values, policy)`, either of which may be `None`. The models are drawn
     in the same order on every run. In some of the default ones, states differ in their actions.
     """
+    if examples < 1:
+        raise ExactMDPError("give at least one example")
     plans = [(models, examples)]
     if models is None:
         plans = [(mdps(), examples - examples // 4), (mdps(same_actions=False), examples // 4)]
@@ -93,18 +95,20 @@ class _Fault(NamedTuple):
 def _fault(
     solver: Callable[[MDP], Any], criterion: Criterion, goal: str | None, tolerance: Any, model: MDP
 ) -> _Fault | None:
+    judge = partial(check, model, criterion, goal=goal, tolerance=tolerance)
     try:
         answer = solver(model)
     except Exception as error:
+        with suppress(EndlessGainError):
+            judge(policy="uniform")  # if this is refused too, the fault is not the solver's
         return _Fault(f"The solver raised {error!r}", error)
     if not isinstance(answer, tuple) or len(answer) != 2 or all(part is None for part in answer):
         raise ExactMDPError("the solver must return (values, policy); either may be None")
-    judge = partial(check, model, criterion, goal=goal, tolerance=tolerance)
     try:
         try:
             verdict = judge(values=answer[0], policy=answer[1])
         except ExactMDPError as error:
-            judge(policy="uniform")  # if this is refused too, the fault is not the solver's
+            judge(policy="uniform")
             return _Fault(f"Its answer cannot be read: {error}")
     except EndlessGainError:  # the model has no optimum to compare with
         reject()

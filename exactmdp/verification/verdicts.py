@@ -248,10 +248,14 @@ def _read_number(written: Any) -> Number:
 
 def _read_values(model: Definition, criterion: Criterion, values: Any) -> list[Number | None]:
     size = model.kernel.size
-    if criterion.has_bias and not isinstance(values, Mapping) and np.ndim(values) == 0:
+    if (
+        criterion.has_bias
+        and not isinstance(values, Mapping | list | tuple)
+        and np.ndim(values) == 0
+    ):
         values = [values] * size
-    if is_frame(values) and values.shape[1] == 1:
-        values = values.iloc[:, 0]
+    if is_frame(values) and 1 in values.shape:
+        values = values.iloc[:, 0] if values.shape[1] == 1 else values.iloc[0]
     if getattr(values, "shape", None) in ((size, 1), (1, size)):
         values = list(np.asarray(values).ravel())
     given, result = by_state(model, values, "value"), []

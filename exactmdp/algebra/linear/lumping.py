@@ -28,13 +28,21 @@ class Lumped:
     blocks: Indices
 
 
-def lumped(matrix: Sparse, constants: Vector, max_rounds: int = MOST_ROUNDS) -> Lumped | None:
-    """A smaller system and each unknown's place in it, or `None` if little would be gained."""
+def lumped(
+    matrix: Sparse, constants: Vector, max_rounds: int = MOST_ROUNDS, guess: Indices | None = None
+) -> Lumped | None:
+    """A smaller system and each unknown's place in it, or `None` if little would be gained.
+
+    A `guess` at the blocks spares the rounds that would tell them apart, and any gain then counts.
+    """
     try:
         weights, colours = _residues(matrix.entries), _residues(constants)
     except (ZeroDivisionError, ValueError):  # the prime or the sample point meets a denominator
         return None
-    blocks = _propose(matrix, weights, colours, max_rounds)
+    if guess is not None:
+        colours = indexing.hashed([colours, guess]).view(np.uint64)
+    most = matrix.height * _WORTHWHILE if guess is None else matrix.height - 1
+    blocks = _propose(matrix, weights, colours, max_rounds, most)
     if blocks is None:
         return None
     leaders = np.unique(blocks, return_index=True)[1]
@@ -64,7 +72,9 @@ def _residues(values: Vector) -> Indices:
     return np.fromiter(map(residue, table), dtype=np.uint64, count=len(table))[codes]
 
 
-def _propose(matrix: Sparse, weights: Indices, colours: Indices, max_rounds: int) -> Indices | None:
+def _propose(
+    matrix: Sparse, weights: Indices, colours: Indices, max_rounds: int, most: float
+) -> Indices | None:
     """Refine by what each unknown sends to each colour, until no colour splits."""
     # Residues are split in halves so that a row's products add up within 64 bits.
     prime, half = np.uint64(_PRIME), np.uint64(16)
@@ -78,7 +88,7 @@ def _propose(matrix: Sparse, weights: Indices, colours: Indices, max_rounds: int
         colours = colours + sent
         if done % 4 == 3 or done < 3:
             previous, count = count, int(np.count_nonzero(np.diff(np.sort(colours)))) + 1
-            if count > _WORTHWHILE * matrix.height:
+            if count > most:
                 return None
             if count == previous:
                 return np.unique(colours, return_inverse=True)[1]
