@@ -133,8 +133,8 @@ def storm_file(path, text, constants, parametric, setting):
 
 def comparable(answer):
     """A float as it is; anything exact as a fraction, a formula's at one fixed point."""
-    from exactmdp.algebra.reading import read_scalar
     from exactmdp.algebra.scalars import names_in, value_at
+    from exactmdp.algebra.text.inputs import read_scalar
 
     if isinstance(answer, float) or answer is None:
         return answer

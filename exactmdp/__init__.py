@@ -1,6 +1,13 @@
 """Exact answers about finite Markov decision processes."""
 
 from exactmdp import interop, learning, plot
+from exactmdp.analysis.classification import classify, diameter
+from exactmdp.analysis.linear_programs import linear_program
+from exactmdp.analysis.results import Evaluation
+from exactmdp.analysis.sensitivities import sensitivity
+from exactmdp.analysis.solutions import Solution
+from exactmdp.analysis.solving import evaluate, solve
+from exactmdp.analysis.sweeps import sweep
 from exactmdp.criteria.average import Average, Blackwell
 from exactmdp.criteria.discounted import Discounted
 from exactmdp.criteria.horizon import FiniteHorizon
@@ -12,15 +19,8 @@ from exactmdp.formats.saving import save
 from exactmdp.model.chain import MarkovChain
 from exactmdp.model.mdp import MDP
 from exactmdp.model.policy_arrays import Labels, Positions
-from exactmdp.prism.query import query
 from exactmdp.progress import time_limit
-from exactmdp.solving.api import evaluate, solve
-from exactmdp.solving.classification import classify, diameter
-from exactmdp.solving.programs import linear_program
-from exactmdp.solving.results import Evaluation
-from exactmdp.solving.sensitivity import sensitivity
-from exactmdp.solving.solutions import Solution
-from exactmdp.solving.sweeps import sweep
+from exactmdp.querying import query
 from exactmdp.verification.certificates import certificate, verify
 from exactmdp.verification.verdicts import check
 

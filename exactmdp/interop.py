@@ -14,9 +14,9 @@ from typing import Any
 
 import numpy as np
 
-from exactmdp.algebra import arrays
+from exactmdp.arrays import vectors
 from exactmdp.errors import ExactMDPError, listed, quoted, unknown_name
-from exactmdp.model import drafting
+from exactmdp.model import from_python
 from exactmdp.model.chain import MarkovChain
 from exactmdp.model.definition import CHAIN_ACTION
 from exactmdp.model.draft import Choice, Draft
@@ -46,7 +46,7 @@ def from_pymdptoolbox(
     """
     if isinstance(rewards, np.ndarray) and rewards.dtype == object and rewards.ndim == 1:
         rewards = list(rewards)
-    draft = drafting.from_matrices(transitions, rewards, None, None)
+    draft = from_python.from_matrices(transitions, rewards, None, None)
     draft.discount = discount
     return MDP._of(finished(draft, terminal, (), None, False))
 
@@ -65,8 +65,8 @@ def from_quantecon(
         if any(extra is not None for extra in (beta, s_indices, a_indices)):
             raise ExactMDPError("a DiscreteDP has its own beta and indices; give it alone")
         return from_quantecon(R.R, R.Q, R.beta, R.s_indices, R.a_indices)
-    rewards = drafting.as_array(R)
-    table = Q if hasattr(Q, "tocoo") else drafting.as_array(Q)
+    rewards = from_python.as_array(R)
+    table = Q if hasattr(Q, "tocoo") else from_python.as_array(Q)
     if s_indices is None and a_indices is None:
         if rewards.ndim != 2 or table.shape != (*rewards.shape, len(rewards)):
             raise ExactMDPError(
@@ -84,7 +84,7 @@ def from_quantecon(
     draft = Draft(table={state: {} for state in range(size)}, discount=beta)
     draft.action_order = tuple(sorted(set(map(int, a_indices))))
     for state, action, reward, row in zip(
-        map(int, s_indices), map(int, a_indices), rewards, drafting.cells_of(table, size)
+        map(int, s_indices), map(int, a_indices), rewards, from_python.cells_of(table, size)
     ):
         if state not in draft.table or action in draft.table[state]:
             raise ExactMDPError(
@@ -244,7 +244,7 @@ def to_scipy(model: MDP) -> Arrays:
     for taken, present in zip(choices.T, available.T):
         rows = kernel.transitions.take(np.maximum(taken, 0))
         matrices.append(rows.keeping(present[rows.rows]).to_scipy())
-    rewards = np.where(available, arrays.floats(kernel.rewards)[choices], 0)
+    rewards = np.where(available, vectors.floats(kernel.rewards)[choices], 0)
     return Arrays(matrices, rewards, available, model.states, actions)
 
 

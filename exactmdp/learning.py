@@ -6,8 +6,8 @@ from typing import Any
 
 from exactmdp.errors import require_package
 from exactmdp.model.mdp import MDP
-from exactmdp.verification.regret import Regret
-from exactmdp.verification.simulation import Learner, Run, Simulator
+from exactmdp.simulation.regret import Regret
+from exactmdp.simulation.simulator import Learner, Run, Simulator
 
 __all__ = ["Learner", "Regret", "Run", "Simulator", "to_gymnasium"]
 
@@ -15,6 +15,6 @@ __all__ = ["Learner", "Regret", "Run", "Simulator", "to_gymnasium"]
 def to_gymnasium(model: MDP) -> Any:
     """An environment whose observations index `model.states`, and actions `model.all_actions`."""
     require_package("gymnasium")
-    from exactmdp.verification.environment import Environment
+    from exactmdp.simulation.environment import Environment
 
     return Environment(model)

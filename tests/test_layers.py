@@ -3,11 +3,28 @@ from pathlib import Path
 
 PACKAGE = Path(__file__).parent.parent / "exactmdp"
 LAYERS = [
-    *("errors", "progress", "algebra", "structure", "model", "criteria", "parametric", "solving"),
-    *("formats", "prism", "verification", "presentation", "pictures"),
+    *(
+        "errors",
+        "progress",
+        "algebra",
+        "arrays",
+        "linear",
+        "markov",
+        "model",
+        "solvers",
+        "criteria",
+    ),
+    *("problem", "parametric", "analysis", "statespace", "properties", "formats", "querying"),
+    *("verification", "simulation", "documents", "presentation"),
     *("interop", "learning", "plot", "testing", "cli", "__main__", "__init__"),
 ]
-UPWARD = {("model/display.py", "presentation"), ("formats/loading.py", "prism")}
+UPWARD = {
+    ("algebra/real/resultants.py", "arrays"),
+    *(("model/display.py", "presentation"), ("algebra/real/order.py", "arrays")),
+    *(("algebra/text/symbolic.py", "arrays"), ("solvers/policy_iteration.py", "criteria")),
+    *(("solvers/backward_induction.py", "criteria"), ("solvers/warm_start.py", "criteria")),
+    *((f"statespace/{name}.py", "formats") for name in ("builder", "scope", "system")),
+}
 
 
 def test_each_layer_imports_only_those_above_it():

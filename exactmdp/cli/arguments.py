@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from exactmdp.algebra.parsing import parse_scalar
+from exactmdp.algebra.text.parsing import parse_scalar
 from exactmdp.errors import ExactMDPError, quoted
 from exactmdp.formats.assignments import Assignment, read_policy_file, read_values_file
 from exactmdp.model.policy_arrays import Token

@@ -7,6 +7,14 @@ from pathlib import Path
 
 import click
 
+from exactmdp.analysis import solving
+from exactmdp.analysis.classification import SEARCH_BUDGET, classify
+from exactmdp.analysis.derivation import Derivation
+from exactmdp.analysis.linear_programs import linear_program
+from exactmdp.analysis.results import Result
+from exactmdp.analysis.sensitivities import Sensitivity
+from exactmdp.analysis.sensitivities import sensitivity as find_sensitivity
+from exactmdp.analysis.sweeps import sweep as run_sweep
 from exactmdp.cli.arguments import assignments, grid_axis, split_list
 from exactmdp.cli.options import (
     CRITERION,
@@ -25,18 +33,10 @@ from exactmdp.cli.registry import command
 from exactmdp.cli.reply import Reply
 from exactmdp.cli.request import Request
 from exactmdp.errors import ExactMDPError
+from exactmdp.presentation.models import Overview
 from exactmdp.presentation.results import Detailed
-from exactmdp.presentation.structure import Overview
-from exactmdp.presentation.studies import Study
-from exactmdp.prism.query import answer_all
-from exactmdp.solving import api
-from exactmdp.solving.classification import SEARCH_BUDGET, classify
-from exactmdp.solving.derivation import Derivation
-from exactmdp.solving.programs import linear_program
-from exactmdp.solving.results import Result
-from exactmdp.solving.sensitivity import Sensitivity
-from exactmdp.solving.sensitivity import sensitivity as find_sensitivity
-from exactmdp.solving.sweeps import sweep as run_sweep
+from exactmdp.presentation.sensitivities import Study
+from exactmdp.querying import answer_all
 from exactmdp.verification import certificates, verdicts
 
 FAILED_CHECK = 1
@@ -97,7 +97,7 @@ def sensitivity_of(request: Request, freed: list[str]) -> Sensitivity:
 def solve(request: Request) -> Reply:
     """Find the optimal policy and its values."""
     proof = request["certificate"] and request.output("certificate")
-    solution = api.solve(
+    solution = solving.solve(
         request.model,
         request.criterion,
         goal=request.goal,
@@ -115,7 +115,7 @@ def solve(request: Request) -> Reply:
 @command(CRITERION, POLICY, MODEL, DETAILS, TABLES)
 def evaluate(request: Request) -> Reply:
     """Find the values of a given policy."""
-    result = api.evaluate(request.model, request.policy, request.criterion)
+    result = solving.evaluate(request.model, request.policy, request.criterion)
     return request.show(
         *_working(request, result), Detailed(result, request["q"], request["laurent"])
     )

@@ -10,9 +10,9 @@ from functools import cached_property, reduce
 from pathlib import Path
 from typing import Any
 
-from exactmdp.algebra.parsing import NAME, parse_comparisons
 from exactmdp.algebra.scalars import names_in
-from exactmdp.algebra.text import short_text
+from exactmdp.algebra.text.parsing import NAME, parse_comparisons
+from exactmdp.algebra.text.printing import short_text
 from exactmdp.cli.arguments import assignments, read_policy_option, read_values_option, split_list
 from exactmdp.cli.reply import Reply
 from exactmdp.criteria.average import Average, Blackwell

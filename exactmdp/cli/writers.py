@@ -9,22 +9,22 @@ from typing import Any
 
 import click
 
+from exactmdp.analysis import solving
+from exactmdp.analysis.results import Result
 from exactmdp.cli.arguments import split_list
 from exactmdp.cli.commands import sensitivity_of
 from exactmdp.cli.options import ALL_ROWS, CRITERION, GOAL, JSON, MODEL, POLICY, option
 from exactmdp.cli.registry import command
 from exactmdp.cli.reply import Reply
 from exactmdp.cli.request import Request
-from exactmdp.criteria.problem import refuse_goal_of_policy
+from exactmdp.documents.renderers import Text
 from exactmdp.errors import ExactMDPError
 from exactmdp.formats import saving
 from exactmdp.model.mdp import MDP
-from exactmdp.pictures import graphs, plots
-from exactmdp.pictures.figures import rendered
-from exactmdp.pictures.report import report as page
-from exactmdp.presentation.renderers import Text
-from exactmdp.solving import api
-from exactmdp.solving.results import Result
+from exactmdp.presentation.pictures import graphs, plots
+from exactmdp.presentation.pictures.figures import rendered
+from exactmdp.presentation.pictures.report import report as page
+from exactmdp.problem import refuse_goal_of_policy
 
 _GRAPH_WRITERS = {".dot": graphs.to_dot, ".svg": graphs.to_svg, ".tex": graphs.to_tikz}
 _PLOT_ENDINGS = (".svg", ".png", ".pdf")
@@ -35,9 +35,9 @@ OUTPUT_FILE = option(
 
 def _result(request: Request) -> Result:
     if request.policy is None:
-        return api.solve(request.model, request.criterion, goal=request.goal)
+        return solving.solve(request.model, request.criterion, goal=request.goal)
     refuse_goal_of_policy(request.goal)
-    return api.evaluate(request.model, request.policy, request.criterion)
+    return solving.evaluate(request.model, request.policy, request.criterion)
 
 
 def _written(request: Request, path: Path, content: str | bytes, notes: tuple[str, ...]) -> Reply:

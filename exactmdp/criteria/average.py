@@ -15,22 +15,22 @@ from typing import ClassVar
 
 import numpy as np
 
-from exactmdp.algebra import arrays
-from exactmdp.algebra.arrays import Indices, Mask, Vector
-from exactmdp.algebra.domain import Domain
-from exactmdp.algebra.linear.floating import solve_floating
-from exactmdp.algebra.linear.lumping import MOST_ROUNDS, into_blocks, lumped
 from exactmdp.algebra.rationals import ONE
+from exactmdp.algebra.real.domain import Domain
+from exactmdp.arrays import vectors
+from exactmdp.arrays.vectors import Indices, Mask, Vector
 from exactmdp.criteria.base import Criterion, Outcome, Search
-from exactmdp.criteria.iteration import Optimum, iterate
-from exactmdp.criteria.levels import Level
-from exactmdp.criteria.proposal import starting_policy
 from exactmdp.errors import ExactMDPError, quoted
+from exactmdp.linear.floating import solve_floating
+from exactmdp.linear.lumping import MOST_ROUNDS, into_blocks, lumped
+from exactmdp.markov.kernel import Kernel
+from exactmdp.markov.long_run import LongRun
 from exactmdp.model.definition import Definition
-from exactmdp.model.policies import Schedule, stationary
+from exactmdp.model.policies import Schedule, require_stationary
 from exactmdp.progress import checkpoint
-from exactmdp.structure.kernel import Kernel
-from exactmdp.structure.long_run import LongRun
+from exactmdp.solvers.levels import Level
+from exactmdp.solvers.policy_iteration import Optimum, iterate
+from exactmdp.solvers.warm_start import warm_start
 
 
 def laurent_terms(chain: Kernel) -> Iterator[Vector]:
@@ -59,18 +59,18 @@ def best_by_terms(
 ) -> Optimum:
     """Compare gain and bias, and then term n for as long as `wanted(n, choices, rivals)`."""
 
-    def judge(choices: Indices, rivals: Mask) -> Iterator[Level]:
+    def evaluate_policy(choices: Indices, candidates_left: Mask) -> Iterator[Level]:
         for order, level in enumerate(laurent_levels(kernel, choices)):
             yield level
             if order and not (
-                rivals.any()
-                and arrays.nonzero(level.values).any()
-                and wanted(order, choices, rivals)
+                candidates_left.any()
+                and vectors.nonzero(level.values).any()
+                and wanted(order, choices, candidates_left)
             ):
                 return
 
-    start = starting_policy(kernel, ONE, search)
-    return iterate(kernel, judge, start, kernel.every_choice(), search)
+    start = warm_start(kernel, ONE, search)
+    return iterate(kernel, evaluate_policy, start, kernel.every_choice(), search)
 
 
 def _outcome(best: Optimum, tied: Mask) -> Outcome:
@@ -92,7 +92,7 @@ class Average(Criterion):
         return f"average {noun}"
 
     def evaluate(self, model: Definition, policy: Schedule, domain: Domain) -> Outcome:
-        terms = laurent_terms(model.kernel.mixing(stationary(policy)))
+        terms = laurent_terms(model.kernel.mixing(require_stationary(policy)))
         gain, bias = next(terms), next(terms)
         return Outcome(gain, gain, bias)
 
@@ -100,7 +100,7 @@ class Average(Criterion):
         best = best_by_terms(model.kernel, search, lambda order, *_: order == 1)
         return _outcome(best, best.tied[1])
 
-    def action_values(self, model: Definition, outcome: Outcome, domain: Domain) -> Vector:
+    def q_values(self, model: Definition, outcome: Outcome, domain: Domain) -> Vector:
         assert outcome.bias is not None
         result: Vector = model.kernel.look_ahead(outcome.bias) - outcome.values[model.kernel.owners]
         return result
@@ -130,11 +130,11 @@ class Blackwell(Average):
         last = np.inf if self.order is None else self.order + 1
         lasting, bound = np.zeros(0, dtype=bool), 0
 
-        def wanted(order: int, choices: Indices, rivals: Mask) -> bool:
+        def wanted(order: int, choices: Indices, candidates_left: Mask) -> bool:
             nonlocal lasting, bound
             if order == 1:
                 lasting, bound = _lasting_ties(kernel, choices)
-            return order <= min(last, bound) and bool((rivals & ~lasting).any())
+            return order <= min(last, bound) and bool((candidates_left & ~lasting).any())
 
         best = best_by_terms(kernel, search, wanted)
         return _outcome(best, best.tied[int(min(last, len(best.tied) - 1))])
@@ -159,10 +159,10 @@ def _like_valued(chain: Kernel) -> Indices:
     """A guess at the states that are alike, from their values in floats at a discount near 1."""
     guess = np.zeros(chain.size, dtype=np.int64)
     if chain.size > MOST_ROUNDS // 2 and all(
-        map(arrays.is_numeric, (chain.rewards, chain.transitions.entries))
+        map(vectors.is_numeric, (chain.rewards, chain.transitions.entries))
     ):
         steps = chain.transitions.to_scipy() * (1 - 1 / chain.size)
-        if (values := solve_floating(steps, arrays.floats(chain.rewards))) is not None:
+        if (values := solve_floating(steps, vectors.floats(chain.rewards))) is not None:
             order = values.argsort()
             guess[order[1:]] = (np.diff(values[order]) > 1e-9 * abs(values).max()).cumsum()
     return guess

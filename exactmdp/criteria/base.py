@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
 
-from exactmdp.algebra.arrays import Indices, Mask, Vector
-from exactmdp.algebra.domain import Constraint, Domain
-from exactmdp.algebra.order import AtPoint, Order
-from exactmdp.algebra.quotients import Quotients, divided
 from exactmdp.algebra.rationals import ONE
-from exactmdp.algebra.reading import Symbols
+from exactmdp.algebra.real.domain import Constraint, Domain
+from exactmdp.algebra.real.order import AtPoint, Order
 from exactmdp.algebra.scalars import Scalar
+from exactmdp.algebra.text.inputs import Symbols
+from exactmdp.arrays.denominators import OverDenominator, divided
+from exactmdp.arrays.vectors import Indices, Mask, Vector
 from exactmdp.model.definition import Definition
 from exactmdp.model.parameters import Values
 from exactmdp.model.policies import Schedule
@@ -47,7 +47,7 @@ class Outcome:
     """The values times `denominator`."""
     gain: Vector | None = None
     bias: Vector | None = None
-    following: Quotients | None = None
+    following: OverDenominator | None = None
     """With a finite horizon, the values after the first step."""
     cesaro: Mask | None = None
     pair: tuple[int, int] | None = None
@@ -64,9 +64,9 @@ class Outcome:
         return divided(self.numerators, self.denominator)
 
     @property
-    def each_value(self) -> Quotients:
+    def each_value(self) -> OverDenominator:
         """For reading a few values without reducing all, which can cost more than solving."""
-        return Quotients(self.numerators, self.denominator)
+        return OverDenominator(self.numerators, self.denominator)
 
 
 class Criterion(ABC):
@@ -89,7 +89,7 @@ class Criterion(ABC):
     def optimise(self, model: Definition, search: Search) -> Outcome: ...
 
     @abstractmethod
-    def action_values(self, model: Definition, outcome: Outcome, domain: Domain) -> Vector:
+    def q_values(self, model: Definition, outcome: Outcome, domain: Domain) -> Vector:
         """The worth of each choice, made once and followed by the outcome's policy."""
 
     def scalars(self) -> list[Scalar]:

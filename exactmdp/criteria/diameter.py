@@ -10,23 +10,23 @@ from typing import ClassVar
 import numpy as np
 from flint import fmpq
 
-from exactmdp.algebra import arrays
-from exactmdp.algebra.arrays import Indices, Mask, Vector
-from exactmdp.algebra.domain import Domain
-from exactmdp.algebra.linear.floating import solve_floating
-from exactmdp.algebra.order import sort_keys
 from exactmdp.algebra.rationals import ONE, ZERO
+from exactmdp.algebra.real.domain import Domain
+from exactmdp.algebra.real.order import sort_keys
 from exactmdp.algebra.scalars import Scalar
-from exactmdp.algebra.sparse import Sparse
+from exactmdp.arrays import vectors
+from exactmdp.arrays.sparse import Sparse
+from exactmdp.arrays.vectors import Indices, Mask, Vector
 from exactmdp.criteria.base import Criterion, Margin, Outcome, Search
-from exactmdp.criteria.iteration import margins_of
-from exactmdp.criteria.proposal import SMALLEST_PROPOSED, propose
-from exactmdp.criteria.targets import optimise_open
+from exactmdp.criteria.targets import optimise_until_absorbed
+from exactmdp.linear.floating import solve_floating
+from exactmdp.markov.kernel import Kernel
+from exactmdp.markov.reachability import attractor, unreachable_pair
 from exactmdp.model.definition import Definition
-from exactmdp.model.policies import Schedule, stationary
+from exactmdp.model.policies import Schedule, require_stationary
 from exactmdp.progress import checkpoint
-from exactmdp.structure.kernel import Kernel
-from exactmdp.structure.reachability import approach, unreachable_pair
+from exactmdp.solvers.policy_iteration import margins_of
+from exactmdp.solvers.warm_start import SMALLEST_PROPOSED, propose
 
 _UNIT = 2**20
 
@@ -41,16 +41,16 @@ class Diameter(Criterion):
         return "diameter"
 
     def evaluate(self, model: Definition, policy: Schedule, domain: Domain) -> Outcome:
-        return self.optimise(model.under(stationary(policy)), Search(-1))
+        return self.optimise(model.under(require_stationary(policy)), Search(-1))
 
-    def action_values(self, model: Definition, outcome: Outcome, domain: Domain) -> Vector:
+    def q_values(self, model: Definition, outcome: Outcome, domain: Domain) -> Vector:
         return outcome.values[model.kernel.owners]
 
     def optimise(self, model: Definition, search: Search) -> Outcome:
         kernel = model.kernel
         if (apart := unreachable_pair(kernel)) is not None:
-            return Outcome(arrays.filled(kernel.size, math.inf), pair=apart)
-        steps, nothing = arrays.filled(kernel.choice_count, ONE), arrays.filled(kernel.size)
+            return Outcome(vectors.filled(kernel.size, math.inf), pair=apart)
+        steps, nothing = vectors.filled(kernel.choice_count, ONE), vectors.filled(kernel.size)
         pair, worst = (0, 0), ZERO
         times: list[Vector] = []
         margins: list[Margin] = []
@@ -59,15 +59,15 @@ class Diameter(Criterion):
             target, start = found
             checkpoint("travel times to state", len(times), kernel.size)
             towards = replace(search, direction=-1, start=start)
-            best = optimise_open(model, steps, nothing, kernel.owners != target, towards)
+            best = optimise_until_absorbed(model, steps, nothing, kernel.owners != target, towards)
             source = int(sort_keys(search.order, best.values).argmax())
             if search.order.measure(best.values[source] - worst) > 0:
                 pair, worst = (source, target), best.values[source]
             times.append(best.values)
             margins += best.margins
-        if not arrays.is_numeric(every := np.concatenate(times)):
+        if not vectors.is_numeric(every := np.concatenate(times)):
             margins += margins_of(every - worst, ONE)
-        return Outcome(arrays.filled(kernel.size, worst), pair=pair, margins=tuple(margins))
+        return Outcome(vectors.filled(kernel.size, worst), pair=pair, margins=tuple(margins))
 
 
 class _Bounds:
@@ -79,7 +79,7 @@ class _Bounds:
 
     def __init__(self, kernel: Kernel) -> None:
         self._kernel = kernel
-        self._useful = kernel.size >= SMALLEST_PROPOSED and arrays.is_numeric(
+        self._useful = kernel.size >= SMALLEST_PROPOSED and vectors.is_numeric(
             kernel.transitions.entries
         )
         self._queue = sorted(self._entry(target, False) for target in range(kernel.size))
@@ -100,24 +100,24 @@ class _Bounds:
             return -math.inf, target, None
         kernel = self._kernel
         checkpoint("bounding travel times to state", target, kernel.size)
-        goal, allowed = arrays.marked(kernel.size, target), kernel.owners != target
-        choices = approach(kernel, goal, allowed)[1]
+        targets, allowed = vectors.marked(kernel.size, target), kernel.owners != target
+        choices = attractor(kernel, targets, allowed)[1]
         if optimised:
-            steps = arrays.filled(kernel.choice_count, ONE)
+            steps = vectors.filled(kernel.choice_count, ONE)
             choices = propose(kernel, steps, choices, allowed, Search(-1))
-        bound = _upper_bound(kernel.following(choices).transitions, goal)
+        bound = _upper_bound(kernel.following(choices).transitions, targets)
         return -bound, target, choices if optimised else None
 
 
-def _upper_bound(chain: Sparse, goal: Mask) -> float:
-    """A whole number of units that the times to `goal` stay below, or infinity.
+def _upper_bound(chain: Sparse, targets: Mask) -> float:
+    """A whole number of units that the times to `targets` stay below, or infinity.
 
     Floats suggest times u; if u >= 1 + P u holds exactly, the true times are below u.
     """
-    chain = chain.keeping(~goal[chain.rows])
-    times = solve_floating(chain.to_scipy(), (~goal).astype(float))
+    chain = chain.keeping(~targets[chain.rows])
+    times = solve_floating(chain.to_scipy(), (~targets).astype(float))
     if times is None or not (np.abs(times) < 1e12).all():
         return math.inf
     guess = np.ceil(np.abs(times) * (_UNIT + 64)).astype(np.int64).astype(object)
-    proved = (guess >= chain.dot(guess) + _UNIT)[~goal].all()
+    proved = (guess >= chain.dot(guess) + _UNIT)[~targets].all()
     return int(guess.max()) if proved else math.inf

@@ -5,24 +5,25 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
-from exactmdp.algebra import linear, quotients
-from exactmdp.algebra.arrays import Indices, Mask, Vector
-from exactmdp.algebra.domain import Constraint, Domain
 from exactmdp.algebra.rationals import ONE
-from exactmdp.algebra.reading import Symbols
+from exactmdp.algebra.real.domain import Constraint, Domain
 from exactmdp.algebra.scalars import RationalFunction, Scalar
-from exactmdp.algebra.text import short_text
+from exactmdp.algebra.text.inputs import Symbols
+from exactmdp.algebra.text.printing import short_text
+from exactmdp.arrays import denominators
+from exactmdp.arrays.vectors import Indices, Mask, Vector
 from exactmdp.criteria.base import Criterion, Outcome, Search
 from exactmdp.criteria.discounting import factor_of_rate, read_discount, within_unit_interval
-from exactmdp.criteria.iteration import iterate
-from exactmdp.criteria.levels import Level
-from exactmdp.criteria.proposal import starting_policy
 from exactmdp.errors import ExactMDPError
+from exactmdp.linear import systems
+from exactmdp.markov.kernel import Kernel
 from exactmdp.model.definition import Definition
 from exactmdp.model.distributions import checked_substitution
 from exactmdp.model.parameters import Values
-from exactmdp.model.policies import Schedule, stationary
-from exactmdp.structure.kernel import Kernel
+from exactmdp.model.policies import Schedule, require_stationary
+from exactmdp.solvers.levels import Level
+from exactmdp.solvers.policy_iteration import iterate
+from exactmdp.solvers.warm_start import warm_start
 
 
 @dataclass(frozen=True)
@@ -70,26 +71,26 @@ class Discounted(Criterion):
 
     def level(self, kernel: Kernel, chain: Kernel) -> Level:
         factor = self.factor
-        values, denominator = linear.solve_unreduced(
+        values, denominator = systems.solve_unreduced(
             chain.transitions.scaled(factor), chain.rewards
         )
         if isinstance(denominator, RationalFunction):
             # Only a reduced denominator is sure to have no zero in the domain, as margins need.
-            values, denominator = quotients.divided(values, denominator), ONE
+            values, denominator = denominators.divided(values, denominator), ONE
         return Level(values, kernel.rewards, factor, denominator=denominator)
 
     def evaluate(self, model: Definition, policy: Schedule, domain: Domain) -> Outcome:
-        level = self.level(model.kernel, model.kernel.mixing(stationary(policy)))
+        level = self.level(model.kernel, model.kernel.mixing(require_stationary(policy)))
         return Outcome(level.numerators, denominator=level.denominator)
 
     def optimise(self, model: Definition, search: Search) -> Outcome:
         kernel = model.kernel
 
-        def judge(choices: Indices, rivals: Mask) -> list[Level]:
+        def evaluate_policy(choices: Indices, candidates_left: Mask) -> list[Level]:
             return [self.level(kernel, kernel.following(choices))]
 
-        start = starting_policy(kernel, self.factor, search)
-        best = iterate(kernel, judge, start, kernel.every_choice(), search)
+        start = warm_start(kernel, self.factor, search)
+        best = iterate(kernel, evaluate_policy, start, kernel.every_choice(), search)
         return Outcome(
             best.levels[0].numerators,
             denominator=best.levels[0].denominator,
@@ -98,5 +99,5 @@ class Discounted(Criterion):
             margins=best.margins,
         )
 
-    def action_values(self, model: Definition, outcome: Outcome, domain: Domain) -> Vector:
+    def q_values(self, model: Definition, outcome: Outcome, domain: Domain) -> Vector:
         return model.kernel.look_ahead(outcome.values, self.factor)

@@ -6,10 +6,10 @@ from typing import Any
 
 from flint import fmpq
 
-from exactmdp.algebra.domain import Constraint
-from exactmdp.algebra.reading import Symbols, read_scalar
+from exactmdp.algebra.real.domain import Constraint
 from exactmdp.algebra.scalars import RationalFunction, Scalar
-from exactmdp.algebra.text import short_text
+from exactmdp.algebra.text.inputs import Symbols, read_scalar
+from exactmdp.algebra.text.printing import short_text
 from exactmdp.errors import ExactMDPError, located
 from exactmdp.model.draft import refuse_rate_as_discount
 

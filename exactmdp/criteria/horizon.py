@@ -9,22 +9,22 @@ from typing import Any
 
 import numpy as np
 
-from exactmdp.algebra import arrays
-from exactmdp.algebra.arrays import Vector
-from exactmdp.algebra.domain import Constraint, Domain
 from exactmdp.algebra.rationals import ONE
-from exactmdp.algebra.reading import Symbols, read_scalar
+from exactmdp.algebra.real.domain import Constraint, Domain
 from exactmdp.algebra.scalars import Scalar
-from exactmdp.algebra.text import short_text
+from exactmdp.algebra.text.inputs import Symbols, read_scalar
+from exactmdp.algebra.text.printing import short_text
+from exactmdp.arrays import vectors
+from exactmdp.arrays.vectors import Vector
 from exactmdp.criteria.base import Criterion, Outcome, Search
 from exactmdp.criteria.discounting import read_discount, within_unit_interval
-from exactmdp.criteria.induction import Induction, Step, best_over_steps
 from exactmdp.errors import ExactMDPError, TooLargeError, counted, located, quoted
 from exactmdp.model.definition import Definition
 from exactmdp.model.distributions import checked_substitution
 from exactmdp.model.parameters import Values, defined
 from exactmdp.model.policies import Schedule
 from exactmdp.progress import checkpoint
+from exactmdp.solvers.backward_induction import Induction, Step, best_over_steps
 
 MAX_STEPS = 1_000_000
 
@@ -55,7 +55,7 @@ class FiniteHorizon(Criterion):
             return {s: read_scalar(r, symbols) for s, r in (self.terminal_rewards or {}).items()}
 
     def final_values(self, model: Definition) -> Vector:
-        result, given = arrays.filled(model.kernel.size), np.zeros(model.kernel.size, dtype=bool)
+        result, given = vectors.filled(model.kernel.size), np.zeros(model.kernel.size, dtype=bool)
         for state, reward in self._final({}).items():
             with located("terminal rewards"):
                 states = model.select([state])
@@ -102,8 +102,8 @@ class FiniteHorizon(Criterion):
         induction = Induction(kernel, self.factor, self.final_values(model))
         for step in reversed(range(self.steps)):
             checkpoint("backward induction, step", self.steps - step, self.steps)
-            worth = induction.look_ahead()
-            induction.numerators = policy[step].dot(worth) if isinstance(policy, tuple) else worth
+            q = induction.look_ahead()
+            induction.numerators = policy[step].dot(q) if isinstance(policy, tuple) else q
             if trace is not None:
                 trace.append(induction.step(induction.numerators, np.arange(kernel.size)))
         return induction.outcome()
@@ -117,7 +117,7 @@ class FiniteHorizon(Criterion):
         # Later steps can differ in states that the first step's values do not depend on.
         return [*self.answer(outcome), *(tied.tobytes() for tied in outcome.tied)]
 
-    def action_values(self, model: Definition, outcome: Outcome, domain: Domain) -> Vector:
+    def q_values(self, model: Definition, outcome: Outcome, domain: Domain) -> Vector:
         if self.steps == 0 or outcome.following is None:
             return outcome.values[model.kernel.owners]
-        return model.kernel.look_ahead(arrays.vector(outcome.following), self.factor)
+        return model.kernel.look_ahead(vectors.vector(outcome.following), self.factor)

@@ -8,21 +8,21 @@ from functools import cache
 
 import numpy as np
 
-from exactmdp.algebra import arrays
-from exactmdp.algebra.arrays import Mask, Vector
-from exactmdp.algebra.domain import Domain
 from exactmdp.algebra.extended import BySign, Value, infinite_unless_zero
-from exactmdp.algebra.order import measured, signs
 from exactmdp.algebra.rationals import ONE, sign
+from exactmdp.algebra.real.domain import Domain
+from exactmdp.algebra.real.order import measured, signs
 from exactmdp.algebra.scalars import RationalFunction, Scalar
+from exactmdp.arrays import vectors
+from exactmdp.arrays.vectors import Mask, Vector
 from exactmdp.criteria.average import Average
 from exactmdp.criteria.base import Criterion, Outcome, Search
-from exactmdp.criteria.iteration import margins_of
+from exactmdp.markov.kernel import Kernel
+from exactmdp.markov.long_run import LongRun
+from exactmdp.markov.reachability import can_reach
 from exactmdp.model.definition import Definition
-from exactmdp.model.policies import Schedule, stationary
-from exactmdp.structure.kernel import Kernel
-from exactmdp.structure.long_run import LongRun
-from exactmdp.structure.reachability import can_reach
+from exactmdp.model.policies import Schedule, require_stationary
+from exactmdp.solvers.policy_iteration import margins_of
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Total(Criterion):
         return f"total {noun}"
 
     def evaluate(self, model: Definition, policy: Schedule, domain: Domain) -> Outcome:
-        chain = model.kernel.mixing(stationary(policy))
+        chain = model.kernel.mixing(require_stationary(policy))
         long_run = LongRun(chain.transitions)
         gain, bias = long_run.gain_and_bias(chain.rewards)
         values = _totals(gain, bias, domain)
@@ -48,7 +48,7 @@ class Total(Criterion):
         best = Average().optimise(model, search)
         assert best.gain is not None and best.bias is not None
         directions = signs(measured(search.order, best.gain))
-        values = arrays.vector(map(infinite_unless_zero, directions.tolist(), best.bias))
+        values = vectors.vector(map(infinite_unless_zero, directions.tolist(), best.bias))
         margins = margins_of(best.gain, ONE)
         tied = best.tied[0].copy()
         # Where the total is infinite, any choice whose own total is the same infinity ties.
@@ -64,7 +64,7 @@ class Total(Criterion):
             cesaro=_cesaro(chain, LongRun(chain.transitions), values, best.bias),
         )
 
-    def action_values(self, model: Definition, outcome: Outcome, domain: Domain) -> Vector:
+    def q_values(self, model: Definition, outcome: Outcome, domain: Domain) -> Vector:
         assert outcome.gain is not None and outcome.bias is not None
         rates = model.kernel.transitions.dot(outcome.gain)
         return _totals(rates, model.kernel.look_ahead(outcome.bias), domain)
@@ -83,10 +83,10 @@ def _totals(rates: Vector, finite: Vector, domain: Domain) -> Vector:
         known = sign_throughout(rate)
         return infinite_unless_zero(known, value) if known else BySign(rate, value)
 
-    return arrays.vector(map(total, rates, finite))
+    return vectors.vector(map(total, rates, finite))
 
 
 def _cesaro(chain: Kernel, long_run: LongRun, values: Vector, bias: Vector) -> Mask:
     """The states with a finite total that can reach a class whose partial sums oscillate."""
-    finite = ~arrays.infinite(values)
+    finite = ~vectors.infinite(values)
     return can_reach(chain, long_run.oscillating(bias)) & finite if finite.any() else finite

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from exactmdp.algebra.text import constraint_text, exact_text
+from exactmdp.algebra.text.printing import constraint_text, exact_text
 from exactmdp.errors import ExactMDPError
 from exactmdp.model import parameters
 from exactmdp.model.definition import Definition

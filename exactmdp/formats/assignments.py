@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from exactmdp.algebra.rationals import printed_floats
 from exactmdp.errors import ExactMDPError, located
 from exactmdp.formats.files import read_text
-from exactmdp.formats.tables import read_sheet
-from exactmdp.formats.tree import parse_tree
+from exactmdp.formats.native.tree import parse_tree
+from exactmdp.formats.tables.reader import read_sheet
 from exactmdp.model.policy_arrays import Token
 from exactmdp.model.tables.cells import Row, Sheet, unused_lines
 from exactmdp.model.tables.headings import ROLES, column_key, find_header, unused_columns

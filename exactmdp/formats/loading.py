@@ -9,18 +9,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from exactmdp import progress
-from exactmdp.algebra.reading import Symbols, read_name
+from exactmdp.algebra.text.inputs import Symbols, read_name
 from exactmdp.errors import ExactMDPError, TooLargeError, listed, located, quoted
 from exactmdp.formats.annotation import find_annotation
 from exactmdp.formats.cassandra import looks_like_cassandra
 from exactmdp.formats.files import PathLike, as_path, read_text
 from exactmdp.formats.source import Settings, Source
-from exactmdp.formats.workbooks import WORKBOOK_SUFFIXES
+from exactmdp.formats.tables.workbooks import WORKBOOK_SUFFIXES
 from exactmdp.model.chain import MarkovChain
 from exactmdp.model.definition import Definition
 from exactmdp.model.mdp import MDP
 from exactmdp.model.parameters import one_or_many
+from exactmdp.progress import time_limit as limited
 
 PRISM_SUFFIXES = (".prism", ".pm", ".nm")
 _OTHER_PRISM_SUFFIXES = (".sm", ".mdp", ".pomdp", ".dtmc", ".ctmc")
@@ -51,7 +51,7 @@ def load(
     """
     options = {"counts": counts, "sheet": sheet, "rewards": rewards, "max_states": max_states}
     settings = settings_for(values, free, terminal=one_or_many(terminal), start=start, **options)
-    with progress.time_limit(time_limit):
+    with limited(time_limit):
         return load_with(as_path(path), settings)
 
 
@@ -133,8 +133,8 @@ def _definition(path: Path, settings: Settings) -> Definition:
         if definition.kernel.size > (settings.max_states or definition.kernel.size):
             raise TooLargeError(f"the model has more than {settings.max_states:,} states")
         return definition
-    from exactmdp.prism.parser import parse_model
-    from exactmdp.prism.space import StateSpace
+    from exactmdp.formats.prism.parser import parse_model
+    from exactmdp.statespace.builder import StateSpace
 
     refuse_idle_options(suffix, settings)
     program = parse_model(text := read_text(path))
@@ -143,13 +143,15 @@ def _definition(path: Path, settings: Settings) -> Definition:
 
 
 def _source(path: Path, suffix: str, settings: Settings) -> Source:
-    from exactmdp.formats import cassandra, drn, native, tables, tree
+    from exactmdp.formats import cassandra, drn
+    from exactmdp.formats.native import reader, tree
+    from exactmdp.formats.tables import reader as tables
 
     if suffix in (".yaml", ".yml", ".json"):
         root = tree.parse_tree(read_text(path), suffix == ".json")
         is_table = isinstance(root.value, list)
         refuse_idle_options(suffix, settings, is_table)
-        return tables.read_list(root, settings) if is_table else native.read_model(root)
+        return tables.read_list(root, settings) if is_table else reader.read_model(root)
     refuse_idle_options(suffix, settings, is_table=suffix not in (".mdp", ".drn"))
     if suffix == ".mdp":
         return cassandra.read_cassandra(read_text(path))

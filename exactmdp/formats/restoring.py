@@ -12,8 +12,8 @@ from unicodedata import normalize
 
 import numpy as np
 
-from exactmdp.algebra import arrays
-from exactmdp.algebra.sparse import Sparse
+from exactmdp.arrays import vectors
+from exactmdp.arrays.sparse import Sparse
 from exactmdp.errors import listed, located
 from exactmdp.formats.annotation import ABOUT
 from exactmdp.formats.identifiers import label_words
@@ -73,7 +73,7 @@ def restored_numbered(
         start = annotation.get("start", {})
         exported = _mask(model, start) if start else written.get("init")
     if exported is None:
-        exported = arrays.marked(model.kernel.size, [model.index(name) for name in names])
+        exported = vectors.marked(model.kernel.size, [model.index(name) for name in names])
     labels = _labels_in_file(model, names, written)
     initial = model.labels.get("init", np.zeros_like(exported))
     if np.array_equal(initial, exported) or (not start and "init" not in written and initial.all()):
@@ -108,7 +108,7 @@ def _has_all(model: Definition, states: Any) -> bool:
 
 
 def _mask(model: Definition, states: Any) -> Any:
-    return arrays.marked(model.kernel.size, [*map(model.index, states)])
+    return vectors.marked(model.kernel.size, [*map(model.index, states)])
 
 
 def _noting(model: Definition, note: str) -> Definition:
@@ -119,7 +119,7 @@ def _with_the_rest(model: Definition, annotation: Annotation, start: Annotation)
     reader, renamed = Reader(model.fixed, model.symbols), annotation.get("actions", {})
     model = replace(
         model,
-        actions=arrays.mapped(lambda action: renamed.get(action, action), model.actions),
+        actions=vectors.mapped(lambda action: renamed.get(action, action), model.actions),
         is_cost=model.is_cost or annotation.get("costs", False),
         about={key: annotation[key] for key in ABOUT if key in annotation},
     )
@@ -145,7 +145,7 @@ def _with_terminal(model: Definition, names: list[str]) -> Definition:
     sources, targets = kernel.edges()
     busy = np.diff(kernel.choice_starts) > 1
     busy[sources[sources != targets]] = True
-    busy[kernel.owners[arrays.nonzero(kernel.rewards)]] = True
+    busy[kernel.owners[vectors.nonzero(kernel.rewards)]] = True
     if (claimed & busy).any():
         edited = listed(model.named(np.flatnonzero(claimed & busy)))
         model = _noting(model, f"In the file, {edited} now moves or pays, so it is not terminal.")

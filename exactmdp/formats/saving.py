@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from pathlib import Path
 
-from exactmdp.algebra.parsing import NAME, parse_scalar
 from exactmdp.algebra.scalars import variable
+from exactmdp.algebra.text.parsing import NAME, parse_scalar
 from exactmdp.errors import ExactMDPError, listed, located, quoted
 from exactmdp.formats.files import PathLike, as_path, write_file
 from exactmdp.formats.identifiers import Written
@@ -76,16 +76,18 @@ def _check_names(model: Definition) -> None:
 
 
 def _written(model: Definition, defaults: Values, suffix: str) -> Written:
-    from exactmdp.formats import drn, native_out, prism_out
+    from exactmdp.formats import drn
+    from exactmdp.formats.native import writer
+    from exactmdp.formats.prism.writer import write_prism
 
     if suffix in (".yaml", ".yml"):
-        return native_out.write_yaml(model, defaults)
+        return writer.write_yaml(model, defaults)
     if suffix == ".json":
-        return native_out.write_json(model, defaults)
+        return writer.write_json(model, defaults)
     if suffix == ".csv":
-        return native_out.write_csv(model)
+        return writer.write_csv(model)
     if suffix == ".drn":
         return drn.write_drn(model)
     if suffix in PRISM_SUFFIXES:
-        return prism_out.write_prism(model, defaults)
+        return write_prism(model, defaults)
     raise ExactMDPError("the file's ending must be .yaml, .json, .csv, .drn or .prism")

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
-from exactmdp.algebra.parsing import NAME
-from exactmdp.algebra.reading import Symbols
 from exactmdp.algebra.scalars import Scalar, names_in
+from exactmdp.algebra.text.inputs import Symbols
+from exactmdp.algebra.text.parsing import NAME
 from exactmdp.errors import ExactMDPError, listed, located, quoted, unknown_name
 from exactmdp.model.definition import Definition
 from exactmdp.model.distributions import Reader, checked_substitution

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from exactmdp.errors import ExactMDPError, quoted
-from exactmdp.model import drafting
+from exactmdp.markov.chain_matrices import ChainMatrices
+from exactmdp.model import from_python
 from exactmdp.model.mdp import MDP, finished, rewards_or_costs
 from exactmdp.model.selections import listed_states
 from exactmdp.model.tables.cells import Estimates
 from exactmdp.model.tables.weights import refuse_transposed
 from exactmdp.model.views import StateMap, state_values
-from exactmdp.structure.chain_matrices import ChainMatrices
 
 
 class MarkovChain(MDP):
@@ -39,7 +39,7 @@ class MarkovChain(MDP):
         counts: bool = False,
     ) -> None:
         terminal, paid = listed_states(terminal), rewards_or_costs(rewards, costs)
-        draft = drafting.from_chain(matrix, paid, states, terminal, counts)
+        draft = from_python.from_chain(matrix, paid, states, terminal, counts)
         try:
             self._hold(finished(draft, terminal, assume, start, costs is not None))
         except ExactMDPError:

@@ -10,19 +10,19 @@ from unicodedata import normalize
 
 import numpy as np
 
-from exactmdp.algebra import arrays, indexing
-from exactmdp.algebra.arrays import Indices, Mask, Vector
-from exactmdp.algebra.domain import Constraint, Domain
 from exactmdp.algebra.rationals import ONE
-from exactmdp.algebra.reading import Symbols
+from exactmdp.algebra.real.domain import Constraint, Domain
 from exactmdp.algebra.scalars import Scalar, names_in
-from exactmdp.algebra.sparse import Sparse
+from exactmdp.algebra.text.inputs import Symbols
+from exactmdp.arrays import indexing, vectors
+from exactmdp.arrays.sparse import Sparse
+from exactmdp.arrays.vectors import Indices, Mask, Vector
 from exactmdp.errors import ExactMDPError, unknown_name
+from exactmdp.markov.kernel import Kernel
 from exactmdp.model import parameters
 from exactmdp.model.distributions import checked_substitution, substituted_rows, substituted_vector
 from exactmdp.model.parameters import Values
 from exactmdp.model.selections import as_mask, listed_states
-from exactmdp.structure.kernel import Kernel
 
 CHAIN_ACTION = "go"
 
@@ -148,7 +148,7 @@ class Definition:
     def domain(self) -> Domain:
         constraints = [*self.assumptions, *parameters.symbol_assumptions(self.symbols)]
         if self.names:
-            constraints += parameters.positive(arrays.distinct(self.kernel.transitions.entries)[0])
+            constraints += parameters.positive(vectors.distinct(self.kernel.transitions.entries)[0])
             constraints += parameters.positive([] if self.start is None else self.start.entries)
             constraints += parameters.defined(self.kernel.scalars)
         return parameters.checked_domain(constraints)
@@ -188,13 +188,16 @@ class Definition:
 
     def without_rewards(self) -> Definition:
         kernel = self.kernel
-        bare = Kernel(kernel.choice_starts, kernel.transitions, arrays.filled(kernel.choice_count))
+        bare = Kernel(kernel.choice_starts, kernel.transitions, vectors.filled(kernel.choice_count))
         return replace(self, kernel=bare, start=None)
 
     def under(self, weights: Sparse) -> Definition:
         """The chain of a policy."""
-        actions = arrays.filled(self.kernel.size, CHAIN_ACTION)
-        assumptions = (*self.assumptions, *parameters.positive(arrays.distinct(weights.entries)[0]))
+        actions = vectors.filled(self.kernel.size, CHAIN_ACTION)
+        assumptions = (
+            *self.assumptions,
+            *parameters.positive(vectors.distinct(weights.entries)[0]),
+        )
         if self.names:  # actions that the policy does not take still bound the parameters
             assumptions += self.domain.constraints
         kernel = self.kernel.mixing(weights)

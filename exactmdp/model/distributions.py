@@ -8,17 +8,17 @@ from typing import Any, cast
 
 from flint import fmpq
 
-from exactmdp.algebra import arrays
-from exactmdp.algebra.arrays import Mask, Vector
-from exactmdp.algebra.parsing import check_substitution
 from exactmdp.algebra.rationals import (
     ONE,
     ZERO,
 )
-from exactmdp.algebra.reading import Symbols, read_scalar
 from exactmdp.algebra.scalars import Scalar, names_in, substituted
-from exactmdp.algebra.sparse import Sparse
-from exactmdp.algebra.text import decimal_text, short_text
+from exactmdp.algebra.text.inputs import Symbols, read_scalar
+from exactmdp.algebra.text.parsing import check_substitution
+from exactmdp.algebra.text.printing import decimal_text, short_text
+from exactmdp.arrays import vectors
+from exactmdp.arrays.sparse import Sparse
+from exactmdp.arrays.vectors import Mask, Vector
 from exactmdp.errors import ExactMDPError, listed
 from exactmdp.model.rounding import Rounding, mended
 
@@ -112,7 +112,7 @@ def checked_substitution(value: Scalar, values: Mapping[str, Scalar]) -> Scalar:
 
 
 def substituted_vector(entries: Vector, values: Mapping[str, Scalar]) -> Vector:
-    return arrays.mapped(lambda entry: checked_substitution(entry, values), entries)
+    return vectors.mapped(lambda entry: checked_substitution(entry, values), entries)
 
 
 def substituted_rows(
@@ -120,12 +120,12 @@ def substituted_rows(
 ) -> tuple[Sparse, Mask]:
     """Distributions with values put in and zeros dropped, and which entries were kept."""
     entries = substituted_vector(rows.entries, values)
-    negative = arrays.mapped(lambda p: isinstance(p, fmpq) and p.p < 0, entries, bool)
+    negative = vectors.mapped(lambda p: isinstance(p, fmpq) and p.p < 0, entries, bool)
     if negative.any():
         first = int(negative.argmax())
         raise ExactMDPError(
             f"{place(int(rows.rows[first]))}: the probability {short_text(rows.entries[first])} "
             f"would be {short_text(entries[first])}; choose values that keep it from being negative"
         )
-    kept = arrays.nonzero(entries)
+    kept = vectors.nonzero(entries)
     return rows.with_entries(entries).keeping(kept), kept

@@ -11,19 +11,19 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
-from exactmdp.algebra import arrays, indexing
-from exactmdp.algebra.domain import Constraint
-from exactmdp.algebra.parsing import parse_scalar
 from exactmdp.algebra.rationals import ONE, ZERO, printed_floats
+from exactmdp.algebra.real.domain import Constraint
 from exactmdp.algebra.scalars import Scalar
-from exactmdp.algebra.sparse import Sparse
+from exactmdp.algebra.text.parsing import parse_scalar
+from exactmdp.arrays import indexing, vectors
+from exactmdp.arrays.sparse import Sparse
 from exactmdp.errors import ExactMDPError, RepairWarning, counted, located, quoted, unknown_name
+from exactmdp.markov.kernel import Kernel
 from exactmdp.model import parameters
 from exactmdp.model.definition import Definition
 from exactmdp.model.distributions import Reader
 from exactmdp.model.rounding import Rounding
 from exactmdp.progress import checkpoint
-from exactmdp.structure.kernel import Kernel
 
 
 @dataclass(slots=True)
@@ -150,14 +150,14 @@ class Draft:
                 raise ExactMDPError("it must lie between 0 and 1, such as 9/10")
         with located(self._section("labels")):
             labels = {
-                name: arrays.marked(len(states), [_index(state, indices) for state in members])
+                name: vectors.marked(len(states), [_index(state, indices) for state in members])
                 for name, members in self.labels.items()
             }
         return Definition(
             kernel=branches.kernel(),
             states=states,
-            actions=arrays.vector(branches.actions),
-            terminal=arrays.marked(len(states), [indices[state] for state in ended]),
+            actions=vectors.vector(branches.actions),
+            terminal=vectors.marked(len(states), [indices[state] for state in ended]),
             start=start,
             assumptions=assumptions,
             symbols=reader.symbols,
@@ -310,10 +310,10 @@ class _Branches:
         transitions = Sparse(
             indexing.starts_of(self.branch_counts),
             np.array(self.targets, dtype=np.intp),
-            arrays.vector(self.probabilities),
+            vectors.vector(self.probabilities),
             len(self.indices),
         )
-        rewards = arrays.vector(self.rewards)
+        rewards = vectors.vector(self.rewards)
         if self.rewards_vary:
             return Kernel.with_branch_rewards(starts, transitions, rewards)
         return Kernel(starts, transitions, rewards[transitions.starts[:-1]])

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from exactmdp.algebra import arrays
-from exactmdp.algebra.reading import Symbols
 from exactmdp.algebra.scalars import variable
+from exactmdp.algebra.text.inputs import Symbols
+from exactmdp.arrays import vectors
 from exactmdp.errors import ExactMDPError, counted, quoted, unknown_name
-from exactmdp.model import drafting, parameters
+from exactmdp.model import from_python, parameters
 from exactmdp.model.definition import Definition
 from exactmdp.model.display import Displayed
 from exactmdp.model.distributions import Reader
@@ -48,7 +48,7 @@ class MDP(Displayed):
         costs: Mapping[Any, Any] | None = None,
         start: Any = None,
     ) -> None:
-        draft = drafting.from_dicts(transitions, rewards_or_costs(rewards, costs))
+        draft = from_python.from_dicts(transitions, rewards_or_costs(rewards, costs))
         self._hold(finished(draft, terminal, assume, start, costs is not None))
 
     @classmethod
@@ -74,7 +74,7 @@ class MDP(Displayed):
         if not isinstance(costs, bool | np.bool_):
             raise ExactMDPError("with rows, give costs=True to say that their last item is a cost")
         terminal = listed_states(terminal)
-        draft = drafting.from_rows(rows, terminal, counts)
+        draft = from_python.from_rows(rows, terminal, counts)
         return MDP._of(finished(draft, terminal, assume, start, costs))
 
     @staticmethod
@@ -94,7 +94,7 @@ class MDP(Displayed):
         Rewards have a row for each state and a column for each action, or are one for each
         state, or map each action to a vector or to a matrix by state and next state.
         """
-        draft = drafting.from_matrices(
+        draft = from_python.from_matrices(
             transitions, rewards_or_costs(rewards, costs), states, actions, costs is not None
         )
         return MDP._of(finished(draft, terminal, assume, start, costs is not None))
@@ -144,7 +144,7 @@ class MDP(Displayed):
     @property
     def domain(self) -> Any:
         """Where every written probability is positive and every assumption holds."""
-        from exactmdp.algebra.symbolic import domain_condition
+        from exactmdp.algebra.text.symbolic import domain_condition
 
         return domain_condition(self._definition.domain, self._definition.symbols)
 
@@ -194,9 +194,9 @@ class MDP(Displayed):
             return self._matrix(kernel.transitions.dense())
         if action not in self.all_actions:
             raise ExactMDPError(unknown_name("action", action, self.all_actions))
-        taken = arrays.mapped(lambda name: name == action, definition.actions, bool)
+        taken = vectors.mapped(lambda name: name == action, definition.actions, bool)
         choices = np.flatnonzero(taken | definition.terminal[kernel.owners])
-        table = arrays.filled((kernel.size, kernel.size))
+        table = vectors.filled((kernel.size, kernel.size))
         table[kernel.owners[choices]] = kernel.transitions.take(choices).dense()
         return self._matrix(table)
 
@@ -204,7 +204,7 @@ class MDP(Displayed):
         """Expected rewards: a row for each state and a column for each of `all_actions`."""
         columns = {action: column for column, action in enumerate(self.all_actions)}
         definition = self._definition
-        table = arrays.filled((definition.kernel.size, len(columns)))
+        table = vectors.filled((definition.kernel.size, len(columns)))
         for state in range(definition.kernel.size):
             for action, choice in definition.choices_by_action(state).items():
                 table[state, columns[action]] = definition.kernel.rewards[choice]
@@ -243,8 +243,8 @@ class MDP(Displayed):
     def _sympy(self, value: Any) -> Any:
         return converted(value, self._definition.symbols)
 
-    def _matrix(self, table: arrays.Vector) -> Any:
-        from exactmdp.algebra.symbolic import to_matrix
+    def _matrix(self, table: vectors.Vector) -> Any:
+        from exactmdp.algebra.text.symbolic import to_matrix
 
         return to_matrix(table, self._definition.symbols)
 

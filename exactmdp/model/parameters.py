@@ -7,15 +7,15 @@ from typing import Any
 
 from flint import fmpq
 
-from exactmdp.algebra.domain import Constraint, Domain
-from exactmdp.algebra.reading import Symbols, read_comparisons, read_name, read_scalar
+from exactmdp.algebra.real.domain import Constraint, Domain
 from exactmdp.algebra.scalars import (
     RationalFunction,
     Scalar,
     denominator,
     variable,
 )
-from exactmdp.algebra.text import constraint_text, short_text
+from exactmdp.algebra.text.inputs import Symbols, read_comparisons, read_name, read_scalar
+from exactmdp.algebra.text.printing import constraint_text, short_text
 from exactmdp.errors import ExactMDPError, listed, located, quoted, unknown_name
 from exactmdp.model.distributions import checked_substitution
 

@@ -9,10 +9,10 @@ from typing import Any, NoReturn
 import numpy as np
 from flint import fmpq
 
-from exactmdp.algebra import arrays
-from exactmdp.algebra.arrays import Indices
 from exactmdp.algebra.rationals import ONE
-from exactmdp.algebra.sparse import Sparse
+from exactmdp.arrays import vectors
+from exactmdp.arrays.sparse import Sparse
+from exactmdp.arrays.vectors import Indices
 from exactmdp.errors import ExactMDPError, TooLargeError, listed, located, quoted
 from exactmdp.model.definition import Definition
 from exactmdp.model.distributions import Reader
@@ -61,10 +61,10 @@ class StepPolicy(Mapping[Any, Any]):
 def read_policy(definition: Definition, policy: Any, reader: Reader) -> Sparse:
     """A row for each state, with the probability of each of its choices."""
     first = dict(policy) if isinstance(policy, StepPolicy) else policy
-    return stationary(read_schedule(definition, first, reader, None))
+    return require_stationary(read_schedule(definition, first, reader, None))
 
 
-def stationary(policy: Schedule) -> Sparse:
+def require_stationary(policy: Schedule) -> Sparse:
     if isinstance(policy, tuple):
         raise ExactMDPError("a policy for each step needs a finite horizon; give a single policy")
     return policy
@@ -82,7 +82,7 @@ def read_schedule(
         )
     if policy is None or (isinstance(policy, str) and policy == "uniform"):
         counts, codes = np.unique(np.diff(kernel.choice_starts), return_inverse=True)
-        shares = arrays.vector(fmpq(1, count) for count in counts.tolist())[codes[kernel.owners]]
+        shares = vectors.vector(fmpq(1, count) for count in counts.tolist())[codes[kernel.owners]]
         choices = np.arange(kernel.choice_count)
         return Sparse(kernel.choice_starts, choices, shares, kernel.choice_count)
     with located("policy"):
@@ -166,7 +166,10 @@ def _unambiguous(definition: Definition, found: list[Schedule]) -> Schedule:
             if isinstance(first, tuple) and isinstance(other, tuple)
             else [(first, other)]
         )
-        if not all(np.array_equal(stationary(a).columns, stationary(b).columns) for a, b in pairs):
+        if not all(
+            np.array_equal(require_stationary(a).columns, require_stationary(b).columns)
+            for a, b in pairs
+        ):
             raise ExactMDPError(
                 f"the numbers may be the actions themselves, or places in their list "
                 f"({listed(definition.all_actions)}), and the two differ. Say which with "

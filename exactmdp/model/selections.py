@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from exactmdp.algebra.arrays import Mask
+from exactmdp.arrays.vectors import Mask
 from exactmdp.errors import ExactMDPError, counted, quoted
 
 

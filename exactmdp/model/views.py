@@ -10,13 +10,13 @@ from typing import Any, TypeVar
 import numpy as np
 from flint import fmpq
 
-from exactmdp.algebra import arrays
-from exactmdp.algebra.arrays import Vector
 from exactmdp.algebra.extended import Value
-from exactmdp.algebra.quotients import Quotients
 from exactmdp.algebra.rationals import to_float
-from exactmdp.algebra.reading import Symbols
-from exactmdp.algebra.text import shortened
+from exactmdp.algebra.text.inputs import Symbols
+from exactmdp.algebra.text.printing import shortened
+from exactmdp.arrays import vectors
+from exactmdp.arrays.denominators import OverDenominator
+from exactmdp.arrays.vectors import Vector
 from exactmdp.errors import ExactMDPError, quoted
 from exactmdp.model.definition import Definition
 
@@ -29,7 +29,7 @@ class UnknownStateError(ExactMDPError, KeyError):
 
 
 def converted(value: Value, symbols: Symbols) -> Any:
-    from exactmdp.algebra.symbolic import to_sympy
+    from exactmdp.algebra.text.symbolic import to_sympy
 
     return to_sympy(value, symbols)
 
@@ -53,7 +53,7 @@ class StateMap(Mapping[Any, T]):
         self,
         definition: Definition,
         at_index: Callable[[int], T],
-        exact: Vector | Quotients | None = None,
+        exact: Vector | OverDenominator | None = None,
     ) -> None:
         """`exact` has the same values before they are converted, where they are plain numbers."""
         self._definition, self._at_index, self._exact = definition, at_index, exact
@@ -80,7 +80,7 @@ class StateMap(Mapping[Any, T]):
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         """Floats in the order of the states; with `dtype=object`, the exact values."""
         if dtype is not None and np.dtype(dtype) == object:
-            return arrays.vector(self.values())
+            return vectors.vector(self.values())
         numbers = self.values() if self._exact is None else self._exact
         return np.array([*map(_as_float, numbers)], dtype=dtype)
 
@@ -121,6 +121,6 @@ class ActionMap(StateMap[Mapping[Any, Any]]):
 
 
 def state_values(
-    definition: Definition, values: Vector | Quotients, symbols: Symbols
+    definition: Definition, values: Vector | OverDenominator, symbols: Symbols
 ) -> StateMap[Any]:
     return StateMap(definition, lambda state: converted(values[state], symbols), values)

@@ -7,9 +7,9 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple, TypeGuard
 
-from exactmdp.algebra.domain import Domain
-from exactmdp.algebra.reading import Symbols
-from exactmdp.parametric.line import same_end
+from exactmdp.algebra.real.domain import Domain
+from exactmdp.algebra.text.inputs import Symbols
+from exactmdp.parametric.one_parameter import same_end
 from exactmdp.parametric.regions import Interval, Partition
 
 
@@ -53,7 +53,7 @@ class Branching:
 
     @cached_property
     def _outside(self) -> Any:
-        from exactmdp.algebra.symbolic import domain_condition
+        from exactmdp.algebra.text.symbolic import domain_condition
 
         return (~domain_condition(self._domain, self._symbols)).to_nnf(simplify=False)
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from exactmdp.criteria.problem import Problem
-from exactmdp.parametric.line import Line
+from exactmdp.parametric.one_parameter import IntervalSearch
 from exactmdp.parametric.regions import Partition
-from exactmdp.parametric.space import Space
+from exactmdp.parametric.several_parameters import RegionSearch
+from exactmdp.problem import Problem
 
 
 def partition_of(problem: Problem) -> Partition:
@@ -13,4 +13,8 @@ def partition_of(problem: Problem) -> Partition:
         return Partition.whole(problem.evaluated())
     if not problem.names:
         return Partition.whole(problem.optimised())
-    return Line(problem).partition() if len(problem.names) == 1 else Space(problem).partition()
+    return (
+        IntervalSearch(problem).partition()
+        if len(problem.names) == 1
+        else RegionSearch(problem).partition()
+    )

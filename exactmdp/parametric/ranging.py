@@ -7,20 +7,20 @@ from itertools import islice
 
 from flint import fmpq
 
-from exactmdp.algebra import arrays
 from exactmdp.algebra.extended import BySign, infinite_unless_zero
-from exactmdp.algebra.order import order_at
 from exactmdp.algebra.rationals import ONE, sign
-from exactmdp.algebra.roots import Real, rational_between
+from exactmdp.algebra.real.order import order_at
+from exactmdp.algebra.real.roots import Real, rational_between
 from exactmdp.algebra.scalars import Scalar
+from exactmdp.arrays import vectors
 from exactmdp.criteria.average import Blackwell, laurent_terms
 from exactmdp.criteria.base import Outcome
 from exactmdp.criteria.horizon import FiniteHorizon
-from exactmdp.parametric.line import Line, equal_at, roots_of, same_end
+from exactmdp.parametric.one_parameter import IntervalSearch, equal_at, roots_of, same_end
 from exactmdp.parametric.regions import Interval
 
 
-def stays_optimal(line: Line, best: Outcome, start: fmpq, segment: Interval) -> Interval:
+def stays_optimal(line: IntervalSearch, best: Outcome, start: fmpq, segment: Interval) -> Interval:
     """The part of `segment` around `start` throughout which the policy of `best` is optimal."""
     problem, criterion, kernel = line.problem, line.problem.criterion, line.problem.model.kernel
     steps = tuple(map(kernel.weights_of, best.choices))
@@ -36,7 +36,7 @@ def stays_optimal(line: Line, best: Outcome, start: fmpq, segment: Interval) -> 
     def attains(optimum: Outcome, point: Real, everywhere: bool) -> bool:
         order = order_at(line.name, point)
         if not isinstance(criterion, Blackwell):
-            values = arrays.vector(
+            values = vectors.vector(
                 infinite_unless_zero(sign(order.measure(v.rate)), v.finite)
                 if isinstance(v, BySign)
                 else v

@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from exactmdp.algebra.domain import Constraint
-from exactmdp.algebra.reading import Symbols
-from exactmdp.algebra.roots import Real, compare
+from exactmdp.algebra.real.domain import Constraint
+from exactmdp.algebra.real.roots import Real, compare
 from exactmdp.algebra.scalars import Point
+from exactmdp.algebra.text.inputs import Symbols
 from exactmdp.criteria.base import Outcome
 
 
@@ -37,7 +37,7 @@ class Interval:
     def to_set(self) -> Any:
         import sympy
 
-        from exactmdp.algebra.symbolic import real_to_sympy
+        from exactmdp.algebra.text.symbolic import real_to_sympy
 
         low = -sympy.oo if self.low is None else real_to_sympy(self.low)
         high = sympy.oo if self.high is None else real_to_sympy(self.high)
@@ -46,7 +46,7 @@ class Interval:
     def condition(self, symbols: Symbols, brief: bool = True) -> Any:
         import sympy
 
-        from exactmdp.algebra import symbolic
+        from exactmdp.algebra.text import symbolic
 
         variable = symbolic.symbol(self.name, symbols)
         if self.is_point and self.low is not None:
@@ -78,7 +78,7 @@ class Inequalities:
     def condition(self, symbols: Symbols, brief: bool = True) -> Any:
         import sympy
 
-        from exactmdp.algebra.symbolic import to_condition
+        from exactmdp.algebra.text.symbolic import to_condition
 
         parts = (part.essential if brief else part.proved for part in self.alternatives)
         return sympy.Or(*[to_condition(part, symbols) for part in parts])

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from exactmdp.algebra.order import AtPoint
+from exactmdp.algebra.real.order import AtPoint
 from exactmdp.algebra.scalars import Point, Scalar, value_at
 from exactmdp.criteria.base import Outcome
-from exactmdp.criteria.problem import Problem
-from exactmdp.criteria.targets import EndlessGainError
+from exactmdp.criteria.targets import NoOptimumError
 from exactmdp.model.parameters import values_text
+from exactmdp.problem import Problem
 
 
 def optimum_at(problem: Problem, point: Point) -> Outcome:
@@ -16,8 +16,8 @@ def optimum_at(problem: Problem, point: Point) -> Outcome:
         return problem.optimised(AtPoint(point))
     try:
         numeric = problem.substituted(point).optimised()
-    except EndlessGainError as error:
-        raise EndlessGainError(
+    except NoOptimumError as error:
+        raise NoOptimumError(
             f"at {values_text(point)}, {error}; or assume a range of values without such a loop"
         ) from None
     return problem.optimised(AtPoint(point), numeric.choices[0] if numeric.choices else None)

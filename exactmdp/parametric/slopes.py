@@ -13,22 +13,23 @@ from functools import cached_property
 import numpy as np
 from flint import fmpq
 
-from exactmdp.algebra import arrays, indexing, linear
-from exactmdp.algebra.arrays import Indices, Mask, Vector
-from exactmdp.algebra.domain import Domain
 from exactmdp.algebra.rationals import ONE, ZERO
+from exactmdp.algebra.real.domain import Domain
 from exactmdp.algebra.scalars import Point, Scalar, derivative, value_at
+from exactmdp.arrays import indexing, vectors
+from exactmdp.arrays.vectors import Indices, Mask, Vector
 from exactmdp.criteria.base import Search
 from exactmdp.criteria.discounted import Discounted
 from exactmdp.criteria.horizon import FiniteHorizon
-from exactmdp.criteria.iteration import iterate
-from exactmdp.criteria.levels import Level
-from exactmdp.criteria.problem import Problem
-from exactmdp.criteria.targets import EndlessGainError, Reach, RewardTo, optimise_open
-from exactmdp.parametric.line import Line, same_end, segments
+from exactmdp.criteria.targets import NoOptimumError, Reach, RewardTo, optimise_until_absorbed
+from exactmdp.linear import systems
+from exactmdp.markov.long_run import LongRun
+from exactmdp.parametric.one_parameter import IntervalSearch, same_end, segments
 from exactmdp.parametric.regions import Interval
+from exactmdp.problem import Problem
 from exactmdp.progress import checkpoint
-from exactmdp.structure.long_run import LongRun
+from exactmdp.solvers.levels import Level
+from exactmdp.solvers.policy_iteration import iterate
 
 UNDEFINED = math.nan
 
@@ -49,11 +50,11 @@ class Differentiator:
         self.best = self.numeric.optimised() if problem.policy is None else self.numeric.evaluated()
         self._visits: dict[int, tuple[Vector, Scalar]] = {}
 
-    def line(self, name: str) -> Line | None:
+    def line(self, name: str) -> IntervalSearch | None:
         """The problem with only `name` free, or `None` if nothing then depends on it."""
         others = {other: value for other, value in self.point.items() if other != name}
         problem = self.problem.substituted(others)
-        return Line(problem) if problem.names else None
+        return IntervalSearch(problem) if problem.names else None
 
     def segment(self, name: str) -> Interval:
         """How far `name` can move, alone, within the domain."""
@@ -80,17 +81,17 @@ class Differentiator:
         if not isinstance(criterion, Discounted) or self.best.tied[0].sum() > self.kernel.size:
             return None
         push = _Tangent(self, name).push(self.best.values, criterion.factor)[self.choices]
-        moved, result = arrays.nonzero(push), []
+        moved, result = vectors.nonzero(push), []
         for state in states.tolist():
             if state not in self._visits:
                 chain = self.kernel.following(self.choices).transitions
                 flow = chain.scaled(value_at(criterion.factor, self.point)).transposed()
-                self._visits[state] = linear.solve_unreduced(
-                    flow, arrays.indicator(arrays.marked(len(push), state))
+                self._visits[state] = systems.solve_unreduced(
+                    flow, vectors.indicator(vectors.marked(len(push), state))
                 )
             visits, scale = self._visits[state]
             result.append(sum(visits[moved] * push[moved], ZERO) / scale)
-        return arrays.vector(result)
+        return vectors.vector(result)
 
     def stationary(self, name: str) -> Vector:
         """For the chain of the optimal policy."""
@@ -116,18 +117,18 @@ class Differentiator:
         earned = set(self.problem.model.kernel.rewards[self.choices[recurrent]].tolist())
         if not self.problem.criterion.has_bias and earned != {ZERO}:
             return False
-        rivals = np.flatnonzero(~arrays.marked(self.kernel.choice_count, self.choices))
-        if not len(rivals):
+        candidates_left = np.flatnonzero(~vectors.marked(self.kernel.choice_count, self.choices))
+        if not len(candidates_left):
             return True
         gain, bias = np.asarray(self.best.gain), np.asarray(self.best.bias)
-        level = ~arrays.nonzero(Level(gain).advantages(self.kernel, rivals)[0])
+        level = ~vectors.nonzero(Level(gain).advantages(self.kernel, candidates_left)[0])
         if not level.any():
             return True
         uniform = len(self.long_run.classes.closed) == 1 or len(earned) == 1
-        gaps = Level(bias, self.kernel.rewards, offset=gain).advantages(self.kernel, rivals[level])[
-            0
-        ]
-        return uniform and bool(arrays.nonzero(gaps).all())
+        gaps = Level(bias, self.kernel.rewards, offset=gain).advantages(
+            self.kernel, candidates_left[level]
+        )[0]
+        return uniform and bool(vectors.nonzero(gaps).all())
 
     def _from_formulas(self, name: str, side: int) -> Slopes:
         line, here = self.line(name), {name: self.point[name]}
@@ -135,7 +136,7 @@ class Differentiator:
         segment = self.segment(name)
         end = segment.high if side > 0 else segment.low
         if same_end(end, here[name]):  # the domain has nothing on this side
-            return Slopes(*[arrays.filled(self.kernel.size, UNDEFINED)] * 2)
+            return Slopes(*[vectors.filled(self.kernel.size, UNDEFINED)] * 2)
         if line is not None:
             beside = line.stretch_beside(here[name], side, end)[1]
 
@@ -145,8 +146,8 @@ class Differentiator:
             return value_at(derivative(formula, name), here)
 
         return Slopes(
-            arrays.vector(map(slope, beside.values, self.best.values)),
-            arrays.vector(map(slope, np.asarray(beside.bias), np.asarray(self.best.bias))),
+            vectors.vector(map(slope, beside.values, self.best.values)),
+            vectors.vector(map(slope, np.asarray(beside.bias), np.asarray(self.best.bias))),
         )
 
 
@@ -157,11 +158,11 @@ class _Tangent:
         self.around, self.name = around, name
         self.kernel, self.best = around.kernel, around.best
         symbolic = around.problem.model.kernel
-        changes = arrays.mapped(self.slope, symbolic.transitions.entries)
+        changes = vectors.mapped(self.slope, symbolic.transitions.entries)
         self.transitions = symbolic.transitions.with_entries(changes).keeping(
-            arrays.nonzero(changes)
+            vectors.nonzero(changes)
         )
-        self.rewards = arrays.mapped(self.slope, symbolic.rewards)
+        self.rewards = vectors.mapped(self.slope, symbolic.rewards)
 
     def slope(self, value: Scalar) -> fmpq:
         return value_at(derivative(value, self.name), self.around.point)
@@ -188,30 +189,32 @@ class _Tangent:
         kernel = replace(self.kernel, rewards=self.push(self.best.values, criterion.factor))
         numeric = criterion.substituted(self.around.point)
 
-        def judge(choices: Indices, rivals: Mask) -> list[Level]:
+        def evaluate_policy(choices: Indices, candidates_left: Mask) -> list[Level]:
             return [numeric.level(kernel, kernel.following(choices))]
 
         return (
-            iterate(kernel, judge, self.around.choices, self.best.tied[0], search).levels[0].values
+            iterate(kernel, evaluate_policy, self.around.choices, self.best.tied[0], search)
+            .levels[0]
+            .values
         )
 
     def _stepwise(self, criterion: FiniteHorizon, search: Search) -> Vector:
         kernel, point = self.kernel, self.around.point
         final = criterion.final_values(self.around.problem.model)
-        values = arrays.mapped(lambda value: value_at(value, point), final)
-        slopes = arrays.mapped(self.slope, final)
+        values = vectors.mapped(lambda value: value_at(value, point), final)
+        slopes = vectors.mapped(self.slope, final)
         factor = value_at(criterion.factor, point)
         best_of = np.maximum if search.direction > 0 else np.minimum
         policy = self.around.problem.policy
         for weights in reversed(policy) if isinstance(policy, tuple) else ():
             checkpoint()
             change = self.push(values, criterion.factor) + kernel.transitions.dot(slopes) * factor
-            worth = kernel.look_ahead(values, factor)
+            q = kernel.look_ahead(values, factor)
             here = weights.with_entries(
-                arrays.mapped(lambda w: value_at(w, point), weights.entries)
+                vectors.mapped(lambda w: value_at(w, point), weights.entries)
             )
-            moving = weights.with_entries(arrays.mapped(self.slope, weights.entries))
-            values, slopes = here.dot(worth), here.dot(change) + moving.dot(worth)
+            moving = weights.with_entries(vectors.mapped(self.slope, weights.entries))
+            values, slopes = here.dot(q), here.dot(change) + moving.dot(q)
         for choices, tied in zip(reversed(self.best.choices), reversed(self.best.tied)):
             checkpoint()
             change = self.push(values, criterion.factor) + kernel.transitions.dot(slopes) * factor
@@ -223,20 +226,22 @@ class _Tangent:
 
     def _until_targets(self, criterion: Reach | RewardTo, search: Search) -> Vector:
         model, values = self.around.numeric.model, self.best.values
-        infinite = arrays.infinite(values)
-        push = self.transitions.dot(arrays.only(~infinite, values))
+        infinite = vectors.infinite(values)
+        push = self.transitions.dot(vectors.only(~infinite, values))
         if isinstance(criterion, Reach):
             settled = (values == ZERO) | (values == ONE)
         else:
             settled = infinite | criterion.goal(model)
-            push = push + arrays.mapped(
+            push = push + vectors.mapped(
                 self.slope, criterion.rewards(self.around.problem.model.kernel)
             )
         allowed = self.best.tied[0] & ~settled[self.kernel.owners]
         try:
-            slopes = optimise_open(model, push, arrays.filled(len(values)), allowed, search).values
-        except EndlessGainError:  # to this side a loop starts to pay, and there is no minimum
-            return arrays.filled(len(values), UNDEFINED)
+            slopes = optimise_until_absorbed(
+                model, push, vectors.filled(len(values)), allowed, search
+            ).values
+        except NoOptimumError:  # to this side a loop starts to pay, and there is no minimum
+            return vectors.filled(len(values), UNDEFINED)
         slopes[infinite] = UNDEFINED
         return slopes
 

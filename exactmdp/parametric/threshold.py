@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from exactmdp.algebra.arrays import Indices
 from exactmdp.algebra.polynomials import to_univariate
 from exactmdp.algebra.rationals import ONE, ZERO
-from exactmdp.algebra.roots import Real, real_roots
+from exactmdp.algebra.real.roots import Real, real_roots
 from exactmdp.algebra.scalars import RationalFunction, variable
+from exactmdp.arrays.vectors import Indices
 from exactmdp.criteria.discounted import Discounted
-from exactmdp.structure.kernel import Kernel
+from exactmdp.markov.kernel import Kernel
 
 
 def last_switch(kernel: Kernel, choices: Indices) -> Real:

@@ -4,11 +4,18 @@ from __future__ import annotations
 
 from typing import Any
 
+from exactmdp.documents.mathml import Html
+from exactmdp.documents.renderers import Latex, Markdown, Renderer, Text
 from exactmdp.model.display import MAX_ROWS
-from exactmdp.presentation import queries, results, steps, structure, studies, verdicts  # noqa: F401
+from exactmdp.presentation import (
+    models,  # noqa: F401
+    queries,  # noqa: F401
+    results,  # noqa: F401
+    sensitivities,  # noqa: F401
+    steps,  # noqa: F401
+    verdicts,  # noqa: F401
+)
 from exactmdp.presentation.registry import blocks_of, data_of
-from exactmdp.presentation.renderers import Latex, Markdown, Renderer, Text
-from exactmdp.presentation.typesetting import Html
 
 STYLES: dict[str, type[Renderer]] = {
     "text": Text,

@@ -7,23 +7,23 @@ from dataclasses import replace
 
 import numpy as np
 
-from exactmdp.algebra import arrays
-from exactmdp.algebra.arrays import Mask, Vector
 from exactmdp.algebra.rationals import ONE, ZERO
 from exactmdp.algebra.scalars import Scalar
+from exactmdp.analysis.results import Result
+from exactmdp.arrays import vectors
+from exactmdp.arrays.vectors import Mask, Vector
 from exactmdp.criteria.base import Criterion, Outcome
 from exactmdp.criteria.discounted import Discounted
 from exactmdp.criteria.horizon import FiniteHorizon
 from exactmdp.criteria.targets import Reach, RewardTo, TargetCriterion
 from exactmdp.criteria.total import Total
+from exactmdp.documents import columns, notation
+from exactmdp.documents.blocks import Block, Heading, Math, Paragraph, Table
 from exactmdp.errors import listed
+from exactmdp.markov.kernel import Kernel
+from exactmdp.markov.long_run import LongRun
+from exactmdp.markov.passage import prob0_and_prob1
 from exactmdp.model.definition import Definition
-from exactmdp.presentation import columns, notation
-from exactmdp.presentation.document import Block, Heading, Line, Math, Table
-from exactmdp.solving.results import Result
-from exactmdp.structure.kernel import Kernel
-from exactmdp.structure.long_run import LongRun
-from exactmdp.structure.passage import never_and_surely
 
 _LONGEST_PERIOD_SHOWN = 6
 
@@ -38,7 +38,7 @@ def _discount(criterion: Criterion) -> Scalar:
 
 def _rewards(criterion: Criterion, kernel: Kernel) -> Vector:
     if isinstance(criterion, Reach):
-        return arrays.filled(kernel.choice_count)
+        return vectors.filled(kernel.choice_count)
     return criterion.rewards(kernel) if isinstance(criterion, RewardTo) else kernel.rewards
 
 
@@ -78,15 +78,15 @@ def of_choices(result: Result, kernel: Kernel, deciding: bool) -> Iterator[Block
     )
     yield Heading("The Bellman equations")
     if letter == "h":
-        yield Line(
+        yield Paragraph(
             f"The gain g(s) is the {best} mean gain of the next state. Among the actions that "
             "attain "
             f"it, g(s) + h(s) is the {best} of these, where h is the bias:"
         )
     elif letter == "W":
-        yield Line(f"With W the values one step later, V(s) is the {best} of these values Q:")
+        yield Paragraph(f"With W the values one step later, V(s) is the {best} of these values Q:")
     else:
-        yield Line(f"V(s) is the {best} of the values Q of its actions:")
+        yield Paragraph(f"V(s) is the {best} of the values Q of its actions:")
     rewards = _rewards(criterion, kernel)
     right: columns.Column = "Q", lambda choice: _right_side(result, kernel, rewards, choice, letter)
     table = (
@@ -97,11 +97,11 @@ def of_choices(result: Result, kernel: Kernel, deciding: bool) -> Iterator[Block
     if isinstance(criterion, TargetCriterion):
         shown = np.flatnonzero(~criterion.goal(model)[kernel.owners])
         yield replace(table, height=len(shown), row=lambda index: table.row(shown[index]))
-        yield Line(f"At a target, V is {int(isinstance(criterion, Reach))}.")
+        yield Paragraph(f"At a target, V is {int(isinstance(criterion, Reach))}.")
     else:
         yield table
     if isinstance(criterion, FiniteHorizon):
-        yield Line("After the last step, the values are:")
+        yield Paragraph("After the last step, the values are:")
         yield columns.state_table(model, columns.value_columns("V", criterion.final_values(model)))
 
 
@@ -114,17 +114,17 @@ def of_chain(result: Result, chain: Kernel, outcome: Outcome) -> Iterator[Block]
     unknown, rewards = np.ones(chain.size, dtype=bool), _rewards(criterion, chain)
     if isinstance(criterion, TargetCriterion):
         goal = criterion.goal(model)
-        never, surely = never_and_surely(chain.transitions, goal)
+        never, surely = prob0_and_prob1(chain.transitions, goal)
         lost = never if isinstance(criterion, Reach) else ~surely
         unknown = ~goal & ~lost
-        yield Line(f"At a target, V is {int(isinstance(criterion, Reach))}.")
+        yield Paragraph(f"At a target, V is {int(isinstance(criterion, Reach))}.")
         if lost.any():
             verdict = (
                 "never reached, so V is 0"
                 if isinstance(criterion, Reach)
                 else "possibly missed, so V is infinite"
             )
-            yield Line(
+            yield Paragraph(
                 f"From {listed(model.named(np.flatnonzero(lost)[:9]))} the targets are {verdict}."
             )
 
@@ -161,7 +161,7 @@ def _long_run(result: Result, chain: Kernel, outcome: Outcome) -> Iterator[Block
             notation.combination(ZERO, row, "pi", model.states),
         )
 
-    yield Line("In each recurrent class the stationary distribution sums to 1, and balances:")
+    yield Paragraph("In each recurrent class the stationary distribution sums to 1, and balances:")
     yield _listing("balance", classes.recurrent, balance)
     yield columns.state_table(model, columns.value_columns("stationary", long_run.stationary))
     for members in classes.closed[:8]:
@@ -170,11 +170,11 @@ def _long_run(result: Result, chain: Kernel, outcome: Outcome) -> Iterator[Block
             for s in members[:12]
         )
         where = f"The gain of {{{listed(model.named(members[:9]))}}} is its mean reward: "
-        yield Line(
+        yield Paragraph(
             (where, mean, " + ..." * (len(members) > 12), " = ", notation.value(gain[members[0]]))
         )
     if not classes.recurrent.all():
-        yield Line("A transient state's gain is the mean gain of where it goes next.")
+        yield Paragraph("A transient state's gain is the mean gain of where it goes next.")
 
     def relative(state: int) -> Math:
         left = notation.weighted_sum(
@@ -182,7 +182,7 @@ def _long_run(result: Result, chain: Kernel, outcome: Outcome) -> Iterator[Block
         )
         return _equal(left, _right_side(result, chain, chain.rewards, state, "h"))
 
-    yield Line(
+    yield Paragraph(
         "The bias h solves g + h = r + P h, with a stationary mean of 0 in each recurrent class:"
     )
     yield _listing("bias equations", np.ones(chain.size, dtype=bool), relative)
@@ -194,18 +194,18 @@ def _long_run(result: Result, chain: Kernel, outcome: Outcome) -> Iterator[Block
             model, chain, gain, min(int(classes.periods[swinging].max()), _LONGEST_PERIOD_SHOWN)
         )
     if isinstance(result.criterion, Total):
-        yield Line(
+        yield Paragraph(
             "The total is the bias where the gain is 0, and infinite with the gain's sign "
             "elsewhere."
         )
 
 
 def _partial_sums(model: Definition, chain: Kernel, gain: Vector, period: int) -> Iterator[Block]:
-    yield Line(
+    yield Paragraph(
         "The chain is periodic, so the expected sums of r - g over n steps oscillate. The bias is "
         "their long-run mean, the Cesàro limit:"
     )
-    excess, sums = replace(chain, rewards=chain.rewards - gain), [arrays.filled(chain.size)]
+    excess, sums = replace(chain, rewards=chain.rewards - gain), [vectors.filled(chain.size)]
     for _ in range(max(2 * period, 6)):
         sums.append(excess.look_ahead(sums[-1]))
     yield columns.state_table(

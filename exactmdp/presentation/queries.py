@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from exactmdp.algebra.text import exact_text
-from exactmdp.presentation import notation
-from exactmdp.presentation.document import Block, Heading, Line, parts
+from exactmdp.algebra.text.printing import exact_text
+from exactmdp.analysis.results import Result
+from exactmdp.documents import notation
+from exactmdp.documents.blocks import Block, Heading, Paragraph, parts
 from exactmdp.presentation.registry import blocks_of, data_of
 from exactmdp.presentation.results import distinguishing_digits, real_text, sympy_text, texts_of
-from exactmdp.prism.query import Answer, Answers
-from exactmdp.solving.results import Result
+from exactmdp.querying import Answer, Answers
 
 
 @blocks_of.register
@@ -28,26 +28,26 @@ def _(found: Answers) -> Iterator[Block]:
             where = (
                 () if partition.is_whole else (*parts(notation.region(cell.region, digits)), ": ")
             )
-            yield Line(("  ", *where, *shown))
+            yield Paragraph(("  ", *where, *shown))
         for point in partition.breakpoints:
             name = problem.names[0]
-            yield Line(
+            yield Paragraph(
                 ("Breakpoint: ", notation.name(name), " = ", *notation.real(point, name, digits))
             )
         if problem.names:
-            yield Line(("Valid for ", *parts(notation.domain(problem.domain, problem.names))))
-        yield from (Line(f"Note: {note}") for note in partition.notes)
-    yield from (Line(f"Note: {note}") for note in found.notes)
+            yield Paragraph(("Valid for ", *parts(notation.domain(problem.domain, problem.names))))
+        yield from (Paragraph(f"Note: {note}") for note in partition.notes)
+    yield from (Paragraph(f"Note: {note}") for note in found.notes)
 
 
 def _data(answer: Answer) -> dict[str, Any]:
     partition, result = answer.partition, Result(answer.problem, answer.partition)
-    vectors = [cell.outcome.values for cell in partition.cells]
-    plain = partition.is_whole and isinstance(vectors[0][0], bool)
+    by_cell = [cell.outcome.values for cell in partition.cells]
+    plain = partition.is_whole and isinstance(by_cell[0][0], bool)
     data = {
         "name": answer.property.name,
         "property": answer.property.text,
-        "value": vectors[0][0] if plain else texts_of(result, vectors)[0],
+        "value": by_cell[0][0] if plain else texts_of(result, by_cell)[0],
     }
     if answer.problem.names:
         data["domain"], data["complete"] = sympy_text(result.domain), partition.complete

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import singledispatch
 from typing import Any
 
-from exactmdp.presentation.document import Block
+from exactmdp.documents.blocks import Block
 
 
 @singledispatch

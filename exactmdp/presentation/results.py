@@ -11,23 +11,23 @@ from typing import Any
 
 import numpy as np
 
-from exactmdp.algebra.arrays import Indices, Mask, Vector
-from exactmdp.algebra.quotients import Quotients, for_output
-from exactmdp.algebra.roots import Real, compare
-from exactmdp.algebra.text import exact_text
+from exactmdp.algebra.real.roots import Real, compare
+from exactmdp.algebra.text.printing import exact_text
+from exactmdp.analysis.results import Result, start_value
+from exactmdp.analysis.solutions import Optimal, Piece, Solution
+from exactmdp.arrays.denominators import OverDenominator, for_output
+from exactmdp.arrays.vectors import Indices, Mask, Vector
 from exactmdp.criteria.average import Blackwell
 from exactmdp.criteria.base import Outcome
 from exactmdp.criteria.discounted import Discounted
 from exactmdp.criteria.horizon import FiniteHorizon
 from exactmdp.criteria.targets import TimeTo
+from exactmdp.documents import columns, notation
+from exactmdp.documents.blocks import Block, Content, Heading, Paragraph, Table, parts
 from exactmdp.errors import TooLargeError, counted, listed
 from exactmdp.model.definition import Definition
-from exactmdp.presentation import columns, notation
-from exactmdp.presentation.document import Block, Content, Heading, Line, Table, parts
 from exactmdp.presentation.registry import blocks_of, data_of
 from exactmdp.progress import allowance, limited_to
-from exactmdp.solving.results import Result, start_value
-from exactmdp.solving.solutions import Optimal, Piece, Solution
 
 THRESHOLD_SECONDS = 20
 
@@ -37,7 +37,7 @@ class Detailed:
     """A result with the extras that were asked for."""
 
     result: Result
-    action_values: bool = False
+    q_values: bool = False
     laurent: int | None = None
     threshold: bool = False
 
@@ -76,9 +76,11 @@ def outcome_blocks(result: Result, outcome: Outcome) -> Iterator[Block]:
     yield columns.state_table(model, shown)
     may_loop = not isinstance(result.criterion, Discounted | FiniteHorizon | TimeTo | Blackwell)
     if deciding and may_loop and outcome.tied[0].sum() > model.kernel.size:
-        yield Line("A tied action is as good if taken once, but may do worse if repeated for ever.")
+        yield Paragraph(
+            "A tied action is as good if taken once, but may do worse if repeated for ever."
+        )
     if model.start is not None and (value := start_value(model, outcome)) is not None:
-        yield Line(("From the start: ", *notation.with_decimal(value)))
+        yield Paragraph(("From the start: ", *notation.with_decimal(value)))
     if deciding and len(outcome.choices) > 1:
         yield _schedule(model, outcome.choices)
 
@@ -123,7 +125,7 @@ def _piece_blocks(detailed: Detailed) -> Iterator[Block]:
     digits = distinguishing_digits([point for point, _ in switches])
     for point, changes in switches:
         what = _changes_text(changes, isinstance(result.criterion, FiniteHorizon))
-        yield Line(
+        yield Paragraph(
             (
                 "At ",
                 notation.name(names[0]),
@@ -141,9 +143,9 @@ def _piece_blocks(detailed: Detailed) -> Iterator[Block]:
             )
             yield Heading((label, *parts(notation.region(cell.region, digits))))
         yield from outcome_blocks(result, cell.outcome)
-        if detailed.action_values:
-            worth = columns.value_columns("Q", result._action_values[number])
-            yield columns.choice_table(result._model, worth)
+        if detailed.q_values:
+            q = columns.value_columns("Q", result._q_values[number])
+            yield columns.choice_table(result._model, q)
         if detailed.laurent is not None:
             terms = [(n, cells[number]) for n, cells in result._laurent(detailed.laurent).items()]
             shown = [columns.value_columns(f"y({n})", term)[0] for n, term in terms]
@@ -156,18 +158,18 @@ def _(detailed: Detailed) -> Iterator[Block]:
     problem = result._problem
     yield Heading(title(result))
     if problem.names:
-        yield Line(("Valid for ", *parts(notation.domain(problem.domain, problem.names))))
+        yield Paragraph(("Valid for ", *parts(notation.domain(problem.domain, problem.names))))
     if len(problem.names) > 1 and isinstance(result, Solution) and result.complete:
         count = len(result._partition.cells)
-        yield Line(f"{counted(count, 'piece')}, proved to cover the domain")
+        yield Paragraph(f"{counted(count, 'piece')}, proved to cover the domain")
     yield from _piece_blocks(detailed)
     if detailed.threshold and detailed.found_threshold is None:
-        yield Line("The discount from which on the policy is optimal was not found in time.")
+        yield Paragraph("The discount from which on the policy is optimal was not found in time.")
     elif detailed.threshold and detailed.found_threshold is not None:
         point = notation.real(detailed.found_threshold, "gamma")
-        yield Line(("The policy is optimal for every discount below 1 from ", *point))
+        yield Paragraph(("The policy is optimal for every discount below 1 from ", *point))
     for note in result.notes:
-        yield Line(f"Note: {note}")
+        yield Paragraph(f"Note: {note}")
 
 
 @blocks_of.register
@@ -176,7 +178,7 @@ def _(result: Result) -> Iterator[Block]:
 
 
 def real_text(number: Real) -> str:
-    from exactmdp.algebra.symbolic import real_to_sympy
+    from exactmdp.algebra.text.symbolic import real_to_sympy
 
     return sympy_text(real_to_sympy(number))
 
@@ -197,11 +199,11 @@ def sympy_text(expression: Any) -> str:
 
 
 def texts_of(
-    result: Result, vectors: Sequence[Vector | Quotients], quantity: str = ""
+    result: Result, by_cell: Sequence[Vector | OverDenominator], quantity: str = ""
 ) -> list[str]:
     """Entry by entry, one vector for each cell as a formula or a Piecewise."""
     if result._partition.is_whole or isinstance(result, Piece):
-        return [exact_text(for_output(vectors[0], i)) for i in range(len(vectors[0]))]
+        return [exact_text(for_output(by_cell[0], i)) for i in range(len(by_cell[0]))]
     condition_text, best = cache(sympy_text), "Max" if result._problem.direction > 0 else "Min"
 
     def piecewise(values: tuple[Any, ...]) -> str:
@@ -214,23 +216,23 @@ def texts_of(
             branches.append(f"({formula}, {condition_text(condition)})")
         return f"Piecewise({', '.join(branches)})"
 
-    return [*map(piecewise, zip(*vectors))]
+    return [*map(piecewise, zip(*by_cell))]
 
 
 def _quantities(detailed: Detailed) -> dict[str, Any]:
     result = detailed.result
     model, outcomes = result._model, [cell.outcome for cell in result._partition.cells]
 
-    def by_state(vectors: Sequence[Vector | Quotients], quantity: str = "") -> dict[str, str]:
-        return dict(zip(map(str, model.states), texts_of(result, vectors, quantity)))
+    def by_state(by_cell: Sequence[Vector | OverDenominator], quantity: str = "") -> dict[str, str]:
+        return dict(zip(map(str, model.states), texts_of(result, by_cell, quantity)))
 
     data: dict[str, Any] = {"values": by_state([o.each_value for o in outcomes], "values")}
     if result.criterion.has_bias:
         data["gain"] = data["values"]
         data["bias"] = by_state([np.asarray(outcome.bias) for outcome in outcomes], "bias")
     # Action values cost several times the values, so a large model gives them only on request.
-    if detailed.action_values or model.kernel.size <= 100:
-        data["q"] = columns.by_action(model, texts_of(result, result._action_values, "q"))
+    if detailed.q_values or model.kernel.size <= 100:
+        data["q"] = columns.by_action(model, texts_of(result, result._q_values, "q"))
     stepwise = isinstance(result.criterion, FiniteHorizon)
     if stepwise and model.kernel.size * getattr(result.criterion, "steps", 0) <= 1000:
         data["values_by_step"] = [by_state(step) for step in result._values_by_step]
@@ -272,7 +274,7 @@ def _(detailed: Detailed) -> dict[str, Any]:
             [
                 {
                     "condition": sympy_text(piece.condition),
-                    **_quantities(Detailed(piece, detailed.action_values)),
+                    **_quantities(Detailed(piece, detailed.q_values)),
                 }
                 for piece in result.pieces
             ]

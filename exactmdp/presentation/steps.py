@@ -8,29 +8,30 @@ from typing import Any
 
 import numpy as np
 
-from exactmdp.algebra import arrays, quotients
-from exactmdp.algebra.arrays import Vector
+from exactmdp.analysis.derivation import Derivation
+from exactmdp.arrays import denominators, vectors
+from exactmdp.arrays.vectors import Vector
 from exactmdp.criteria.horizon import FiniteHorizon
-from exactmdp.criteria.induction import Step
-from exactmdp.criteria.iteration import Round
 from exactmdp.criteria.targets import TargetCriterion
+from exactmdp.documents import columns, notation
+from exactmdp.documents.blocks import Block, Heading, Paragraph, Table, parts
+from exactmdp.documents.renderers import Markdown
 from exactmdp.errors import counted, listed
 from exactmdp.model.definition import Definition
-from exactmdp.presentation import columns, equations, notation
-from exactmdp.presentation.document import Block, Heading, Line, Table, parts
+from exactmdp.presentation import equations
 from exactmdp.presentation.registry import blocks_of, data_of
-from exactmdp.presentation.renderers import Markdown
-from exactmdp.solving.derivation import Derivation
+from exactmdp.solvers.backward_induction import Step
+from exactmdp.solvers.policy_iteration import Round
 
 MOST_ROWS = 24
 MOST_TABLES = 8
 
 
-def _abridged(count: int) -> Iterator[int | Line]:
+def _abridged(count: int) -> Iterator[int | Paragraph]:
     """Indices of the first few and the last, with a line for those between."""
     yield from range(min(count, MOST_TABLES) - (count > MOST_TABLES))
     if count > MOST_TABLES:
-        yield Line(f"... {count - MOST_TABLES:,} more like these ...")
+        yield Paragraph(f"... {count - MOST_TABLES:,} more like these ...")
         yield count - 1
 
 
@@ -38,7 +39,7 @@ def _round(derivation: Derivation, number: int, record: Round) -> Iterator[Block
     result, model = derivation.result, derivation.result._model
     kernel, long_run = model.kernel, equations.uses_long_run(result.criterion)
     names = ["g", "h", *(f"y{n}" for n in range(1, len(record.levels)))] if long_run else ["V"]
-    settled = ~arrays.marked(kernel.size, kernel.owners[record.allowed])
+    settled = ~vectors.marked(kernel.size, kernel.owners[record.allowed])
     values: list[columns.Column] = [
         ("action", lambda s: "" if settled[s] else columns.action_name(model, record.choices[s]))
     ]
@@ -50,17 +51,17 @@ def _round(derivation: Derivation, number: int, record: Round) -> Iterator[Block
 
     tests: list[columns.Column] = []
     for name, level in zip(names, record.levels):
-        worth = (
+        q = (
             kernel.transitions.dot(level.values)
             if level.rewards is None
             else replace(kernel, rewards=level.rewards).look_ahead(level.values, level.discount)
         )
         if level.offset is not None:
-            worth = worth - level.offset[kernel.owners]
+            q = q - level.offset[kernel.owners]
         heading = {"V": "Q", "g": "P g", "h": "r - g + P h"}.get(
             name, f"P {name} - {names[names.index(name) - 1]}"
         )
-        tests += columns.value_columns(heading, worth)[: 2 if len(record.levels) == 1 else 1]
+        tests += columns.value_columns(heading, q)[: 2 if len(record.levels) == 1 else 1]
     shown = np.flatnonzero(record.allowed)
 
     def mark(choice: int) -> str:
@@ -71,14 +72,14 @@ def _round(derivation: Derivation, number: int, record: Round) -> Iterator[Block
 
     table = columns.choice_table(model, [*tests, ("", mark)])
     order = ", one column at a time, going right only on a tie" if len(record.levels) > 1 else ""
-    yield Line(f"Compare the actions{order}:")
+    yield Paragraph(f"Compare the actions{order}:")
     yield replace(table, height=len(shown), row=lambda index: table.row(shown[index]))
     changes = [
         f"{model.states[s]} from {model.actions[record.choices[s]]} to "
         f"{model.actions[record.improved[s]]}"
         for s in np.flatnonzero(record.choices != record.improved)[:9].tolist()
     ]
-    yield Line(
+    yield Paragraph(
         f"Switch {listed(changes)}."
         if changes
         else "No action is better, so the policy is optimal."
@@ -88,7 +89,7 @@ def _round(derivation: Derivation, number: int, record: Round) -> Iterator[Block
 def _policy_iteration(derivation: Derivation) -> Iterator[Block]:
     yield Heading(f"Policy iteration, in {counted(len(derivation.rounds), 'round')}")
     if isinstance(derivation.result.criterion, TargetCriterion):
-        yield Line(
+        yield Paragraph(
             "The graph alone settles the states whose value is 0, 1 or infinite, and they show no "
             "action. The starting policy is mended, if need be, so that it is sure to leave "
             "the rest."
@@ -96,7 +97,7 @@ def _policy_iteration(derivation: Derivation) -> Iterator[Block]:
     for item in _abridged(len(derivation.rounds)):
         yield from (
             [item]
-            if isinstance(item, Line)
+            if isinstance(item, Paragraph)
             else _round(derivation, item + 1, derivation.rounds[item])
         )
 
@@ -104,27 +105,25 @@ def _policy_iteration(derivation: Derivation) -> Iterator[Block]:
 def _step_tables(model: Definition, steps: list[Step], title: str) -> Iterator[Block]:
     """A table of Q for each step where there is a choice, and otherwise one table of V."""
 
-    def worth(step: Step) -> Vector:
-        return quotients.divided(step.worth, step.scale)
+    def q(step: Step) -> Vector:
+        return denominators.divided(step.q, step.scale)
 
-    if all(len(step.worth) == model.kernel.size for step in steps):
+    if all(len(step.q) == model.kernel.size for step in steps):
         shown = [
-            (index, worth(steps[index]))
-            for index in _abridged(len(steps))
-            if isinstance(index, int)
+            (index, q(steps[index])) for index in _abridged(len(steps)) if isinstance(index, int)
         ]
         yield columns.state_table(
             model, [columns.value_columns(title.format(k + 1), v)[0] for k, v in shown]
         )
         return
     for item in _abridged(len(steps)):
-        if isinstance(item, Line):
+        if isinstance(item, Paragraph):
             yield item
             continue
-        best = arrays.marked(model.kernel.choice_count, steps[item].choices)
-        yield Line(f"{title.format(item + 1).capitalize()}:")
+        best = vectors.marked(model.kernel.choice_count, steps[item].choices)
+        yield Paragraph(f"{title.format(item + 1).capitalize()}:")
         marks: columns.Column = "", np.where(best, "best, so this is V", "").item
-        yield columns.choice_table(model, [*columns.value_columns("Q", worth(steps[item])), marks])
+        yield columns.choice_table(model, [*columns.value_columns("Q", q(steps[item])), marks])
 
 
 def _flips(derivation: Derivation) -> Iterator[Block]:
@@ -133,7 +132,7 @@ def _flips(derivation: Derivation) -> Iterator[Block]:
         yield Heading("Where the policy changes")
     long_run = equations.uses_long_run(problem.criterion)
     for item in _abridged(len(derivation.flips)):
-        if isinstance(item, Line):
+        if isinstance(item, Paragraph):
             yield item
             continue
         flip, name = derivation.flips[item], problem.names[0]
@@ -141,13 +140,13 @@ def _flips(derivation: Derivation) -> Iterator[Block]:
         when = "" if flip.steps_left is None else f" with {counted(flip.steps_left, 'step')} left"
         tests = "P g - g", "r - g + P h - h", "in a later Laurent term"
         measure = tests[min(flip.level, 2)] if long_run else "Q - V"
-        yield Line(
+        yield Paragraph(
             f"Under the policy just below the breakpoint, {action} at {state}{when} has the "
             f"advantage {measure}:"
         )
-        yield Line(("  ", notation.value(flip.advantage)))
+        yield Paragraph(("  ", notation.value(flip.advantage)))
         verdict = notation.sign("<=" if problem.direction > 0 else ">=")
-        yield Line(
+        yield Paragraph(
             (
                 "That policy stays optimal while this is",
                 verdict,
@@ -163,12 +162,12 @@ def _flips(derivation: Derivation) -> Iterator[Block]:
 def _pieces(derivation: Derivation) -> Iterator[Block]:
     result = derivation.result
     cells, kernel = result._partition.cells, result._model.kernel
-    yield Line(
+    yield Paragraph(
         "A policy's values are formulas, and it is optimal where no action's advantage over "
         "them is favourable."
     )
     for item in () if isinstance(result.criterion, FiniteHorizon) else _abridged(len(cells)):
-        if isinstance(item, Line):
+        if isinstance(item, Paragraph):
             yield item
             continue
         cell = cells[item]

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from exactmdp.algebra.text import exact_text
+from exactmdp.algebra.text.printing import exact_text
 from exactmdp.criteria.horizon import FiniteHorizon
+from exactmdp.documents import notation
+from exactmdp.documents.blocks import Block, Content, Heading, Paragraph, Table
 from exactmdp.errors import listed
-from exactmdp.presentation import notation
-from exactmdp.presentation.document import Block, Content, Heading, Line, Table
 from exactmdp.presentation.registry import blocks_of, data_of
 from exactmdp.verification.checker import Verification
 from exactmdp.verification.verdicts import Verdict
@@ -23,13 +23,13 @@ def _(verdict: Verdict) -> Iterator[Block]:
     for name, worst in ("value error", verdict._worst_error), ("policy loss", verdict._worst_loss):
         if worst is not None:
             where = f", at {model.states[worst[0]]}" if worst[1] else ""
-            yield Line((f"Worst {name}: ", *notation.with_decimal(worst[1]), where))
+            yield Paragraph((f"Worst {name}: ", *notation.with_decimal(worst[1]), where))
     if verdict._bias_loss:
-        yield Line(
+        yield Paragraph(
             ("Bias lost where the gain is optimal: ", *notation.with_decimal(verdict._bias_loss))
         )
     if verdict._worst_error and verdict._worst_error[1] and not verdict._tolerance:
-        yield Line("The comparison is exact; give a tolerance to allow for rounding.")
+        yield Paragraph("The comparison is exact; give a tolerance to allow for rounding.")
     stepwise = isinstance(verdict._problem.criterion, FiniteHorizon)
 
     def row(index: int) -> list[Content]:
@@ -51,8 +51,10 @@ def _(verdict: Verdict) -> Iterator[Block]:
             1 + stepwise,
         )
     elif verdict._worst_loss and verdict._worst_loss[1]:
-        yield Line("Each action ties with the best on its own, but together they loop for ever.")
-    yield from (Line(f"Note: {note}") for note in verdict.notes)
+        yield Paragraph(
+            "Each action ties with the best on its own, but together they loop for ever."
+        )
+    yield from (Paragraph(f"Note: {note}") for note in verdict.notes)
 
 
 @data_of.register
@@ -80,7 +82,7 @@ def _(verdict: Verdict) -> dict[str, Any]:
 
 @blocks_of.register
 def _(outcome: Verification) -> Iterator[Block]:
-    yield Line(f"{'Verified' if outcome.valid else 'Not verified'}: {outcome.reason}")
+    yield Paragraph(f"{'Verified' if outcome.valid else 'Not verified'}: {outcome.reason}")
 
 
 @data_of.register

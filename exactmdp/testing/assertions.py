@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from hypothesis.errors import Unsatisfiable
 
 from exactmdp.algebra.scalars import Scalar
-from exactmdp.algebra.text import exact_text
+from exactmdp.algebra.text.printing import exact_text
 from exactmdp.criteria.base import Criterion
-from exactmdp.criteria.targets import EndlessGainError
+from exactmdp.criteria.targets import NoOptimumError
 from exactmdp.errors import ExactMDPError
 from exactmdp.formats.annotation import extras_of
 from exactmdp.model.mdp import MDP, definition_of
@@ -99,7 +99,7 @@ def _fault(
     try:
         answer = solver(model)
     except Exception as error:
-        with suppress(EndlessGainError):
+        with suppress(NoOptimumError):
             judge(policy="uniform")  # if this is refused too, the fault is not the solver's
         return _Fault(f"The solver raised {error!r}", error)
     if not isinstance(answer, tuple) or len(answer) != 2 or all(part is None for part in answer):
@@ -110,7 +110,7 @@ def _fault(
         except ExactMDPError as error:
             judge(policy="uniform")
             return _Fault(f"Its answer cannot be read: {error}")
-    except EndlessGainError:  # the model has no optimum to compare with
+    except NoOptimumError:  # the model has no optimum to compare with
         reject()
     return None if verdict.optimal else _Fault(f"{verdict}\n\n{verdict.solution}")
 

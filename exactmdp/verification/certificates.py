@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from exactmdp import progress
-from exactmdp.algebra import arrays
-from exactmdp.algebra.arrays import Vector
-from exactmdp.algebra.text import exact_text
+from exactmdp.algebra.text.printing import exact_text
+from exactmdp.analysis.solutions import Solution
+from exactmdp.arrays import vectors
+from exactmdp.arrays.vectors import Vector
 from exactmdp.criteria.average import Blackwell, laurent_levels
 from exactmdp.criteria.base import Criterion, Outcome
 from exactmdp.criteria.discounted import Discounted
@@ -20,12 +20,13 @@ from exactmdp.criteria.targets import Reach, TargetCriterion, TimeTo
 from exactmdp.errors import ExactMDPError, located
 from exactmdp.formats.files import PathLike, as_path, read_text
 from exactmdp.model.definition import Definition
-from exactmdp.solving.solutions import Solution
+from exactmdp.progress import checkpoint
+from exactmdp.progress import time_limit as limited
 from exactmdp.verification import checker
 
 
 def _texts(values: Vector) -> list[str]:
-    progress.checkpoint()
+    checkpoint()
     return [exact_text(value) for value in values.tolist()]
 
 
@@ -60,11 +61,17 @@ def _terms(criterion: Criterion, model: Definition, best: Outcome) -> list[Vecto
     levels = list(islice(series, 3 + min(max(order or 0, 0), kernel.size)))
     if order is None:
         rows, own = kernel.transitions.dicts(), choices[kernel.owners].tolist()
-        rivals = np.flatnonzero([row != rows[c] for row, c in zip(rows, own)])
+        candidates_left = np.flatnonzero([row != rows[c] for row, c in zip(rows, own)])
         for number, level in enumerate(levels):  # the list grows, and stays one term ahead
-            rivals = rivals[~arrays.nonzero(level.advantages(kernel, rivals)[0])]
+            candidates_left = candidates_left[
+                ~vectors.nonzero(level.advantages(kernel, candidates_left)[0])
+            ]
             if number:
-                if not len(rivals) or not level.values.any() or len(levels) >= kernel.size + 3:
+                if (
+                    not len(candidates_left)
+                    or not level.values.any()
+                    or len(levels) >= kernel.size + 3
+                ):
                     break
                 levels.append(next(series))
     return [level.values for level in levels]
@@ -74,7 +81,7 @@ def certificate(solution: Solution, *, time_limit: float | None = None) -> dict[
     """The certificate of a numeric solution, as data for JSON."""
     if not isinstance(solution, Solution):
         raise ExactMDPError("a certificate is made from the result of solve()")
-    with progress.time_limit(time_limit):
+    with limited(time_limit):
         return _certificate(solution)
 
 
@@ -127,12 +134,12 @@ def verify(
     source: PathLike | dict[str, Any], *, time_limit: float | None = None
 ) -> checker.Verification:
     """Re-check a certificate, given as a file or as data, without any of the solver's code."""
-    with located("" if isinstance(source, dict) else str(source)), progress.time_limit(time_limit):
+    with located("" if isinstance(source, dict) else str(source)), limited(time_limit):
         try:
             return checker.verify(
                 source if isinstance(source, dict) else checker.parse(read_text(as_path(source))),
-                progress.checkpoint,
+                checkpoint,
             )
         except checker.MalformedError as error:
-            progress.checkpoint()  # to the checker, running out of time looks like damage
+            checkpoint()  # to the checker, running out of time looks like damage
             raise ExactMDPError(str(error)) from None

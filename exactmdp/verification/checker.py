@@ -118,7 +118,7 @@ class _Claim:
         self,
         values: Values,
         policy: dict[str, str],
-        worth: Callable[[_Action], Any],
+        q: Callable[[_Action], Any],
         states: Iterable[str],
     ) -> None:
         """The policy's action is worth the value, and none is worth more."""
@@ -126,13 +126,12 @@ class _Claim:
         for state in states:
             self.pause()
             _require(
-                worth(taken[state]) == values[state],
+                q(taken[state]) == values[state],
                 f"at {state}, the policy's action is not worth the value",
             )
             for name, action in self.model[state].items():
                 better = (
-                    action is not taken[state]
-                    and self.sign * worth(action) > self.sign * values[state]
+                    action is not taken[state] and self.sign * q(action) > self.sign * values[state]
                 )
                 _require(not better, f"at {state}, the action {name} is better")
 
@@ -157,12 +156,12 @@ class _Claim:
         _require(len(policies) == self.criterion["steps"], "the policy is not one for each step")
         later = self.vector(self.criterion["final"])
 
-        def worth(action: _Action) -> Any:
+        def q(action: _Action) -> Any:
             return action.reward + discount * action.mean(later)
 
         for policy in reversed(policies):
-            now = {state: worth(action) for state, action in self.taken(policy).items()}
-            self.require_optimal(now, policy, worth, self.model)
+            now = {state: q(action) for state, action in self.taken(policy).items()}
+            self.require_optimal(now, policy, q, self.model)
             later = now
         _require(later == self.values, "the values are not those of the policy")
 
@@ -300,7 +299,7 @@ class _Claim:
             "another policy does better by missing, or not missing, the targets",
         )
 
-        def worth(action: _Action) -> Any:
+        def q(action: _Action) -> Any:
             if not infinite.isdisjoint(action.to):
                 return math.inf
             return (1 if self.criterion["type"] == "time_to" else action.reward) + action.mean(
@@ -308,7 +307,7 @@ class _Claim:
             )
 
         self.require_optimal(
-            self.values, self.data["policy"], worth, (s for s in others if s not in infinite)
+            self.values, self.data["policy"], q, (s for s in others if s not in infinite)
         )
 
 

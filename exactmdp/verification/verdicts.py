@@ -11,19 +11,18 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
-from exactmdp import progress
-from exactmdp.algebra import arrays
-from exactmdp.algebra.arrays import Mask, Vector
-from exactmdp.algebra.quotients import Quotients
 from exactmdp.algebra.rationals import ZERO
-from exactmdp.algebra.reading import read_scalar
-from exactmdp.algebra.sparse import Sparse
-from exactmdp.algebra.text import short_text
+from exactmdp.algebra.text.inputs import read_scalar
+from exactmdp.algebra.text.printing import short_text
+from exactmdp.analysis.solutions import Solution
+from exactmdp.arrays import vectors
+from exactmdp.arrays.denominators import OverDenominator
+from exactmdp.arrays.sparse import Sparse
+from exactmdp.arrays.vectors import Mask, Vector
 from exactmdp.criteria.average import Blackwell
 from exactmdp.criteria.base import Criterion, Outcome
 from exactmdp.criteria.discounted import Discounted
 from exactmdp.criteria.horizon import FiniteHorizon
-from exactmdp.criteria.problem import Problem
 from exactmdp.errors import ExactMDPError, listed, located, quoted
 from exactmdp.model.definition import Definition
 from exactmdp.model.display import Displayed
@@ -33,7 +32,8 @@ from exactmdp.model.policy_arrays import is_array
 from exactmdp.model.tables.frames import is_frame
 from exactmdp.model.views import converted, state_values
 from exactmdp.parametric.regions import Partition
-from exactmdp.solving.solutions import Solution
+from exactmdp.problem import Problem
+from exactmdp.progress import time_limit as limited
 
 Number = fmpq | float
 _SPECIAL = {
@@ -65,7 +65,7 @@ def difference(first: Number, second: Number) -> Number:
 
 
 def _largest(sizes: Vector) -> tuple[int, Number]:
-    infinite = arrays.infinite(sizes)
+    infinite = vectors.infinite(sizes)
     if infinite.any():
         return int(infinite.argmax()), math.inf
     index = int(sizes.argmax())
@@ -75,12 +75,12 @@ def _largest(sizes: Vector) -> tuple[int, Number]:
 def gaps_of(problem: Problem, best: Outcome) -> Vector:
     """For each choice, what is lost by making it once. A loss of gain comes before one of bias."""
     kernel = problem.model.kernel
-    worth = problem.criterion.action_values(problem.model, best, problem.domain)
+    q = problem.criterion.q_values(problem.model, best, problem.domain)
     level = np.asarray(best.bias) if problem.criterion.has_bias else best.values
-    gaps = arrays.vector(map(difference, level[kernel.owners], worth))
+    gaps = vectors.vector(map(difference, level[kernel.owners], q))
     if problem.criterion.has_bias:
         slower = best.values[kernel.owners] - kernel.transitions.dot(best.values)
-        gaps = np.where(arrays.nonzero(slower), slower, gaps)
+        gaps = np.where(vectors.nonzero(slower), slower, gaps)
     return np.abs(gaps)
 
 
@@ -91,7 +91,7 @@ class Verdict(Displayed):
     _problem: Problem
     _best: Outcome
     _tolerance: fmpq
-    _errors: Quotients | None
+    _errors: OverDenominator | None
     _attained: Outcome | None
 
     @cached_property
@@ -99,8 +99,8 @@ class Verdict(Displayed):
         if self._attained is None:
             return None
         if self._attained is self._best:
-            return arrays.filled(len(self._best.numerators))
-        return np.abs(arrays.vector(map(difference, self._best.values, self._attained.values)))
+            return vectors.filled(len(self._best.numerators))
+        return np.abs(vectors.vector(map(difference, self._best.values, self._attained.values)))
 
     @cached_property
     def _worst_error(self) -> tuple[int, Number] | None:
@@ -118,7 +118,7 @@ class Verdict(Displayed):
         if self._attained is None or not self._problem.criterion.has_bias or self._losses is None:
             return None
         lost = np.abs(np.asarray(self._best.bias) - np.asarray(self._attained.bias))
-        return _largest(arrays.only(~arrays.nonzero(self._losses), lost))[1]
+        return _largest(vectors.only(~vectors.nonzero(self._losses), lost))[1]
 
     @property
     def value_error(self) -> Any:
@@ -172,7 +172,7 @@ class Verdict(Displayed):
         for step, tied in enumerate(self._best.tied if policy is not None else ()):
             weights = policy[step] if isinstance(policy, tuple) else policy
             assert isinstance(weights, Sparse)
-            yield step, arrays.marked(count, weights.columns) & ~tied
+            yield step, vectors.marked(count, weights.columns) & ~tied
 
     @cached_property
     def _mistakes(self) -> list[tuple[int, int, Number]]:
@@ -191,10 +191,10 @@ class Verdict(Displayed):
             return {0: gaps_of(self._problem, self._best)}
         wanted, values, result = set(steps), criterion.final_values(model), {}
         for step in reversed(range(min(wanted), criterion.steps)):
-            worth = model.kernel.look_ahead(values, criterion.factor)
-            values = worth[self._best.choices[step]]
+            q = model.kernel.look_ahead(values, criterion.factor)
+            values = q[self._best.choices[step]]
             if step in wanted:
-                result[step] = np.abs(values[model.kernel.owners] - worth)
+                result[step] = np.abs(values[model.kernel.owners] - q)
         return result
 
     def _best_actions(self, step: int, choice: int) -> tuple[Any, ...]:
@@ -283,7 +283,7 @@ def check(
 
     Under `Average` the values are gains, and one number may stand for all of them.
     """
-    with progress.time_limit(time_limit):
+    with limited(time_limit):
         return _verdict(Problem.to_solve(model, criterion, goal), values, policy, tolerance)
 
 
@@ -307,7 +307,7 @@ def _verdict(problem: Problem, values: Any, policy: Any, tolerance: Any) -> Verd
             ZERO if x is None else abs(difference(x, exact))
             for x, exact in zip(scaled, best.numerators)
         )
-        errors = Quotients(arrays.vector(sizes), scale)
+        errors = OverDenominator(vectors.vector(sizes), scale)
     if judged.policy is not None:
         attained = best if _attains(judged, best) else judged.evaluated()
     verdict = Verdict(judged, best, allowed, errors, attained)

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 from flint import fmpq
 
 from exactmdp.algebra.rationals import DECIMAL, to_float
-from exactmdp.algebra.reading import read_scalar
 from exactmdp.algebra.scalars import Scalar, names_in, value_at
+from exactmdp.algebra.text.inputs import read_scalar
 from exactmdp.errors import ExactMDPError, listed, quoted
 from exactmdp.model.distributions import checked_substitution
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from exactmdp.algebra import arrays
+from exactmdp.arrays import vectors
 from exactmdp.errors import ExactMDPError, listed, located, quoted
 from exactmdp.model.draft import Draft
 from exactmdp.model.tables.cells import Row, Sheet, TableOptions, TypedCell, trimmed
@@ -56,7 +56,7 @@ def _cells_of(frame: Any) -> list[list[Any]]:
     for column, kind in enumerate(frame.dtypes):
         if str(kind) in ("float16", "float32"):  # their precision is part of what they mean
             own = frame.iloc[:, column].to_numpy()
-            cells[:, column] = arrays.vector(None if np.isnan(x) else x for x in own)
+            cells[:, column] = vectors.vector(None if np.isnan(x) else x for x in own)
     return list(cells.tolist())
 
 

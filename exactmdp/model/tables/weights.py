@@ -8,7 +8,7 @@ from typing import Any
 from flint import fmpq
 
 from exactmdp.algebra.rationals import DECIMAL, ZERO
-from exactmdp.algebra.reading import read_scalar
+from exactmdp.algebra.text.inputs import read_scalar
 from exactmdp.errors import ExactMDPError, located
 from exactmdp.model.draft import Choice, Draft
 from exactmdp.model.rounding import rounding_of

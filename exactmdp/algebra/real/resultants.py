@@ -1,0 +1,83 @@
+"""Resultants, up to a constant factor, in steps short enough for a time limit to stop."""
+
+from __future__ import annotations
+
+import math
+from functools import lru_cache
+from itertools import count
+from typing import Any
+
+from flint import fmpz, fmpz_poly
+
+from exactmdp.algebra import polynomials as poly
+from exactmdp.algebra.polynomials import Context, Polynomial
+from exactmdp.algebra.scalars import RationalFunction
+from exactmdp.arrays import denominators
+from exactmdp.errors import TooLargeError
+from exactmdp.progress import checkpoint
+
+# FLINT's own resultant is one call, which can take minutes above this size.
+MAX_DIRECT_TERMS = 6000
+SMALLEST_INTERPOLATED = 600
+MAX_INTERPOLATED_DEGREE = 5000
+
+
+def resultant(first: Polynomial, second: Polynomial, index: int) -> Polynomial:
+    """Eliminates the variable at `index`."""
+    checkpoint()
+    context = first.context()
+    one = context.constant(1)
+    return _remembered(RationalFunction(first, one), RationalFunction(second, one), index, context)
+
+
+@lru_cache(maxsize=512)
+def _remembered(
+    one: RationalFunction, other: RationalFunction, index: int, context: Context
+) -> Polynomial:
+    """Each new boundary is cut with the same old ones. Polynomials are wrapped to be hashable."""
+    first, second = one.numerator, other.numerator
+    a, b = poly.degrees(first), poly.degrees(second)
+    bounds = {v: a[v] * b[index] + b[v] * a[index] for v in range(len(a)) if v != index}
+    terms = (a[index] + b[index]) * math.prod(bound + 1 for bound in bounds.values())
+    left = [v for v, bound in bounds.items() if bound > 0]
+    if len(left) == 1 and terms >= SMALLEST_INTERPOLATED and min(a[index], b[index]) > 1:
+        degree = min(bounds[left[0]], int(first.total_degree() * second.total_degree()))
+        if degree <= MAX_INTERPOLATED_DEGREE:
+            found = _interpolated(
+                _rows(first, index, left[0]), _rows(second, index, left[0]), degree
+            )
+            return poly.lifted(
+                poly.from_univariate(found, poly.names_of(context)[left[0]]), context
+            )
+    if (
+        terms > MAX_DIRECT_TERMS
+        and min(len(first), len(second)) > 8
+        and min(a[index], b[index]) > 1
+    ):
+        raise TooLargeError("the boundaries are of too high a degree to intersect")
+    return first.resultant(second, index)
+
+
+def _rows(polynomial: Polynomial, outer: int, inner: int) -> list[fmpz_poly]:
+    """By power of the outer variable, integer polynomials in the inner one."""
+    degrees, scale = poly.degrees(polynomial), denominators.common_multiple(polynomial.coeffs())
+    assert scale is not None
+    table: list[list[Any]] = [[0] * (degrees[inner] + 1) for _ in range(degrees[outer] + 1)]
+    for powers, coefficient in polynomial.terms():
+        table[powers[outer]][powers[inner]] = (coefficient * scale).p
+    return [fmpz_poly(row) for row in table]
+
+
+def _interpolated(first: list[fmpz_poly], second: list[fmpz_poly], degree: int) -> fmpz_poly:
+    """Newton's form at integers, where the divided differences are integers too."""
+    result, basis = fmpz_poly(), fmpz_poly([1])
+    for step in count():
+        if basis.degree() > degree:
+            break
+        checkpoint("intersecting boundaries at point", basis.degree(), degree)
+        point = fmpz((step + 1) // 2 * (-1) ** step)
+        if first[-1](point) and second[-1](point):
+            one, other = (fmpz_poly([row(point) for row in rows]) for rows in (first, second))
+            result += basis * ((one.resultant(other) - result(point)) // basis(point))
+            basis *= fmpz_poly([-point, 1])
+    return result

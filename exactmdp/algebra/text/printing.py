@@ -1,0 +1,118 @@
+"""Scalars as text in sympy's notation, made without sympy and at any number of digits."""
+
+from __future__ import annotations
+
+import math
+import re
+from functools import lru_cache, reduce
+
+from flint import fmpq
+
+from exactmdp.algebra import polynomials as poly
+from exactmdp.algebra.extended import BySign, Value
+from exactmdp.algebra.polynomials import Polynomial
+from exactmdp.algebra.real.domain import Constraint
+from exactmdp.algebra.scalars import RationalFunction
+
+LARGEST_FACTORED, LARGEST_SPLIT = 3000, 450
+
+Factors = list[tuple[Polynomial, int]]
+
+
+def factored_form(value: RationalFunction) -> tuple[fmpq, Factors, Factors]:
+    """A constant, and the integer factors above and below the line. Long parts stay whole."""
+
+    (top_constant, top), (bottom_constant, bottom) = map(
+        _split, (value.numerator, value.denominator)
+    )
+    return top_constant / bottom_constant, top, bottom
+
+
+def _split(part: Polynomial) -> tuple[fmpq, Factors]:
+    if len(part) > LARGEST_FACTORED or part.total_degree() > 400:
+        content = reduce(fmpq.gcd, part.coeffs(), fmpq(0))
+        return content, [(part / content, 1)]
+    if 8 < len(part) <= LARGEST_SPLIT:
+        return _remembered(RationalFunction(part, part.context().constant(1)))
+    return poly.factored(part, LARGEST_SPLIT)
+
+
+@lru_cache(maxsize=1024)
+def _remembered(part: RationalFunction) -> tuple[fmpq, Factors]:
+    """The values of a model share their denominators. The polynomial is wrapped to be hashable."""
+    return poly.factored(part.numerator)
+
+
+def _power(base: str, exponent: int) -> str:
+    return base if exponent == 1 else f"{base}**{exponent}"
+
+
+def polynomial_text(polynomial: Polynomial) -> str:
+    terms = sorted(poly.named_terms(polynomial), key=lambda t: sum(power for _, power in t[0]))
+    parts = []
+    for powers, coefficient in terms:
+        factors = [_power(name, power) for name, power in powers]
+        if abs(coefficient) != 1 or not factors:
+            factors.insert(0, str(abs(coefficient)))
+        parts += ["-" if coefficient < 0 else "+", "*".join(factors)]
+    return ("-" if parts[0] == "-" else "") + " ".join(parts[1:])
+
+
+def _product_text(constant: object, factors: Factors) -> list[str]:
+    return [str(constant)] * (constant != 1) + [
+        _power(polynomial_text(f) if len(f) == 1 else f"({polynomial_text(f)})", power)
+        for f, power in factors
+    ]
+
+
+def exact_text(value: Value) -> str:
+    if isinstance(value, float):
+        return {math.inf: "oo", -math.inf: "-oo"}.get(value, "nan")
+    if isinstance(value, BySign):
+        rate, finite = exact_text(value.rate), exact_text(value.finite)
+        return f"Piecewise((oo, {rate} > 0), (-oo, {rate} < 0), ({finite}, True))"
+    if not isinstance(value, RationalFunction):
+        return str(value)
+    constant, top, bottom = factored_form(value)
+    if abs(constant) == 1 and not bottom and [power for _, power in top] == [1]:
+        return polynomial_text(top[0][0] * constant)
+    above = "*".join(_product_text(abs(constant.p), top)) or "1"
+    below = _product_text(constant.q, bottom)
+    text = ("-" if constant < 0 else "") + above
+    if below:
+        text += "/" + (below[0] if len(below) == 1 else f"({'*'.join(below)})")
+    return text
+
+
+def shortened(text: str, width: int = 400) -> str:
+    """Text for a table: long integers and long formulas lose their middles."""
+    text = re.sub(r"[0-9]{31,}", lambda m: f"{m[0][:8]}...{m[0][-4:]}[{len(m[0]):,} digits]", text)
+    if len(text) <= width:
+        return text
+    return f"{text[: width // 2]} ...[{len(text):,} characters]... {text[-width // 4 :]}"
+
+
+def short_text(value: Value) -> str:
+    if isinstance(value, BySign):
+        rate, finite = short_text(value.rate), short_text(value.finite)
+        return f"oo or -oo with the sign of {rate}; {finite} where that is 0"
+    return shortened(exact_text(value))
+
+
+def decimal_text(value: fmpq, digits: int = 6) -> str:
+    if not value:
+        return "0"
+    exponent = int((value.p.bit_length() - value.q.bit_length()) * math.log10(2))
+    if abs(exponent) < 300:
+        return f"{float(value):.{digits}g}"
+    mantissa, _, extra = f"{float(value / fmpq(10) ** exponent):.{digits - 1}e}".partition("e")
+    return f"{mantissa.rstrip('0').rstrip('.')}e{exponent + int(extra):+d}"
+
+
+def constraint_text(constraint: Constraint) -> str:
+    value = constraint.value
+    if isinstance(value, RationalFunction):
+        constant = factored_form(value)[0]
+        relation = constraint.relation if constant > 0 else constraint.relation.replace(">", "<")
+        return f"{exact_text(value / constant)} {relation} 0"
+    return f"{value} {constraint.relation} 0"

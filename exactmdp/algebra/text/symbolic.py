@@ -1,0 +1,130 @@
+"""Scalars, roots and inequalities as sympy objects. Import this late: sympy is slow to load."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from functools import cache, cmp_to_key
+from typing import Any
+
+import sympy
+from flint import fmpq
+
+from exactmdp.algebra import polynomials as poly
+from exactmdp.algebra.extended import BySign, Value
+from exactmdp.algebra.polynomials import Polynomial
+from exactmdp.algebra.real.domain import Constraint, Domain
+from exactmdp.algebra.real.roots import Real, Root
+from exactmdp.algebra.scalars import RationalFunction
+from exactmdp.algebra.text.inputs import Symbols
+from exactmdp.algebra.text.printing import factored_form
+from exactmdp.arrays.vectors import Vector
+
+LONGEST_RADICAL_BITS = 100
+_CANONICAL = cmp_to_key(sympy.Basic.compare)
+
+
+def symbol(name: str, symbols: Symbols) -> Any:
+    return symbols[name] if name in symbols else sympy.Symbol(name)
+
+
+def _rational(value: fmpq) -> Any:
+    # The public constructor would repeat the gcd, in Python's slow way.
+    return sympy.Rational.from_coprime_ints(int(value.p), int(value.q))
+
+
+def _arranged(operation: Any, constant: Any, parts: list[Any]) -> Any:
+    """A sum or product of parts that cannot combine, in sympy's canonical order.
+
+    Evaluating it would give the same, after asking each term of a long formula many questions.
+    """
+    arguments = [constant] * (constant != operation.identity) + sorted(parts, key=_CANONICAL)
+    return operation(*arguments, evaluate=False)
+
+
+def _polynomial(polynomial: Polynomial, symbols: Symbols) -> Any:
+    raised = cache(lambda name, power: symbol(name, symbols) ** power)
+    constant, terms = sympy.S.Zero, []
+    for powers, coefficient in poly.named_terms(polynomial):
+        if powers:
+            terms.append(_arranged(sympy.Mul, _rational(coefficient), [raised(*p) for p in powers]))
+        else:
+            constant = _rational(coefficient)
+    return _arranged(sympy.Add, constant, terms)
+
+
+def to_sympy(value: Value, symbols: Symbols) -> Any:
+    if isinstance(value, bool):
+        return sympy.true if value else sympy.false
+    if isinstance(value, float):
+        return {math.inf: sympy.oo, -math.inf: -sympy.oo}.get(value, sympy.nan)
+    if isinstance(value, BySign):
+        rate, finite = to_sympy(value.rate, symbols), to_sympy(value.finite, symbols)
+        return sympy.Piecewise((sympy.oo, rate > 0), (-sympy.oo, rate < 0), (finite, True))
+    if not isinstance(value, RationalFunction):
+        return _rational(value)
+    constant, top, bottom = factored_form(value)
+    powers = [*top, *((factor, -power) for factor, power in bottom)]
+    if len(powers) == 1 and powers[0][1] == 1:
+        return _polynomial(powers[0][0] * constant, symbols)  # sympy multiplies this one out
+    parts = [(_polynomial(factor, symbols), power) for factor, power in powers]
+    # An unfactored part may be a product of powers, which has to be merged with the rest.
+    if any(base.is_Mul or base.is_Pow for base, _ in parts):
+        return sympy.Mul(_rational(constant), *[base**power for base, power in parts])
+    raised = [
+        base if power == 1 else sympy.Pow(base, power, evaluate=False) for base, power in parts
+    ]
+    return _arranged(sympy.Mul, _rational(constant), raised)
+
+
+def to_matrix(table: Vector, symbols: Symbols) -> Any:
+    entries = [to_sympy(entry, symbols) for entry in table.ravel().tolist()]
+    return sympy.ImmutableMatrix(*table.shape, entries)
+
+
+def real_to_sympy(number: Real) -> Any:
+    """A rational, a radical where that is short, or else a root of the number's polynomial."""
+    if not isinstance(number, Root):
+        return _rational(number)
+    coefficients = [int(c) for c in number.polynomial.coeffs()]
+    constant, *middle, lead = coefficients
+    if number.polynomial.height_bits() <= LONGEST_RADICAL_BITS:
+        if len(middle) == 1:
+            spread = sympy.sqrt(middle[0] ** 2 - 4 * lead * constant) / (2 * abs(lead))
+            centre = sympy.Rational(-middle[0], 2 * lead)
+            return centre + spread if number.index() else centre - spread
+        if not any(middle):
+            size = sympy.root(abs(sympy.Rational(constant, lead)), len(middle) + 1)
+            return size if number.approximation(2) > 0 else -size
+    polynomial = sympy.Poly(coefficients[::-1], sympy.Symbol("x"))
+    return sympy.CRootOf(polynomial, number.index())
+
+
+def to_condition(constraints: Iterable[Constraint], symbols: Symbols) -> Any:
+    relations = []
+    for constraint in constraints:
+        factor, rest = to_sympy(constraint.value, symbols).as_coeff_Mul()
+        relation = constraint.relation if factor > 0 else constraint.relation.replace(">", "<")
+        relations.append(sympy.Rel(rest, 0, relation))
+    return sympy.And(*relations)
+
+
+def between(
+    variable: Any, low: Real | None, high: Real | None, has_low: bool, has_high: bool
+) -> Any:
+    ends = (low, ">=" if has_low else ">"), (high, "<=" if has_high else "<")
+    return sympy.And(
+        *[
+            sympy.Rel(variable, real_to_sympy(end), relation)
+            for end, relation in ends
+            if end is not None
+        ]
+    )
+
+
+def domain_condition(domain: Domain, symbols: Symbols) -> Any:
+    bounds = [
+        between(symbol(name, symbols), b.low, b.high, b.has_low, b.has_high)
+        for name, b in domain.box.items()
+    ]
+    return sympy.And(*bounds, to_condition(domain.others, symbols))

@@ -1,0 +1,170 @@
+"""The structure of a model: its classes of MDP, end components and diameter."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from exactmdp.analysis.solutions import Solution
+from exactmdp.analysis.solving import solve
+from exactmdp.arrays.vectors import Indices
+from exactmdp.criteria.average import Average
+from exactmdp.criteria.diameter import Diameter
+from exactmdp.errors import ExactMDPError, listed
+from exactmdp.markov.classes import Classes
+from exactmdp.markov.reachability import end_components, unreachable_pair
+from exactmdp.markov.unichain import UndecidedError, avoidable_state, multichain_policy
+from exactmdp.model.definition import Definition
+from exactmdp.model.display import Displayed
+from exactmdp.model.mdp import MDP, definition_of
+from exactmdp.problem import Problem
+from exactmdp.progress import time_limit as limited
+
+SEARCH_BUDGET = 20_000
+
+
+@dataclass(frozen=True)
+class Witness:
+    """Why a model lacks a property."""
+
+    reason: str
+    pair: tuple[Any, Any] | None = None
+    """A state, and one that is never reached from it."""
+    policy: Mapping[Any, Any] | None = None
+    classes: tuple[tuple[Any, ...], ...] = ()
+    """Disjoint sets of states in which the process can stay for ever."""
+
+    def __str__(self) -> str:
+        return self.reason
+
+
+@dataclass(frozen=True, eq=False)
+class Classification(Displayed):
+    """With parameters, it holds throughout their domain, where the graph does not change."""
+
+    communicating: bool
+    weakly_communicating: bool
+    unichain: bool | None
+    """`None` if the search ran out of budget."""
+    ergodic: bool
+    witnesses: Mapping[str, Witness] = field(repr=False)
+    """For each property that is false, by its name."""
+    end_components: list[dict[Any, tuple[Any, ...]]] = field(repr=False)
+    """The maximal end components, each from state to the actions that stay inside."""
+    _model: MDP = field(repr=False)
+
+    @cached_property
+    def _diameter(self) -> Solution:
+        return _travel(self._model, None)
+
+    @property
+    def diameter(self) -> Any:
+        return self._diameter.values[self._model._definition.states[0]]
+
+    @property
+    def diameter_pair(self) -> tuple[Any, ...]:
+        """From and to which state the least expected travel time is longest."""
+        return self._model._definition.named(self._diameter._only("the worst pair").pair or ())
+
+    @cached_property
+    def bias_span(self) -> Any:
+        """The span of the optimal bias."""
+        return solve(self._model, Average()).bias_span
+
+
+def _travel(model: MDP, time_limit: float | None) -> Solution:
+    definition = definition_of(model)
+    return Solution._of(Problem(definition.without_rewards(), Diameter(), -1), time_limit)
+
+
+def diameter(model: MDP, *, time_limit: float | None = None) -> Any:
+    """The worst pair of states' least expected travel time; `oo` unless communicating."""
+    return _travel(model, time_limit).values[definition_of(model).states[0]]
+
+
+def classify(
+    model: MDP, *, budget: int = SEARCH_BUDGET, time_limit: float | None = None
+) -> Classification:
+    """`budget` bounds the steps of the search that decides whether the model is unichain."""
+    if not isinstance(budget, int) or budget < 0:
+        raise ExactMDPError("the budget must be a number of search steps")
+    with limited(time_limit):
+        return _classified(model, budget)
+
+
+def _classified(model: MDP, budget: int) -> Classification:
+    definition = definition_of(model)
+    kernel = definition.kernel
+    components, inside = end_components(kernel)
+    witnesses: dict[str, Witness] = {}
+
+    if (apart := unreachable_pair(kernel)) is not None:
+        source, target = definition.named(apart)
+        reason = f"no policy leads from {source} to {target}"
+        witnesses["communicating"] = Witness(reason, (source, target))
+        witnesses["ergodic"] = _reducible(definition, kernel.choice_starts[:-1], apart)
+    elif not kernel.is_chain and (avoided := avoidable_state(kernel)) is not None:
+        state, choices = avoided
+        closed = Classes(kernel.size, *kernel.following(choices).edges()).closed
+        stuck = next(int(members[0]) for members in closed if state not in members)
+        witnesses["ergodic"] = _reducible(definition, choices, (stuck, state))
+
+    decided = True
+    if len(components) > 1:
+        first, second = (definition.named(members) for members in components[:2])
+        witnesses["weakly_communicating"] = Witness(
+            f"the process can stay for ever in {{{listed(first)}}} or in {{{listed(second)}}}, "
+            "and cannot pass both ways between them for certain",
+            classes=(first, second),
+        )
+        witnesses["unichain"] = _multichain(definition, kernel.first_choices(inside))
+    elif "ergodic" in witnesses and not kernel.is_chain:
+        try:
+            # Each step costs time in proportion to the model, so large models get fewer.
+            steps = budget * 2000 // max(2000, kernel.choice_count)
+            if (policy := multichain_policy(kernel, inside, steps)) is not None:
+                witnesses["unichain"] = _multichain(definition, policy)
+        except UndecidedError:
+            decided = False
+
+    return Classification(
+        communicating="communicating" not in witnesses,
+        weakly_communicating="weakly_communicating" not in witnesses,
+        unichain="unichain" not in witnesses if decided else None,
+        ergodic="ergodic" not in witnesses,
+        witnesses=witnesses,
+        end_components=[
+            {
+                definition.states[s]: tuple(
+                    a for a, c in definition.choices_by_action(s).items() if inside[c]
+                )
+                for s in members.tolist()
+            }
+            for members in components
+        ],
+        _model=model,
+    )
+
+
+def _under(definition: Definition, policy: Mapping[Any, Any]) -> str:
+    if definition.kernel.is_chain:
+        return ""
+    return f"under {listed(f'{state}={action}' for state, action in policy.items())}, "
+
+
+def _reducible(definition: Definition, choices: Indices, pair: tuple[int, int]) -> Witness:
+    policy, (source, target) = definition.policy_of(choices), definition.named(pair)
+    reason = f"{_under(definition, policy)}{source} never leads to {target}"
+    return Witness(reason, (source, target), policy)
+
+
+def _multichain(definition: Definition, choices: Indices) -> Witness:
+    kernel, policy = definition.kernel, definition.policy_of(choices)
+    closed = Classes(kernel.size, *kernel.following(choices).edges()).closed
+    classes = tuple(definition.named(members) for members in closed)
+    shown = listed((f"{{{listed(members, 4)}}}" for members in classes), 3)
+    return Witness(
+        f"{_under(definition, policy)}the recurrent classes are {shown}", None, policy, classes
+    )

@@ -1,0 +1,92 @@
+"""Searches of a directed graph given as arrays of edges, on scipy."""
+
+from __future__ import annotations
+
+from graphlib import TopologicalSorter
+from typing import Any
+
+import numpy as np
+
+from exactmdp.arrays.indexing import grouped, sorted_distinct, starts_of
+from exactmdp.arrays.vectors import Indices, Mask, marked
+
+
+def _adjacency(size: int, sources: Indices, targets: Indices) -> Any:
+    from scipy.sparse import csr_array
+
+    # Sorting by hand is several times quicker than scipy's own route on small graphs.
+    edges = sorted_distinct(sources.astype(np.int64, copy=False) << 32 | targets)
+    starts = starts_of(np.bincount(edges >> 32, minlength=size))
+    parts = np.ones(len(edges)), edges.astype(np.int32), starts.astype(np.int32)
+    return csr_array(parts, shape=(size, size))
+
+
+def strong_components(size: int, sources: Indices, targets: Indices) -> Indices:
+    """Each node's component, numbered so that no edge leads to a higher number."""
+    from scipy.sparse.csgraph import connected_components
+
+    count, found = connected_components(_adjacency(size, sources, targets), connection="strong")
+    labels: Indices = found.astype(np.intp)
+    if (labels[sources] >= labels[targets]).all():
+        return labels
+    # scipy numbers them this way, but does not promise to.
+    sorter: TopologicalSorter[int] = TopologicalSorter(dict.fromkeys(range(count), ()))
+    for source, target in zip(labels[sources].tolist(), labels[targets].tolist()):
+        if source != target:
+            sorter.add(source, target)
+    return np.argsort(list(sorter.static_order()))[labels]
+
+
+def search_tree(sources: Indices, targets: Indices, roots: Mask) -> Indices:
+    """Each node's parent in a breadth-first search: itself for a root, negative if not reached."""
+    from scipy.sparse.csgraph import breadth_first_order
+
+    size, first = len(roots), np.flatnonzero(roots)
+    graph = _adjacency(
+        size + 1,
+        np.concatenate([sources, np.full(len(first), size)]),
+        np.concatenate([targets, first]),
+    )
+    parents: Indices = breadth_first_order(graph, size)[1][:size].astype(np.intp)
+    parents[first] = first
+    return parents
+
+
+def reachable(sources: Indices, targets: Indices, roots: Mask) -> Mask:
+    if roots.all() or not roots.any():
+        return roots.copy()
+    return search_tree(sources, targets, roots) >= 0
+
+
+def depths(sources: Indices, targets: Indices, roots: Mask) -> Indices:
+    """Each reached node's distance from the nearest root."""
+    parents = search_tree(sources, targets, roots)
+    below = np.flatnonzero((parents >= 0) & ~roots)
+    paths = paths_to_ends(len(roots), below, parents[below], np.ones_like(below))
+    assert paths is not None
+    return paths[1]
+
+
+def paths_to_ends(
+    size: int, sources: Indices, targets: Indices, lengths: Indices
+) -> tuple[Indices, Indices] | None:
+    """With at most one edge from each node: where its path ends and how long it is.
+
+    `None` if the edges form a cycle.
+    """
+    ends, totals = np.arange(size), np.zeros(size, dtype=lengths.dtype)
+    ends[sources], totals[sources] = targets, lengths
+    for _ in range(size.bit_length()):
+        if np.array_equal(further := ends[ends], ends):
+            break
+        totals += totals[ends]
+        ends = further
+    return None if marked(size, sources)[ends].any() else (ends, totals)
+
+
+def groups(labels: Indices) -> list[Indices]:
+    """The nodes of each label that is not negative, in order of their first nodes."""
+    nodes = np.flatnonzero(labels >= 0)
+    order, starts = grouped(labels[nodes])
+    found = [group for group in np.split(nodes[order], starts[1:-1]) if len(group)]
+    return sorted(found, key=lambda group: int(group[0]))

@@ -1,0 +1,153 @@
+"""A sparse matrix of scalars, in compressed rows."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from exactmdp.algebra.rationals import ONE
+from exactmdp.algebra.scalars import Scalar
+from exactmdp.arrays import graphs, indexing, vectors
+from exactmdp.arrays.vectors import Indices, Mask, Vector
+
+
+@dataclass(frozen=True, eq=False)
+class Sparse:
+    """Row `i` has `entries[starts[i]:starts[i + 1]]`. A column may repeat; its entries add up."""
+
+    starts: Indices
+    columns: Indices
+    entries: Vector
+    width: int
+
+    @classmethod
+    def from_triples(
+        cls, rows: Indices, columns: Indices, entries: Vector, shape: tuple[int, int]
+    ) -> Sparse:
+        order, starts = indexing.grouped(rows, shape[0])
+        return cls(starts, columns[order], entries[order], shape[1])
+
+    @classmethod
+    def from_dicts(cls, rows: list[dict[int, Any]], width: int) -> Sparse:
+        return cls(
+            indexing.starts_of([len(row) for row in rows]),
+            np.fromiter((column for row in rows for column in row), dtype=np.intp),
+            vectors.vector(entry for row in rows for entry in row.values()),
+            width,
+        )
+
+    @classmethod
+    def from_dense(cls, table: Vector) -> Sparse:
+        rows, columns = np.nonzero(vectors.nonzero(table))
+        return cls.from_triples(rows, columns, table[rows, columns], (len(table), table.shape[1]))
+
+    @property
+    def height(self) -> int:
+        return len(self.starts) - 1
+
+    @cached_property
+    def rows(self) -> Indices:
+        """The row of each entry."""
+        return indexing.owners(self.starts)
+
+    @cached_property
+    def components(self) -> Indices:
+        """For a square matrix: each row's strongly connected block, numbered from the last."""
+        return graphs.strong_components(self.height, self.rows, self.columns)
+
+    def with_entries(self, entries: Vector) -> Sparse:
+        return Sparse(self.starts, self.columns, entries, self.width)
+
+    def scaled(self, factor: Scalar) -> Sparse:
+        if factor == ONE:
+            return self
+        if not factor:
+            return self.keeping(np.zeros(len(self.columns), dtype=bool))
+        return self.with_entries(vectors.mapped(lambda entry: entry * factor, self.entries))
+
+    def take(self, rows: Indices) -> Sparse:
+        items, starts = indexing.gather(self.starts, rows)
+        return Sparse(starts, self.columns[items], self.entries[items], self.width)
+
+    def keeping(self, kept: Mask) -> Sparse:
+        """Only the marked entries."""
+        starts = indexing.starts_of(kept)[self.starts]
+        return Sparse(starts, self.columns[kept], self.entries[kept], self.width)
+
+    def within(self, members: Indices) -> Sparse:
+        """The square part on the rows and columns `members`, which must ascend."""
+        part = self.take(members)
+        if 8 * len(members) > self.width:
+            places = (vectors.marked(self.width, members).cumsum() - 1)[part.columns]
+        else:
+            places = np.searchsorted(members, part.columns)
+        inside = members.take(places, mode="clip") == part.columns
+        return Sparse(part.starts, places, part.entries, len(members)).keeping(inside)
+
+    def transposed(self) -> Sparse:
+        return Sparse.from_triples(self.columns, self.rows, self.entries, (self.width, self.height))
+
+    def row_sums(self, terms: Vector) -> Vector:
+        """Add up, row by row, one term for each entry."""
+        occupied = self.starts[1:] > self.starts[:-1]
+        result = vectors.filled((self.height, *terms.shape[1:]))
+        if len(terms):
+            result[occupied] = np.add.reduceat(terms, self.starts[:-1][occupied])
+        return result
+
+    def dot(self, values: Vector) -> Vector:
+        """The product with a vector, or with a dense matrix."""
+        entries = self.entries if values.ndim == 1 else self.entries[:, None]
+        return self.row_sums(entries * values[self.columns])
+
+    def added_to(self, constants: Vector, values: Vector) -> Vector:
+        """`constants` plus the product with `values`, at no cost for the empty rows."""
+        result, touched = constants.copy(), np.flatnonzero(np.diff(self.starts))
+        result[touched] += self.take(touched).dot(values)
+        return result
+
+    def alike(self, values: Vector, others: list[Vector]) -> tuple[Indices, Indices]:
+        """One row of each kind, and each row's kind.
+
+        Rows of a kind have the very same entries, meet the very same `values` in their columns, and
+        have the very same objects in `others`, which have one for each row.
+        """
+        by_entry = [vectors.addresses(self.entries), vectors.addresses(values)[self.columns]]
+        by_row = [np.diff(self.starts), *map(vectors.addresses, others)]
+        places = np.arange(len(self.columns)) - self.starts[self.rows]
+        sums = indexing.starts_of(indexing.hashed([places, *by_entry]))[self.starts]
+        firsts, kinds = indexing.distinct_rows([indexing.hashed([np.diff(sums), *by_row])])
+        leaders = firsts[kinds]
+        same = all(np.array_equal(column[leaders], column) for column in by_row)
+        twins = self.starts[leaders][self.rows] + places
+        if same and all(np.array_equal(column[twins], column) for column in by_entry):
+            return firsts, kinds
+        return np.arange(self.height), np.arange(self.height)
+
+    def dicts(self) -> list[dict[int, Any]]:
+        """Each row as a mapping from column to entry."""
+        result: list[dict[int, Any]] = [{} for _ in range(self.height)]
+        for index, column, entry in zip(
+            self.rows.tolist(), self.columns.tolist(), self.entries.tolist()
+        ):
+            row = result[index]
+            row[column] = row[column] + entry if column in row else entry
+        return result
+
+    def dense(self) -> Vector:
+        result = vectors.filled((self.height, self.width))
+        np.add.at(result, (self.rows, self.columns), self.entries)
+        return result
+
+    def to_scipy(self, data: Any = None) -> Any:
+        """A scipy matrix of the entries as floats, or of `data` in their places."""
+        from scipy.sparse import csr_array
+
+        data = vectors.floats(self.entries) if data is None else data
+        shape = self.height, self.width
+        result = csr_array((data, self.columns, self.starts), shape=shape, copy=True)
+        result.sum_duplicates()
+        return result

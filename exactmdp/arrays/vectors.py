@@ -1,0 +1,95 @@
+"""Vectors of scalars, held in numpy arrays of objects."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Any, TypeAlias
+
+import numpy as np
+from flint import fmpq_mat
+from numpy.typing import NDArray
+
+from exactmdp.algebra.rationals import ONE, ZERO, to_float
+from exactmdp.algebra.scalars import (
+    RationalFunction,
+)
+from exactmdp.arrays.indexing import distinct_rows
+
+Vector: TypeAlias = NDArray[Any]
+Indices: TypeAlias = NDArray[Any]
+Mask: TypeAlias = NDArray[np.bool_]
+Floats: TypeAlias = NDArray[np.float64]
+
+
+def vector(items: Iterable[object]) -> Vector:
+    return np.fromiter(items, dtype=object)
+
+
+def filled(shape: int | tuple[int, ...], value: object = ZERO) -> Vector:
+    result = np.empty(shape, dtype=object)
+    result.fill(value)
+    return result
+
+
+def indicator(mask: Mask) -> Vector:
+    result = filled(mask.shape)
+    result[mask] = ONE
+    return result
+
+
+def only(mask: Mask, values: Vector) -> Vector:
+    """The marked values, and 0 in place of the others."""
+    return np.where(mask, values, filled(1))
+
+
+def infinite(values: Vector) -> Mask:
+    return np.fromiter((isinstance(value, float) for value in values.tolist()), dtype=bool)
+
+
+def to_flint(table: Vector) -> fmpq_mat:
+    return fmpq_mat(table.shape[0], table.shape[1], table.ravel().tolist())
+
+
+def marked(size: int, indices: Any) -> Mask:
+    result = np.zeros(size, dtype=bool)
+    result[indices] = True
+    return result
+
+
+def nonzero(values: Vector) -> Mask:
+    return values.astype(bool)
+
+
+def is_numeric(values: Vector) -> bool:
+    return RationalFunction not in set(map(type, values.ravel().tolist()))
+
+
+def addresses(values: Vector) -> Indices:
+    """A number for each entry that tells objects apart. An array of objects holds just these."""
+    return np.frombuffer(values.tobytes(), dtype=np.uintp).astype(np.int64)
+
+
+def distinct(values: Vector) -> tuple[list[Any], Indices]:
+    """The different objects in `values`, and where each entry is among them.
+
+    Large models share a few probabilities among millions of entries, so work is done once for
+    each object. Equal values held in separate objects are listed separately.
+    """
+    if len(values) < 200:
+        places: dict[int, int] = {}
+        found = [places.setdefault(id(value), len(places)) for value in values.tolist()]
+        return list(dict(zip(found, values.tolist())).values()), np.array(found, dtype=np.intp)
+    first, codes = distinct_rows([addresses(values)])
+    order = np.argsort(first)  # so that nothing depends on where objects lie in memory
+    return values[first[order]].tolist(), np.argsort(order)[codes]
+
+
+def mapped(function: Callable[[Any], Any], values: Vector, dtype: Any = object) -> Vector:
+    if len(values) < 64:
+        return np.fromiter(map(function, values.tolist()), dtype=dtype, count=len(values))
+    table, codes = distinct(values)
+    return np.fromiter(map(function, table), dtype=dtype, count=len(table))[codes]
+
+
+def floats(values: Vector) -> Floats:
+    return mapped(to_float, values, float)

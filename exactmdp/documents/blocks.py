@@ -1,0 +1,65 @@
+"""What there is to show, apart from how: headings, lines and tables of text and mathematics."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+
+@dataclass(frozen=True)
+class Math:
+    text: str
+    latex: Callable[[], str]
+    """Made only on demand, because it needs sympy."""
+
+
+Part: TypeAlias = str | Math
+"""Plain text is the user's or ours, and is escaped by every renderer."""
+
+Content: TypeAlias = Part | tuple[Part, ...]
+
+
+@dataclass(frozen=True)
+class Heading:
+    content: Content
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    content: Content
+
+
+@dataclass(frozen=True)
+class Table:
+    header: Sequence[Content]
+    height: int
+    row: Callable[[int], Sequence[Content]]
+    """Makes a row on demand, so that a large model's hidden rows cost nothing."""
+    keys: int = 1
+    """How many leading columns say what a row is about."""
+    most: int | None = None
+    """A limit on the rows shown that holds even when all rows are asked for."""
+
+    @classmethod
+    def of(
+        cls, header: Sequence[Content], rows: Sequence[Sequence[Content]], keys: int = 1
+    ) -> Table:
+        return cls(header, len(rows), rows.__getitem__, keys)
+
+    def shown(self, most: int | None) -> tuple[list[Sequence[Content]], str]:
+        """Up to `most` rows, and a remark on the rest."""
+        count = min(limit for limit in (self.height, most, self.most) if limit is not None)
+        remark = f"... and {self.height - count:,} more rows" if count < self.height else ""
+        return [self.row(index) for index in range(count)], remark
+
+
+Block: TypeAlias = Heading | Paragraph | Table
+
+
+def parts(content: Content) -> tuple[Part, ...]:
+    return content if isinstance(content, tuple) else (content,)
+
+
+def joined(separator: str, items: Sequence[Content]) -> tuple[Part, ...]:
+    return tuple(part for item in items for part in (separator, *parts(item)))[1:]

@@ -1,0 +1,233 @@
+"""Numbers, formulas and regions as `Math`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+from flint import fmpq
+
+from exactmdp.algebra import polynomials as poly
+from exactmdp.algebra.extended import Value
+from exactmdp.algebra.real.domain import Constraint, Domain
+from exactmdp.algebra.real.roots import Real, Root, approximate
+from exactmdp.algebra.scalars import Scalar, from_polynomial
+from exactmdp.algebra.text import printing
+from exactmdp.documents.blocks import Content, Math, Part, joined
+from exactmdp.parametric.regions import Interval, Region
+
+_SPECIAL = {
+    "\\": r"\textbackslash{}",
+    "^": r"\textasciicircum{}",
+    "~": r"\textasciitilde{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",
+    "]": "{]}",
+    "*": "{*}",
+    "\n": " ",
+} | {character: f"\\{character}" for character in "#$%&_{}"}
+_GREEK_NAMES = (
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "
+    "upsilon phi chi psi omega"
+)
+_GREEK = dict(
+    zip(
+        "αβγδεζηθικλμνξπρστυφχψω",
+        _GREEK_NAMES.split(),
+    )
+)
+_SPECIAL |= {letter: f"\\ensuremath{{\\{name}}}" for letter, name in _GREEK.items()}
+_RELATIONS = {"<=": r"\le", ">=": r"\ge", "!=": r"\ne"}
+
+
+def latex_escaped(plain: str) -> str:
+    return "".join(_SPECIAL.get(character, character) for character in plain)
+
+
+def latex_unescaped(escaped: str) -> str:
+    plain = {written: character for character, written in _SPECIAL.items() if written != " "}
+    return re.sub("|".join(map(re.escape, plain)), lambda match: plain[match[0]], escaped)
+
+
+def _latex_word(word: str) -> str:
+    word = _GREEK.get(word, word)
+    if word in _GREEK.values():
+        return f"\\{word}"
+    if word.isascii() and (len(word) == 1 or word.isdigit()):
+        return word
+    return f"\\textit{{{latex_escaped(word)}}}"
+
+
+def latex_name(name: str) -> str:
+    """sympy would read endings such as `dot` and `cal` as accents."""
+    match = re.fullmatch(r"([^_]+)_(.+)|(\D+)(\d+)", name)
+    if match is None:
+        return _latex_word(name)
+    base, index = (part for part in match.groups() if part)
+    return f"{_latex_word(base)}_{{{_latex_word(index)}}}"
+
+
+def latex_of(expression: Any) -> str:
+    import sympy
+
+    names = {symbol: latex_name(symbol.name) for symbol in expression.free_symbols}
+    return str(sympy.latex(expression, symbol_names=names))
+
+
+def _typeset(plain: str, expression: Callable[[Any], Any]) -> Math:
+    def latex() -> str:
+        from exactmdp.algebra.text import symbolic
+
+        if "..." in plain:
+            return f"\\text{{{latex_escaped(plain)}}}"
+        return latex_of(expression(symbolic))
+
+    return Math(plain, latex)
+
+
+def value(item: Value) -> Math:
+    return _typeset(printing.short_text(item), lambda symbolic: symbolic.to_sympy(item, {}))
+
+
+def decimal(item: Value) -> str:
+    return printing.decimal_text(item) if isinstance(item, fmpq) else ""
+
+
+def with_decimal(item: Value) -> tuple[Part, ...]:
+    needed = isinstance(item, fmpq) and item.q != 1
+    return (value(item), f" ({decimal(item)})") if needed else (value(item),)
+
+
+def name(parameter: str) -> Math:
+    return Math(parameter, lambda: latex_name(parameter))
+
+
+def sign(relation: str) -> Math:
+    return Math(f" {relation} ", lambda: _RELATIONS.get(relation, relation))
+
+
+def fused(items: Iterable[Math]) -> Math:
+    pieces = list(items)
+    return Math("".join(p.text for p in pieces), lambda: " ".join(p.latex() for p in pieces))
+
+
+def rounded(number: Real, digits: int = 6) -> Math:
+    shown = printing.decimal_text(approximate(number, 4 * digits + 16), digits)
+    return Math(shown, lambda: re.sub(r"e\+?(-?\d+)", r" \\cdot 10^{\1}", shown))
+
+
+def real(number: Real, variable: str, digits: int = 6) -> tuple[Part, ...]:
+    """The exact number and its decimal."""
+    if not isinstance(number, Root):
+        return with_decimal(number)
+    import sympy
+
+    from exactmdp.algebra.text.symbolic import real_to_sympy
+
+    approximately = Math(" ~ ", lambda: r"\approx")
+    if number.polynomial.degree() <= 8:
+        exact = real_to_sympy(number)
+        if not exact.has(sympy.CRootOf):
+            exact = sympy.together(exact)
+            return (
+                fused(
+                    [
+                        Math(str(exact), lambda: latex_of(exact)),
+                        approximately,
+                        rounded(number, digits),
+                    ]
+                ),
+            )
+    polynomial = poly.from_univariate(number.polynomial, variable)
+    return "the root of ", value(from_polynomial(polynomial)), " near ", rounded(number, digits)
+
+
+def constraint(item: Constraint) -> Math:
+    return _typeset(
+        printing.shortened(printing.constraint_text(item)), lambda s: s.to_condition([item], {})
+    )
+
+
+def interval(region: Interval, digits: int = 6) -> Math:
+    def end(number: Real) -> Math:
+        short = isinstance(number, fmpq) and number.height_bits() <= 32
+        return (
+            value(number)
+            if short and isinstance(number, fmpq)
+            else fused([rounded(number, digits), Math("...", lambda: r"\ldots")])
+        )
+
+    variable = name(region.name)
+    if region.low is not None and region.is_point:
+        return fused([variable, sign("="), end(region.low)])
+    if region.high is None:
+        if region.low is None:
+            return fused([Math("any ", lambda: r"\text{any }"), variable])
+        return fused([variable, sign(">=" if region.has_low else ">"), end(region.low)])
+    below = [] if region.low is None else [end(region.low), sign("<=" if region.has_low else "<")]
+    return fused([*below, variable, sign("<=" if region.has_high else "<"), end(region.high)])
+
+
+def region(item: Region, digits: int = 6) -> Content:
+    if isinstance(item, Interval):
+        return interval(item, digits)
+    alternatives = [
+        joined(" and ", [constraint(c) for c in part.essential]) or "the whole domain"
+        for part in item.alternatives
+    ]
+    return joined("; or ", alternatives)
+
+
+def domain(item: Domain, names: Iterable[str]) -> Content:
+    shown = sorted({*item.box, *set(names).difference(item.names)})
+    bounds = [
+        interval(Interval(parameter, b.low, b.high, b.has_low, b.has_high))
+        for parameter, b in item.bounds(shown).items()
+    ]
+    return joined(", ", [*bounds, *map(constraint, item.others)])
+
+
+def applied(letter: str, state: Any) -> Math:
+    """Such as V(good)."""
+    return Math(
+        f"{letter}({state})", lambda: f"{latex_name(letter)}(\\text{{{latex_escaped(str(state))}}})"
+    )
+
+
+def bracketed(inner: Math) -> Math:
+    return Math(f"({inner.text})", lambda: f"\\left({inner.latex()}\\right)")
+
+
+def weighted_sum(terms: Iterable[tuple[Scalar, Math | None]]) -> Math:
+    """A sum of coefficients times symbols; a term without a symbol is a constant."""
+    pieces: list[Math] = []
+    for coefficient, symbol in terms:
+        if not coefficient:
+            continue
+        negative = isinstance(coefficient, fmpq) and coefficient < 0
+        size = value(-coefficient if negative else coefficient)
+        if (
+            symbol is not None
+            and not isinstance(coefficient, fmpq)
+            and re.search("[-+]", size.text)
+        ):
+            size = bracketed(size)
+        if pieces or negative:
+            pieces.append(sign("-" if negative else "+") if pieces else Math("-", lambda: "-"))
+        if symbol is None or coefficient not in (1, -1):
+            pieces.append(size)
+        if symbol is not None:
+            pieces += [Math(" ", lambda: r"\,")] * (coefficient not in (1, -1)) + [symbol]
+    return fused(pieces) if pieces else value(fmpq(0))
+
+
+def combination(
+    constant: Scalar, row: Mapping[int, Scalar], letter: str, states: Sequence[Any]
+) -> Math:
+    """Such as 3 + 1/2 V(a) + 1/2 V(b). A long row loses its end."""
+    shown = [(weight, applied(letter, states[state])) for state, weight in list(row.items())[:12]]
+    more = [Math(" + ...", lambda: r"+ \cdots")] * (len(row) > 12)
+    return fused([weighted_sum([(constant, None), *shown]), *more])

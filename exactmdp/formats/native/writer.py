@@ -1,0 +1,167 @@
+"""A model written as exactmdp's own YAML or JSON, or as CSV."""
+
+from __future__ import annotations
+
+import csv
+import io
+import json
+import re
+from collections import Counter
+from typing import Any
+from unicodedata import is_normalized, normalize
+
+import numpy as np
+
+from exactmdp.algebra.text.printing import exact_text
+from exactmdp.arrays import vectors
+from exactmdp.errors import ExactMDPError
+from exactmdp.formats.annotation import comment_line, extras_of
+from exactmdp.formats.identifiers import Written, kept_in_comment
+from exactmdp.formats.native.reader import FORMAT_VERSION
+from exactmdp.model.definition import Definition
+from exactmdp.model.parameters import Values
+from exactmdp.model.tables.transitions import twin_key
+
+Branch = tuple[str, str, str]
+
+
+def _choices(model: Definition) -> list[tuple[str, dict[str, list[Branch]]]]:
+    """Each state with its actions, and for each the next states, probabilities and rewards."""
+    kernel, states = model.kernel, [str(state) for state in model.states]
+    texts = (
+        vectors.mapped(exact_text, v).tolist()
+        for v in (kernel.transitions.entries, kernel.rewards_by_branch())
+    )
+    branches = list(zip((states[t] for t in kernel.transitions.columns.tolist()), *texts))
+    starts = kernel.transitions.starts.tolist()
+    return [
+        (
+            state,
+            {
+                str(a): branches[starts[c] : starts[c + 1]]
+                for a, c in model.choices_by_action(index).items()
+            },
+        )
+        for index, state in enumerate(states)
+    ]
+
+
+def _action(branches: list[Branch], pay: str) -> dict[str, Any]:
+    shared = len({reward for *_, reward in branches}) == 1
+    body: dict[str, Any] = (
+        {pay: branches[0][2]} if shared and (branches[0][2] != "0" or pay == "cost") else {}
+    )
+    if len(branches) == 1:
+        return body | {"to": branches[0][0]}
+    outcomes: dict[str, list[Any]] = {}
+    for target, probability, reward in branches:
+        outcome = (
+            probability if shared or reward == "0" else {"probability": probability, pay: reward}
+        )
+        outcomes.setdefault(target, []).append(outcome)
+    return body | {"to": {t: own[0] if len(own) == 1 else own for t, own in outcomes.items()}}
+
+
+def native_data(model: Definition, defaults: Values) -> dict[str, Any]:
+    extras = extras_of(model)
+    pay = "cost" if extras.pop("costs", False) else "reward"
+    if len(extras.get("start", "")) == 1:
+        (extras["start"],) = extras["start"]
+    given = {
+        name: exact_text(defaults[name]) if name in defaults else None
+        for name in sorted({*model.nameable, *defaults})
+    }
+    states = {
+        s: {a: _action(branches, pay) for a, branches in own.items()} for s, own in _choices(model)
+    }
+    return {
+        "version": FORMAT_VERSION,
+        **model.about,
+        **({"parameters": given} if given else {}),
+        **extras,
+        "states": states,
+    }
+
+
+def write_json(model: Definition, defaults: Values) -> Written:
+    return Written(json.dumps(native_data(model, defaults), indent=2) + "\n")
+
+
+def write_yaml(model: Definition, defaults: Values) -> Written:
+    import yaml
+
+    class Inline(dict[str, Any]):
+        pass
+
+    class Dumper(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[misc]
+        # Every scalar is read back as text, so only what would read as nothing needs quotes.
+        yaml_implicit_resolvers: Any = {}  # noqa: RUF012
+
+    def text(dumper: Any, value: str | None) -> Any:
+        style = "'" if value in ("", "~", "null", "<<") else None
+        return dumper.represent_scalar(
+            "tag:yaml.org,2002:str", "null" if value is None else value, style
+        )
+
+    Dumper.add_representer(str, text)
+    Dumper.add_representer(type(None), text)
+    Dumper.add_representer(
+        Inline, lambda d, v: d.represent_mapping("tag:yaml.org,2002:map", v, flow_style=True)
+    )
+    data = native_data(model, defaults)
+    data["states"] = {
+        s: {a: Inline(body) for a, body in own.items()} for s, own in data["states"].items()
+    }
+    return Written(
+        yaml.dump(
+            data,
+            Dumper=Dumper,
+            sort_keys=False,
+            allow_unicode=True,
+            width=10**6,
+            default_flow_style=False,
+        )
+    )
+
+
+def as_cell(text: str) -> str:
+    """Text that a spreadsheet would run as a formula gets the apostrophe that prevents it."""
+    return (
+        f"'{text}"
+        if re.match(r"'*(?:[=+@#-]|:-)", text) and not re.fullmatch(r"-[0-9]+(/[0-9]+)?", text)
+        else text
+    )
+
+
+def _spellings(model: Definition) -> dict[str, Any]:
+    """The names that a reader of tables would otherwise compose, or take for slips."""
+    states, actions = [*map(str, model.states)], [*map(str, model.all_actions)]
+    for names in (states, actions):
+        if len({normalize("NFC", name) for name in names}) < len(names):
+            raise ExactMDPError("two names differ only in how an accent is encoded; use YAML")
+    twins = Counter(map(twin_key, states))
+    kept = [s for s in states if twins[twin_key(s)] > 1 or not is_normalized("NFC", s)]
+    renamed = {normalize("NFC", a): a for a in actions if not is_normalized("NFC", a)}
+    return {key: value for key, value in [("states", kept), ("actions", renamed)] if value}
+
+
+def write_csv(model: Definition) -> Written:
+    output = io.StringIO()
+    writer = csv.writer(output, lineterminator="\n")
+    writer.writerow(
+        ["state", "action", "next_state", "probability", "cost" if model.is_cost else "reward"]
+    )
+    entered = np.bincount(model.kernel.transitions.columns, minlength=model.kernel.size) > 1
+    extras = {
+        key: value for key, value in extras_of(model).items() if key not in ("costs", "terminal")
+    }
+    extras |= _spellings(model)
+    for index, (state, actions) in enumerate(_choices(model)):
+        rows = [(state, action, *branch) for action, own in actions.items() for branch in own]
+        if not rows and not entered[index]:
+            # A lone name that nothing leads to would read as a footnote.
+            rows = [(state, "stay", state, "1", "0")]
+            extras.setdefault("terminal", []).append(state)
+        writer.writerows(map(as_cell, row) for row in rows or [(state, "", "", "", "")])
+    text = "\n".join([output.getvalue().rstrip("\n"), *comment_line("#", extras), ""])
+    return Written(text, kept_in_comment("CSV", extras))

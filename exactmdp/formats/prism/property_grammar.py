@@ -1,0 +1,118 @@
+"""The parts of a PRISM property file."""
+
+from __future__ import annotations
+
+import re
+
+from exactmdp.formats.prism.expression_grammar import ORDERS, SUM, ExpressionGrammar, Named
+from exactmdp.formats.prism.tokens import is_name, is_number, is_string
+from exactmdp.statespace.syntax import Constant, Expression
+
+TEMPORAL = frozenset("FGXUWR")
+"""These are keywords wherever they stand, so that LTL cannot pass as names."""
+_RESERVED = TEMPORAL | {"C", "I", "const", "formula", "label"}
+_OPERATOR = re.compile(r"([PRST]|LRA)(min|max)?")
+_OPTIMA = ("min", "max")
+
+
+class PropertyGrammar(ExpressionGrammar):
+    def item(self) -> Constant | Named | Expression:
+        """An expression is a property."""
+        return self.definition() or self.expression()
+
+    def name(self) -> str:
+        if self.token in _RESERVED or self._at_operator():
+            raise self.unexpected()
+        return super().name()
+
+    def atom(self, line: int) -> Expression:
+        if self.accept("("):
+            return self.closed(self._path())
+        if is_string(self.token):
+            return Expression("label", (), line, self.string())
+        if self._at_operator():
+            return self._operator(line)
+        if self.accept("filter"):
+            return self._filter(line)
+        if self.token in _RESERVED:
+            raise self.unexpected()
+        return super().atom(line)
+
+    def _at_operator(self) -> bool:
+        if self.token != "T":
+            return bool(_OPERATOR.fullmatch(self.token))
+        # T is also a common name for a constant, as in F<=T.
+        if self.peek() not in ORDERS:
+            return self.peek() == "=" and self.peek(2) == "?"
+        ahead = 2
+        while self.peek(ahead + 1) == "/":
+            ahead += 2
+        return self.peek(ahead + 1) == "["
+
+    def _operator(self, line: int) -> Expression:
+        word = self.take()
+        letter = "S" if word.startswith("LRA") else word[0]
+        structure = self._structure() if letter == "R" and self.accept("{") else None
+        optimum = self.take() if self.token in _OPTIMA else None
+        relation, bound = None, []
+        if self.token in ORDERS:
+            relation, bound = self.take(), [self.expression(SUM)]
+        else:
+            self.expect("=")
+            self.expect("?")
+        self.expect("[")
+        path = (letter == "R" and self._accrual()) or self._path()
+        self.expect("]")
+        goal = word[-3:] if word[-3:] in _OPTIMA else optimum
+        return Expression("operator", (path, *bound), line, (letter, goal, relation, structure))
+
+    def _structure(self) -> str | int:
+        written = self.take() if is_number(self.token) else None
+        name = self.string() if written is None else written
+        self.expect("}")
+        return int(written[:9]) if written and written.isdigit() else name
+
+    def _accrual(self) -> Expression | None:
+        line, letter = self.line, self.token
+        if letter in ("S", "LRA") and self.peek() == "]":
+            self.take()
+            return Expression("path", (), line, ("S", None))
+        if letter not in ("C", "I"):
+            return None
+        self.take()
+        if (window := self._window()) is None and letter == "I":
+            raise self.unexpected()
+        return Expression("path", (), line, (letter, window))
+
+    def _path(self, binary: bool = True) -> Expression:
+        line = self.line
+        if self.token in ("F", "G", "X"):
+            detail = self.take(), self._window()
+            left = Expression("path", (self._path(binary=False),), line, detail)
+        else:
+            left = self.expression()
+        if not binary or self.token not in ("U", "W", "R"):
+            return left
+        line, detail = self.line, (self.take(), self._window())
+        return Expression("path", (left, self._path(binary=False)), line, detail)
+
+    def _window(self) -> Expression | None:
+        if self.token in (*ORDERS, "="):
+            relation, bound = self.take(), self.expression(SUM)
+            return Expression("window", (bound,), bound.line, relation)
+        if not self.accept("["):
+            return None
+        first, last = self.ended_by(","), self.ended_by("]")
+        return Expression("window", (first, last), last.line, "[]")
+
+    def _filter(self, line: int) -> Expression:
+        self.expect("(")
+        if not is_name(self.token) and self.token not in ("&", "|", "+"):
+            raise self.unexpected()
+        kind = self.take()
+        self.expect(",")
+        parts = [self.expression()]
+        if self.accept(","):
+            parts.append(self.expression())
+        self.expect(")")
+        return Expression("filter", tuple(parts), line, kind)

@@ -1,0 +1,71 @@
+"""Systems that are mostly numeric: solve the numeric part with numbers, and only the rest with
+formulas."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from exactmdp.algebra import polynomials as poly
+from exactmdp.algebra.rationals import ONE
+from exactmdp.algebra.scalars import (
+    RationalFunction,
+    Scalar,
+    fraction_parts,
+    from_polynomial,
+    names_in,
+)
+from exactmdp.arrays import vectors
+from exactmdp.arrays.sparse import Sparse
+from exactmdp.arrays.vectors import Vector
+
+BlockSolver = Callable[[Sparse, Vector], tuple[Vector, Scalar]]
+
+
+def solve_by_monomials(
+    matrix: Sparse, constants: Vector, solve: BlockSolver
+) -> tuple[Vector, Scalar] | None:
+    """For a numeric matrix and polynomial constants: one numeric solve for each monomial."""
+    context = poly.context_for(names_in(constants.ravel()))
+    tops = [fraction_parts(value, context)[0] for value in constants.ravel().tolist()]
+    monomials = list(dict.fromkeys(m for top in tops for m in top.monoms()))
+    if len(monomials) > 4 * matrix.height:
+        return None
+    table = np.array([[top[m] for m in monomials] for top in tops], dtype=object)
+    solution, scale = solve(matrix, table.reshape(matrix.height, -1))
+    rows: list[Any] = solution.reshape(table.shape).tolist()
+    found = (from_polynomial(context.from_dict(dict(zip(monomials, row)))) for row in rows)
+    return vectors.vector(found).reshape(constants.shape), scale
+
+
+def solve_by_schur_complement(
+    matrix: Sparse, constants: Vector, solve: BlockSolver
+) -> tuple[Vector, Scalar] | None:
+    """Where few rows hold parameters: express the other unknowns through theirs (Schur)."""
+    varying = vectors.mapped(
+        lambda entry: isinstance(entry, RationalFunction), matrix.entries, bool
+    )
+    symbolic = vectors.marked(matrix.height, matrix.rows[varying])
+    few, many = np.flatnonzero(symbolic), np.flatnonzero(~symbolic)
+    if not 0 < 4 * len(few) <= matrix.height:
+        return None
+    into_few = matrix.take(many)
+    into_few = into_few.keeping(symbolic[into_few.columns])
+    coupling = Sparse(
+        into_few.starts, np.searchsorted(few, into_few.columns), into_few.entries, len(few)
+    )
+    try:
+        solved, scale = solve(matrix.within(many), np.hstack([coupling.dense(), constants[many]]))
+    except ZeroDivisionError:
+        return None
+    # Each unknown, times `scale`, as a combination of the few and of the constant columns.
+    expansion = vectors.filled((matrix.height, solved.shape[1]))
+    expansion[many] = solved
+    expansion[few, np.arange(len(few))] = scale
+    reduced = matrix.take(few).dot(expansion) * (ONE / scale)
+    inner = Sparse.from_dense(reduced[:, : len(few)])
+    tops, bottom = solve(inner, reduced[:, len(few) :] + constants[few])
+    numerators = expansion[:, : len(few)] @ tops + expansion[:, len(few) :] * bottom
+    return numerators, bottom * scale

@@ -1,0 +1,144 @@
+"""Exact solution of x = b + Q x. This module picks the method from the system's shape.
+
+A large system loses its certain steps, is lumped, and is then split into strongly connected blocks,
+which are solved from the last to the first. A block goes to:
+
+- one dense FLINT solve, if it is numeric and small;
+- lifting from a floating LU, if it is numeric and large;
+- numeric solves, as far as they go, if few of its rows hold parameters;
+- interpolation modulo primes, if it has one parameter and is not tiny;
+- otherwise, or if those fail, elimination of the cheap unknowns and a dense solve of the rest.
+"""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+import numpy as np
+
+from exactmdp.algebra.rationals import ONE
+from exactmdp.algebra.scalars import Scalar
+from exactmdp.arrays import denominators, graphs, vectors
+from exactmdp.arrays.sparse import Sparse
+from exactmdp.arrays.vectors import Mask, Vector
+from exactmdp.linear.certain_steps import shortened
+from exactmdp.linear.dense import solve_rational
+from exactmdp.linear.elimination import contracted, solve_by_elimination
+from exactmdp.linear.interpolation import solve_by_interpolation
+from exactmdp.linear.lifting import solve_by_lifting
+from exactmdp.linear.lumping import MOST_ROUNDS, lumped
+from exactmdp.linear.schur import solve_by_monomials, solve_by_schur_complement
+from exactmdp.linear.substitution import LongValuesError, solve_by_blocks
+
+LARGEST_UNSPLIT = 40
+LARGEST_UNSPLIT_SYMBOLIC = 9
+LARGEST_DENSE = 60
+SMALLEST_INTERPOLATED = 10
+SMALLEST_LUMPED = 100
+LONGEST_SUBSTITUTED = 4000
+"""In bits. Past this, the gcds of substitution cost more than joining paths does."""
+
+
+def solve(matrix: Sparse, constants: Vector, wanted: Mask | None = None) -> Vector:
+    """The x with x = constants + matrix · x, for a vector or a dense matrix of constants.
+
+    With `wanted`, only the marked unknowns are sure to be right. A singular system raises
+    `ZeroDivisionError`, or may give one of its solutions if it has many.
+    """
+    return denominators.divided(*solve_unreduced(matrix, constants, wanted))
+
+
+def solve_unreduced(
+    matrix: Sparse, constants: Vector, wanted: Mask | None = None
+) -> tuple[Vector, Scalar]:
+    """As `solve`, but as numerators over a denominator where that saves gcds."""
+    if not vectors.nonzero(constants).any():
+        return constants, ONE
+    large = matrix.height >= SMALLEST_LUMPED and constants.ndim == 1
+    if not large or (short := shortened(matrix, constants)) is None:
+        return _solve_lumped(matrix, constants, wanted)
+    needed = None if wanted is None else vectors.marked(short.matrix.height, short.places[wanted])
+    numerators, denominator = _solve_lumped(short.matrix, short.constants, needed)
+    return short.expanded(numerators, denominator, wanted), denominator
+
+
+def _solve_lumped(matrix: Sparse, constants: Vector, wanted: Mask | None) -> tuple[Vector, Scalar]:
+    numeric = vectors.is_numeric(matrix.entries) and vectors.is_numeric(constants)
+    if matrix.height <= (LARGEST_UNSPLIT if numeric else LARGEST_UNSPLIT_SYMBOLIC):
+        return solve_block(matrix, constants)
+    blocks = np.arange(matrix.height)
+    if matrix.height >= SMALLEST_LUMPED and constants.ndim == 1:
+        smaller = lumped(matrix, constants, _patience(matrix) if numeric else MOST_ROUNDS)
+        if smaller is not None:
+            matrix, constants, blocks = smaller.matrix, smaller.constants, smaller.blocks
+            wanted = None if wanted is None else vectors.marked(matrix.height, blocks[wanted])
+    if wanted is not None:
+        if numeric:
+            with suppress(LongValuesError):
+                values = solve_by_blocks(
+                    matrix, constants, wanted, solve_block, LONGEST_SUBSTITUTED
+                )
+                return values[blocks], ONE
+        matrix, constants = contracted(matrix, constants, wanted)
+    elif np.bincount(matrix.components).max() >= (0.8 if numeric else 1) * matrix.height:
+        numerators, denominator = solve_block(matrix, constants)
+        return numerators[blocks], denominator
+    return solve_by_blocks(matrix, constants, wanted, solve_block)[blocks], ONE
+
+
+def _patience(matrix: Sparse) -> int:
+    """How many rounds to look for symmetry in a numeric system, which may be cheap as it is."""
+    if np.bincount(matrix.components).max() <= LARGEST_DENSE:
+        return 24
+    return min(MOST_ROUNDS, max(24, 4_000_000 // len(matrix.entries)))
+
+
+def extend(
+    matrix: Sparse, constants: Vector, values: Vector, unknown: Mask, wanted: Mask | None = None
+) -> Vector:
+    """`values`, with the `unknown` ones replaced so that x = constants + matrix · x there."""
+    if wanted is not None:
+        onwards = unknown[matrix.rows]
+        unknown = unknown & graphs.reachable(matrix.rows[onwards], matrix.columns[onwards], wanted)
+    members = np.flatnonzero(unknown)
+    result = values.copy()
+    if len(members):
+        rows = matrix.take(members)
+        felt = ~unknown & vectors.nonzero(values).reshape(len(values), -1).any(axis=1)
+        sides = rows.keeping(felt[rows.columns]).added_to(constants[members], values)
+        result[members] = solve(
+            matrix.within(members), sides, None if wanted is None else wanted[members]
+        )
+    return result
+
+
+def solve_block(
+    matrix: Sparse, constants: Vector, wanted: Mask | None = None
+) -> tuple[Vector, Scalar]:
+    """As `solve`, without splitting, and as numerators over a denominator, not reduced."""
+    columns: Vector = constants.ravel()
+    scale: Scalar = ONE
+    if not vectors.is_numeric(columns):
+        # Left in the rows, this denominator would enter the determinant once for each.
+        columns, scale = denominators.over_common_denominator(columns, always=True)
+    columns = columns.reshape(len(constants), -1)
+    numerators, denominator = _fast_path(matrix, columns) or solve_by_elimination(
+        matrix, columns, wanted
+    )
+    return numerators.reshape(constants.shape), denominator * scale
+
+
+def _fast_path(matrix: Sparse, columns: Vector) -> tuple[Vector, Scalar] | None:
+    size = matrix.height
+    if vectors.is_numeric(matrix.entries):
+        if not vectors.is_numeric(columns):
+            return solve_by_monomials(matrix, columns, solve_block)
+        if size <= LARGEST_DENSE or size <= 4 * columns.shape[1]:
+            return solve_rational(matrix, columns)
+        return solve_by_lifting(matrix, columns)
+    # Elimination causes no fill in a path or a ring, which have at most three entries a row.
+    if size < SMALLEST_INTERPOLATED or len(matrix.entries) <= 3 * size:
+        return None
+    return solve_by_schur_complement(matrix, columns, solve_block) or solve_by_interpolation(
+        matrix, columns
+    )

@@ -1,0 +1,135 @@
+"""The numbers of a model. A choice is one action of one state; a branch is one of its outcomes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from exactmdp.algebra.rationals import ONE
+from exactmdp.algebra.scalars import Scalar
+from exactmdp.arrays import denominators, indexing, vectors
+from exactmdp.arrays.sparse import Sparse
+from exactmdp.arrays.vectors import Indices, Mask, Vector
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel:
+    """Every state has a choice, and no branch has probability 0."""
+
+    choice_starts: Indices
+    transitions: Sparse
+    """A row for each choice and a column for each state."""
+    rewards: Vector
+    """The expected reward of each choice."""
+    branch_rewards: Vector | None = None
+    """The reward of each branch, where that depends on the branch taken."""
+
+    @classmethod
+    def of_chain(cls, transitions: Sparse, rewards: Vector) -> Kernel:
+        return cls(np.arange(transitions.height + 1), transitions, rewards)
+
+    @classmethod
+    def with_branch_rewards(cls, starts: Indices, transitions: Sparse, rewards: Vector) -> Kernel:
+        return cls(
+            starts, transitions, transitions.row_sums(transitions.entries * rewards), rewards
+        )
+
+    @property
+    def size(self) -> int:
+        return len(self.choice_starts) - 1
+
+    @property
+    def choice_count(self) -> int:
+        return self.transitions.height
+
+    @property
+    def transition_count(self) -> int:
+        """Branches of one choice that lead to the same state count once."""
+        pairs = self.transitions.rows * self.size + self.transitions.columns
+        return len(indexing.sorted_distinct(pairs))
+
+    @property
+    def is_chain(self) -> bool:
+        return self.choice_count == self.size
+
+    @cached_property
+    def owners(self) -> Indices:
+        """The state of each choice."""
+        return indexing.owners(self.choice_starts)
+
+    @cached_property
+    def arrivals(self) -> Sparse:
+        """A row for each state, whose columns are the choices that can lead to it."""
+        return self.transitions.transposed()
+
+    @cached_property
+    def scalars(self) -> list[Scalar]:
+        """Every probability and reward, with few repeats."""
+        rewards = self.rewards if self.branch_rewards is None else self.branch_rewards
+        return vectors.distinct(np.concatenate([self.transitions.entries, rewards]))[0]
+
+    def choices_of(self, state: int) -> range:
+        return range(self.choice_starts[state], self.choice_starts[state + 1])
+
+    def every_choice(self) -> Mask:
+        return np.ones(self.choice_count, dtype=bool)
+
+    def first_choices(self, among: Mask) -> Indices:
+        """Each state's first marked choice, or its first choice if none is marked."""
+        result = self.choice_starts[:-1].copy()
+        marked = np.flatnonzero(among)
+        leading = marked[indexing.run_starts(self.owners[marked])[:-1]]
+        result[self.owners[leading]] = leading
+        return result
+
+    def may_enter(self, states: Mask) -> Mask:
+        """The choices with a branch into `states`."""
+        transitions = self.transitions
+        return vectors.marked(self.choice_count, transitions.rows[states[transitions.columns]])
+
+    def edges(self, allowed: Mask | None = None) -> tuple[Indices, Indices]:
+        rows, targets = self.transitions.rows, self.transitions.columns
+        if allowed is None:
+            return self.owners[rows], targets
+        return self.owners[rows[allowed[rows]]], targets[allowed[rows]]
+
+    def rewards_by_branch(self) -> Vector:
+        if self.branch_rewards is None:
+            return self.rewards[self.transitions.rows]
+        return self.branch_rewards
+
+    def outcomes(self) -> list[dict[int, tuple[Scalar, Scalar]]]:
+        """For each choice, each next state's probability and the mean reward of going there."""
+        paid = self.transitions.with_entries(self.transitions.entries * self.rewards_by_branch())
+        return [
+            {target: (p, weighted[target] / p) for target, p in row.items()}
+            for row, weighted in zip(self.transitions.dicts(), paid.dicts())
+        ]
+
+    def look_ahead(self, values: Vector, discount: Scalar = ONE) -> Vector:
+        """Each choice's reward plus the discounted value that it leads to."""
+        numerators, denominator = denominators.over_common_denominator(values)
+        q = self.rewards * denominator + self.transitions.dot(numerators) * discount
+        return denominators.divided(q, denominator)
+
+    def following(self, choices: Indices) -> Kernel:
+        """The chain of a deterministic policy."""
+        if self.is_chain:
+            return self
+        return Kernel.of_chain(self.transitions.take(choices), self.rewards[choices])
+
+    def mixing(self, weights: Sparse) -> Kernel:
+        """The chain of a policy given as a row of weights on choices for each state."""
+        if len(weights.columns) == self.size:
+            return self.following(weights.columns)
+        part = self.transitions.take(weights.columns)
+        entries = part.entries * weights.entries[part.rows]
+        mixed = Sparse(part.starts[weights.starts], part.columns, entries, self.size)
+        return Kernel.of_chain(mixed, weights.dot(self.rewards))
+
+    def weights_of(self, choices: Indices) -> Sparse:
+        """A deterministic policy in the form that `mixing` takes."""
+        starts = np.arange(self.size + 1)
+        return Sparse(starts, choices, vectors.filled(self.size, ONE), self.choice_count)

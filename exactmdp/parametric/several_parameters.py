@@ -1,0 +1,244 @@
+"""Several parameters: regions given by polynomial inequalities, and a proof that they cover.
+
+Solve at a rational point; that policy's region is where its margins keep their signs. Then take a
+point in every cell cut out by the boundaries found so far, until each lies in some region.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable, Iterable
+from contextlib import suppress
+from dataclasses import replace
+from itertools import count
+
+import numpy as np
+from flint import fmpq
+
+from exactmdp.algebra import polynomials as poly
+from exactmdp.algebra.rationals import sign
+from exactmdp.algebra.real.domain import Constraint
+from exactmdp.algebra.real.resultants import resultant
+from exactmdp.algebra.real.roots import real_roots
+from exactmdp.algebra.scalars import (
+    Point,
+    RationalFunction,
+    Scalar,
+    denominator,
+    from_polynomial,
+    numerator,
+    value_at,
+)
+from exactmdp.criteria.average import Blackwell
+from exactmdp.criteria.base import Outcome
+from exactmdp.errors import TooLargeError
+from exactmdp.markov.reachability import end_components
+from exactmdp.parametric.regions import Cell, Conjunction, Inequalities, Partition
+from exactmdp.parametric.sampling import optimum_at, vanishing
+from exactmdp.parametric.time_limits import advice
+from exactmdp.problem import Problem
+from exactmdp.progress import checkpoint, limited_to, seconds_left
+
+SCATTERED_POINTS = 200
+# With three parameters or more, a proof can take any time, so it gets only this much.
+PROOF_SECONDS = 30
+PRUNING_SECONDS = 2
+
+_EXCLUDED = (
+    "Points on the boundaries between pieces are excluded, because {} can jump there; "
+    "give such a point's values to solve it."
+)
+
+
+class RegionSearch:
+    def __init__(self, problem: Problem) -> None:
+        self.problem, self.domain, self.names = problem, problem.domain, problem.names
+        self._found: list[tuple[Conjunction, Outcome]] = []
+        self._extra_boundaries: list[Scalar] = []
+        self._pruning = True
+
+    def partition(self) -> Partition:
+        points = self.domain.scattered(self.names, SCATTERED_POINTS)
+        # The first piece may use the whole of the caller's time, not only the proof's.
+        for point in points:
+            if self._visit([point]) and self._found:
+                break
+        if self._found and not self._found[0][0].proved:
+            return self._gathered(complete=True)
+        try:
+            with limited_to(
+                min(PROOF_SECONDS if len(self.names) > 2 else math.inf, 0.85 * seconds_left())
+            ):
+                self._visit(points)
+                while self._visit(self.domain.cell_samples(self.names, self._boundaries())):
+                    pass
+        except TooLargeError as error:
+            if not self._found:
+                raise
+            return self._unproved(error)
+        return self._gathered(complete=True)
+
+    def _unproved(self, error: TooLargeError) -> Partition:
+        note = (
+            f"It was not proved that the pieces cover the domain ({error}); points outside them "
+            f"have no value here. To finish, {advice(self.problem)}."
+        )
+        return self._gathered(complete=False, note=note)
+
+    def around(self, point: Point) -> Partition:
+        """The one region that holds the point, or that has it on its boundary."""
+        note = "Only the piece around the given point was computed."
+        outcome, inner = optimum_at(self.problem, point), point
+        if vanishing(outcome, point):
+            note += " The point lies on its boundary."
+            outcome, inner = self._just_off(point)
+        self._found.append((self._conjunction(outcome, inner), outcome))
+        return self._gathered(complete=not self._found[0][0].proved, note=note)
+
+    def _just_off(self, point: Point) -> tuple[Outcome, Point]:
+        towards = list(self.domain.scattered(self.names, 16)) or [
+            next(self.domain.cell_samples(self.names))
+        ]
+        for attempt in count():
+            checkpoint()
+            step, goal = fmpq(1, 2 ** (20 + 10 * attempt)), towards[attempt % len(towards)]
+            inner = {name: point[name] + (goal[name] - point[name]) * step for name in self.names}
+            if self.domain.contains(inner):
+                outcome = optimum_at(self.problem, inner)
+                signs = [
+                    value_at(m.numerator, inner) * value_at(m.numerator, point)
+                    for m in outcome.margins
+                ]
+                if not vanishing(outcome, inner) and all(product >= 0 for product in signs):
+                    break
+        return outcome, inner
+
+    def _boundaries(self) -> list[Scalar]:
+        known = [c.value for part, _ in self._found for c in part.essential if c.relation == ">"]
+        return known + self._extra_boundaries
+
+    def _visit(self, points: Iterable[Point]) -> bool:
+        """Solve at the points that no region holds yet, and say whether there were any."""
+        any_new = False
+        for point in points:
+            checkpoint("covering the domain, pieces:", len(self._found))
+            if any(part.surrounds(point) for part, _ in self._found):
+                continue
+            any_new = True
+            outcome = optimum_at(self.problem, point)
+            if on_boundary := vanishing(outcome, point):
+                self._extra_boundaries += on_boundary
+            else:
+                self._found.append((self._conjunction(outcome, point), outcome))
+        return any_new
+
+    def _conjunction(self, outcome: Outcome, point: Point) -> Conjunction:
+        strict: dict[Constraint, None] = {}
+        for margin in dict.fromkeys(outcome.margins):
+            value = margin.numerator / margin.denominator
+            if isinstance(value, RationalFunction):
+                # The denominator has no zero, so on a connected domain it has one sign.
+                value = numerator(value) * (1 if self.domain.is_convex else denominator(value))
+                oriented = Constraint(value * sign(value_at(value, point)))
+                strict.update(dict.fromkeys(self.domain.simplified(oriented)))
+        positive = [c for c in strict if c.relation == ">"]
+        essential = self._pruned(positive)
+        if self.problem.criterion.continuous:
+            return Conjunction(tuple(Constraint(c.value, ">=") for c in positive), tuple(essential))
+        holes = [c for c in strict if c.relation == "!="] + [
+            Constraint(c.value, "!=") for c in positive if c not in essential and self._may_touch(c)
+        ]
+        return Conjunction((*essential, *holes), (*essential, *holes))
+
+    def _pruned(self, constraints: list[Constraint]) -> list[Constraint]:
+        """Those that the others do not imply; all of them, if that takes too long to tell."""
+        if self._pruning:
+            with (
+                suppress(TooLargeError),
+                limited_to(PRUNING_SECONDS if len(self.names) > 2 else seconds_left() / 2),
+            ):
+                kept: list[Constraint] = []
+                for constraint in sorted(constraints, key=_size):
+                    kept = self._with(kept, constraint)
+                return kept
+        self._pruning = False
+        return constraints
+
+    def _with(self, kept: list[Constraint], new: Constraint) -> list[Constraint]:
+        both = [*kept, new]
+        names = self.domain.about(n for c in both for n in c.names).names
+        names = sorted({*names, *(n for c in both for n in c.names)})
+        points = self.domain.about(names).cell_samples(names, [c.value for c in both])
+        failures = {frozenset(c for c in both if not c.holds(point)) for point in points}
+        for constraint in reversed(both.copy()):
+            if not any(failed.intersection(both) == {constraint} for failed in failures):
+                both.remove(constraint)
+        return both
+
+    def _may_touch(self, constraint: Constraint) -> bool:
+        """Whether an implied inequality might still be an equality at some inner point.
+
+        Its polynomial would have a minimum of 0 there, which needs a singular point or a crossing
+        of its own factors.
+        """
+        assert isinstance(constraint.value, RationalFunction)
+        polynomial = constraint.value.numerator
+        used, names = constraint.names, poly.names_of(polynomial.context())
+        closed = any(b.has_low or b.has_high for b in self.domain.box.values())
+        if closed or any(c.relation == ">=" for c in self.domain.others):
+            return True
+        slopes = [polynomial.derivative(names.index(name)) for name in used]
+        if len(used) == 1 or any(self.domain.sign_of(from_polynomial(s)) for s in slopes):
+            return False
+        if len(used) > 2:
+            return True
+        try:
+            last = names.index(used[1])
+            shadow = resultant(polynomial, slopes[0], last).gcd(
+                resultant(polynomial, slopes[1], last)
+            )
+        except TooLargeError:
+            return True
+        bounds = self.domain.bounds(used)[used[0]]
+        return shadow.is_zero() or bool(
+            real_roots(poly.to_univariate(shadow), bounds.low, bounds.high)
+        )
+
+    def _gathered(self, complete: bool, note: str = "") -> Partition:
+        merged: dict[Hashable, tuple[list[Conjunction], Outcome]] = {}
+        for part, outcome in self._found:
+            key = tuple(self.problem.criterion.signature(outcome))
+            merged.setdefault(key, ([], replace(outcome, margins=())))[0].append(part)
+        cells = [Cell(Inequalities(tuple(parts)), outcome) for parts, outcome in merged.values()]
+        criterion = self.problem.criterion
+        steady = criterion.continuous or self._cannot_jump(cells)
+        if complete and len(cells) == 1 and steady:
+            cells = [Cell(Inequalities(), cells[0].outcome)]
+        partition = Partition(tuple(cells), complete=complete, notes=(note,) * bool(note))
+        if criterion.continuous or partition.is_whole:
+            return partition
+        kept = ["values", "bias", "q"] if steady else ["values"] * criterion.has_bias
+        excluded = _EXCLUDED.format(
+            "the policy and its bias" if criterion.has_bias else "the value"
+        )
+        return replace(
+            partition,
+            on_boundaries=frozenset(kept if complete else ()),
+            notes=partition.notes + (excluded,) * (not steady),
+        )
+
+    def _cannot_jump(self, cells: list[Cell]) -> bool:
+        """Whether the best gain is 0 throughout, and no policy's gain is 0 only in places."""
+        if cells[0].outcome.gain is None or isinstance(self.problem.criterion, Blackwell):
+            return False
+        kernel = self.problem.model.kernel
+        repeatable = set(kernel.rewards[end_components(kernel)[1]].tolist())
+        return not any(np.asarray(cell.outcome.gain).any() for cell in cells) and all(
+            not reward or self.domain.sign_of(reward) == -self.problem.direction
+            for reward in repeatable
+        )
+
+
+def _size(constraint: Constraint) -> int:
+    value = constraint.value
+    return len(value.numerator) if isinstance(value, RationalFunction) else 0

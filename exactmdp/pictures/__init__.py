@@ -1,1 +1,0 @@
-"""Graphs, plots and the HTML report."""

@@ -1,0 +1,209 @@
+"""The transition graph, with exact labels, as DOT, SVG and TikZ."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from exactmdp.algebra.rationals import ONE
+from exactmdp.arrays import vectors
+from exactmdp.criteria.total import Total
+from exactmdp.documents import notation
+from exactmdp.documents.blocks import Content, parts
+from exactmdp.documents.renderers import Latex, Text
+from exactmdp.errors import TooLargeError, require_package
+from exactmdp.markov.classes import Classes
+from exactmdp.markov.reachability import end_components
+from exactmdp.model.mdp import MDP
+from exactmdp.model.policies import require_stationary
+from exactmdp.presentation.pictures import colours
+from exactmdp.problem import Problem
+
+MAX_DRAWN_TRANSITIONS = 2000
+MOST_LAYERED_EDGES = 300
+"""Laying a tangled graph out in layers takes seconds at this size, and minutes at twice it."""
+
+
+@dataclass(frozen=True)
+class _Edge:
+    source: str
+    target: str
+    label: Content
+    chosen: bool
+
+
+class _Drawing:
+    """States are circles. An action with several outcomes is a dot, from which they fan out."""
+
+    def __init__(self, mdp: MDP, policy: Any) -> None:
+        problem = Problem.to_solve(mdp, Total())
+        self.model = model = problem.model
+        kernel = model.kernel
+        if len(kernel.transitions.columns) > MAX_DRAWN_TRANSITIONS:
+            raise TooLargeError(f"graphs are drawn for up to {MAX_DRAWN_TRANSITIONS:,} transitions")
+        self.chosen = np.zeros(kernel.choice_count, dtype=bool)
+        if policy is None:
+            self.classes = end_components(kernel)[0]
+            self.class_name = "recurrent class" if kernel.is_chain else "end component"
+        else:
+            weights = problem.with_policy(
+                dict(policy) if isinstance(policy, Mapping) else policy
+            ).policy
+            assert weights is not None
+            self.chosen = vectors.marked(kernel.choice_count, require_stationary(weights).columns)
+            self.classes, self.class_name = (
+                Classes(kernel.size, *kernel.edges(self.chosen)).closed,
+                "recurrent class",
+            )
+        self.dots: dict[str, int] = {}
+        self.edges = list(self._edges())
+
+    def _edges(self) -> Iterator[_Edge]:
+        model, kernel = self.model, self.model.kernel
+        for choice, outcomes in enumerate(kernel.transitions.dicts()):
+            state, chosen = kernel.owners[choice], bool(self.chosen[choice])
+            if model.terminal[state]:
+                continue
+            source, reward = f"s{state}", kernel.rewards[choice]
+            label: Content = (
+                str(model.actions[choice]),
+                *((" [", notation.value(reward), "]") if reward else ()),
+            )
+            if not kernel.is_chain and len(outcomes) > 1:
+                self.dots[dot := f"a{choice}"] = choice
+                yield _Edge(source, dot, label, chosen)
+                source = dot
+            for target, probability in outcomes.items():
+                direct = probability == ONE and not kernel.is_chain
+                yield _Edge(
+                    source, f"s{target}", label if direct else notation.value(probability), chosen
+                )
+
+    def state_label(self, state: int) -> Content:
+        reward = self.model.kernel.rewards[state] if self.model.kernel.is_chain else 0
+        name = str(self.model.states[state])
+        return (name, " [", notation.value(reward), "]") if reward else name
+
+
+def _quoted(content: Content) -> str:
+    plain = Text(None).plain
+    text = "".join(
+        plain(p) if isinstance(p, str) else plain(p.text).replace("**", "^") for p in parts(content)
+    )
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") + '"'
+
+
+def to_dot(model: MDP, policy: Any = None) -> str:
+    """Graphviz text. Rewards stand in square brackets, and the policy's edges are bold and blue.
+
+    Shaded boxes are the policy's recurrent classes or, without one, the maximal end components.
+    """
+    drawing = _Drawing(model, policy)
+    definition = drawing.model
+    lines = [
+        "digraph model {",
+        "  rankdir=LR;",
+        '  node [fontname="Helvetica", style=filled, fillcolor=white];',
+        '  edge [fontname="Helvetica", fontsize=11];',
+    ]
+    for state in range(definition.kernel.size):
+        rings = ", peripheries=2" * bool(definition.terminal[state])
+        lines.append(f"  s{state} [label={_quoted(drawing.state_label(state))}{rings}];")
+    lines += [
+        f'  {dot} [shape=point, width=0.08, fillcolor=black, label=""];' for dot in drawing.dots
+    ]
+    for index, members in enumerate(drawing.classes):
+        leaving = definition.kernel.may_enter(~vectors.marked(definition.kernel.size, members))
+        dots = [
+            dot
+            for dot, c in drawing.dots.items()
+            if definition.kernel.owners[c] in members and not leaving[c]
+        ]
+        look = (
+            f'label="{drawing.class_name}"; fontname="Helvetica"; fontsize=10; '
+            f'style="rounded,filled"; color="{colours.tint(index + 1, 0.2)}"'
+        )
+        lines.append(
+            f"  subgraph cluster_{index} "
+            f"{{ {look}; {'; '.join([*(f's{s}' for s in members), *dots])} }}"
+        )
+    for edge in drawing.edges:
+        look = (
+            f', color="{colours.HIGHLIGHT}", penwidth=2.2'
+            if edge.chosen
+            else f', color="{colours.MUTED}"'
+        )
+        head = ", arrowhead=none" * (edge.target in drawing.dots)
+        lines.append(f"  {edge.source} -> {edge.target} [label={_quoted(edge.label)}{look}{head}];")
+    return "\n".join([*lines, "}", ""])
+
+
+def to_svg(model: MDP, policy: Any = None) -> str:
+    """The graph of `to_dot`, laid out by Graphviz."""
+    require_package("pygraphviz", "plot")
+    import pygraphviz
+
+    graph = pygraphviz.AGraph(string=to_dot(model, policy))
+    is_layered = graph.number_of_edges() <= MOST_LAYERED_EDGES
+    if not is_layered:  # springs cannot keep a class in a box, so its states take the colour
+        graph.graph_attr.update(overlap="scale", maxiter="100", outputorder="edgesfirst")
+        for cluster in graph.subgraphs():
+            for node in cluster.nodes():
+                if node.startswith("s"):
+                    graph.get_node(node).attr["fillcolor"] = cluster.graph_attr["color"]
+            graph.delete_subgraph(cluster.name)
+    drawn: str = graph.draw(format="svg", prog="dot" if is_layered else "neato").decode()
+    return drawn[drawn.index("<svg") :]
+
+
+def to_tikz(model: MDP, policy: Any = None) -> str:
+    """A tikzpicture with the states on a circle. It needs the tikz and amsmath packages."""
+    drawing, latex = _Drawing(model, policy), Latex(None)
+    kernel = drawing.model.kernel
+    radius = max(3.0, 0.9 * kernel.size)
+    angles = {f"s{s}": 90 - 360 * s / kernel.size for s in range(kernel.size)}
+    fills = {int(s): index for index, members in enumerate(drawing.classes) for s in members}
+    lines = [
+        r"\begin{tikzpicture}[>=stealth, every node/.style={font=\small}]",
+        rf"\definecolor{{chosen}}{{HTML}}{{{colours.HIGHLIGHT[1:]}}}",
+    ]
+    lines += [
+        rf"\definecolor{{class{i}}}{{HTML}}{{{colours.tint(i + 1)[1:].upper()}}}"
+        for i in range(len(drawing.classes))
+    ]
+    for state in range(kernel.size):
+        look = f", fill=class{fills[state]}" if state in fills else ""
+        look += ", double" * bool(drawing.model.terminal[state])
+        lines.append(
+            rf"\node[draw, circle{look}] (s{state}) at ({angles[f's{state}']:.1f}:{radius:.1f}) "
+            f"{{{latex.content(drawing.state_label(state))}}};"
+        )
+    for dot, choice in drawing.dots.items():
+        state = kernel.owners[choice]
+        own = [c for c in drawing.dots.values() if kernel.owners[c] == state]
+        angle = angles[f"s{state}"] - 360 / kernel.size * (own.index(choice) + 1) / (len(own) + 2)
+        lines.append(
+            rf"\node[fill, circle, inner sep=1.5pt] ({dot}) "
+            f"at ({angle:.1f}:{radius * 1.35:.1f}) {{}};"
+        )
+    repeats: Counter[tuple[str, str]] = Counter()
+    for edge in drawing.edges:
+        earlier = repeats[edge.source, edge.target]
+        repeats[edge.source, edge.target] += 1
+        path = f"bend left={min(18 + 20 * earlier, 85)}"
+        if edge.source == edge.target:
+            outwards = angles[edge.source] + 25 + 55 * earlier
+            path = f"loop, out={outwards - 18:.0f}, in={outwards + 18:.0f}, looseness=9"
+        look = ("-" if edge.target in drawing.dots else "->") + (
+            ", chosen, very thick" if edge.chosen else ", gray"
+        )
+        label = latex.content(edge.label).replace(r"\displaystyle ", "")
+        lines.append(
+            rf"\draw[{look}] ({edge.source}) to[{path}] "
+            f"node[auto, black, inner sep=1pt] {{{label}}} ({edge.target});"
+        )
+    return "\n".join([*lines, r"\end{tikzpicture}", ""])

@@ -1,0 +1,259 @@
+"""Plots on matplotlib axes. Floats only place the ink."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+from flint import fmpq
+
+from exactmdp.algebra import polynomials as poly
+from exactmdp.algebra.extended import extended_at
+from exactmdp.algebra.rationals import to_float
+from exactmdp.algebra.real.domain import Constraint
+from exactmdp.algebra.real.roots import approximate
+from exactmdp.algebra.scalars import RationalFunction
+from exactmdp.algebra.text.inputs import read_scalar
+from exactmdp.analysis.results import Result
+from exactmdp.analysis.sensitivities import Effects
+from exactmdp.analysis.solutions import Solution
+from exactmdp.errors import ExactMDPError, listed, require_package
+from exactmdp.model.parameters import one_or_many
+from exactmdp.parametric.regions import Inequalities, Interval
+from exactmdp.presentation.pictures import colours
+from exactmdp.presentation.pictures.windows import window
+from exactmdp.presentation.results import title
+
+_POINTS = 300
+_PIXELS = 700
+_DASHES = ("-", "--", "-.", ":")
+
+
+def _axes(ax: Any) -> Any:
+    require_package("matplotlib", "plot")
+    from matplotlib import pyplot
+
+    return pyplot.subplots(layout="constrained")[1] if ax is None else ax
+
+
+def _text(name: object) -> str:
+    """Dollar signs would start mathematics, and a legend hides what starts with an underscore."""
+    text = str(name).replace("$", r"\$")
+    return f" {text}" if text.startswith("_") else text
+
+
+def _windows(result: Result, count: int, limits: Any) -> list[tuple[fmpq, fmpq]]:
+    names = result._problem.names
+    if len(names) != count:
+        raise ExactMDPError(
+            f"this picture needs {count} free parameter{'s' * (count > 1)}, but there are "
+            f"{len(names)}"
+        )
+    if not isinstance(limits, Mapping | None):  # the ends alone, in the order of the parameters
+        pairs = [limits] if count == 1 and np.ndim(limits) == 1 else one_or_many(limits)
+        limits = dict(zip(names, pairs)) if len(pairs) == count else {"": ()}
+    given = {}
+    for name, written in (limits or {}).items():
+        ends = [end for x in one_or_many(written) if isinstance(end := read_scalar(x, {}), fmpq)]
+        if str(name) not in names or len(ends) != 2 or ends[0] >= ends[1]:
+            raise ExactMDPError(
+                f"limits give a lower and a higher number for any of {listed(names)}, as in "
+                f"{{{names[0]!r}: (0, 1)}}"
+            )
+        given[str(name)] = ends[0], ends[1]
+    return [given.get(name) or window(result, name) for name in names]
+
+
+def _policy_labels(result: Result) -> list[str]:
+    """For each piece, its actions in the states where the pieces differ."""
+    model = result._model
+    table = np.array([cell.outcome.choices[0] for cell in result._partition.cells])
+    differing = np.flatnonzero((table != table[0]).any(axis=0)).tolist()
+    if len(differing) > 4 or len({row.tobytes() for row in table}) < len(table):
+        return [f"piece {number}" for number in range(1, len(table) + 1)]
+    return [
+        _text(
+            ", ".join(f"{model.states[s]}: {model.actions[row[s]]}" for s in differing)
+            or "one policy"
+        )
+        for row in table
+    ]
+
+
+def values(
+    result: Result,
+    states: Any = None,
+    quantity: str = "values",
+    *,
+    limits: Any = None,
+    ax: Any = None,
+) -> Any:
+    """Values against the one free parameter, with the breakpoints marked. Gives the axes."""
+    ((low, high),) = _windows(result, 1, limits)
+    ax, (name,), model, field = (
+        _axes(ax),
+        result._problem.names,
+        result._model,
+        result._quantity(quantity),
+    )
+    shown = (
+        range(min(model.kernel.size, 6))
+        if states is None
+        else np.flatnonzero(model.select(states)).tolist()
+    )
+    every: list[float] = []
+    for style, state in enumerate(shown):
+        look: dict[str, Any] = {"color": colours.colour(style), "linestyle": _DASHES[style % 4]}
+        ax.plot([], [], label=_text(model.states[state]), **look)
+        for cell in result._partition.cells:
+            region, formula = cell.region, getattr(cell.outcome, field)[state]
+            ends = (region.low, region.high) if isinstance(region, Interval) else (None, None)
+            first, last = (
+                default if end is None else approximate(end, 40)
+                for end, default in zip(ends, (low, high))
+            )
+            first, last = max(first, low), min(last, high)
+            count = (
+                1
+                if isinstance(region, Interval) and region.is_point
+                else 2 + int(_POINTS * float((last - first) / (high - low)))
+            )
+            xs = (
+                [first + (last - first) * k / max(count - 1, 1) for k in range(count)]
+                if first <= last
+                else []
+            )
+            ys = [
+                _height(
+                    formula, {name: x}, count == 1 or result._problem.domain.contains({name: x})
+                )
+                for x in xs
+            ]
+            ax.plot([float(x) for x in xs], ys, marker="o" * (count == 1), **look)
+            every += [y for y in ys if math.isfinite(y)]
+    for point in result._partition.breakpoints:
+        if low <= (x := approximate(point, 30)) <= high:
+            ax.axvline(float(x), color=colours.MUTED, linewidth=0.8, linestyle=":")
+            if len(result._partition.breakpoints) <= 4:
+                ax.annotate(
+                    f"{float(x):.4g}",
+                    (float(x), 1),
+                    (3, -12),
+                    xycoords=("data", "axes fraction"),
+                    textcoords="offset points",
+                )
+    if every:  # a pole at an end of the domain must not flatten the rest
+        bottom, top = np.percentile(every, [4, 96])
+        if max(every) - min(every) > 3 * (top - bottom) > 0:
+            ax.set_ylim(
+                max(min(every), 2 * bottom - top) - (top - bottom) / 20,
+                min(max(every), 2 * top - bottom),
+            )
+    ax.set(
+        xlim=(float(low), float(high)),
+        xlabel=_text(name),
+        ylabel="bias" if field == "bias" else "value",
+        title=_text(title(result)),
+    )
+    ax.legend()
+    return ax
+
+
+def _height(formula: Any, point: dict[str, fmpq], inside: bool) -> float:
+    value = extended_at(formula, point) if inside else math.nan
+    return to_float(value) if isinstance(value, fmpq) else math.nan
+
+
+def _holds(constraints: Iterable[Constraint], grid: dict[str, Any]) -> Any:
+    result = np.ones((_PIXELS, _PIXELS), dtype=bool)
+    for constraint in constraints:
+        if isinstance(constraint.value, RationalFunction) and constraint.relation != "!=":
+            terms = poly.named_terms(constraint.value.numerator)
+            scale = max(abs(c) for _, c in terms)
+            result &= (
+                sum(
+                    float(c / scale) * math.prod(grid[n] ** k for n, k in powers)
+                    for powers, c in terms
+                )
+                >= 0
+            )
+    return result
+
+
+def regions(solution: Solution, *, limits: Any = None, ax: Any = None) -> Any:
+    """The map of optimal policies over two free parameters. Gives the axes."""
+    spans = [(float(low), float(high)) for low, high in _windows(solution, 2, limits)]
+    if not isinstance(solution, Solution) or not solution._partition.cells[0].outcome.choices:
+        raise ExactMDPError("a map of policies is drawn from the result of solve()")
+    ax, names = _axes(ax), solution._problem.names
+    from matplotlib.colors import ListedColormap
+    from matplotlib.patches import Patch
+
+    x, y = (np.linspace(*span, 2 * _PIXELS + 1)[1::2] for span in spans)
+    grid = {names[0]: x[None, :], names[1]: y[:, None]}
+    inside = _holds(solution._problem.domain.constraints, grid)
+    image, fills = np.full(inside.shape, np.nan), []
+    for index, cell in enumerate(solution._partition.cells):
+        assert isinstance(cell.region, Inequalities)
+        own = inside & np.any(
+            [_holds(part.essential, grid) for part in cell.region.alternatives], axis=0
+        )
+        image[own] = index
+        fills.append(colours.tint(index, 0.75 if index // 8 % 2 == 0 else 0.4))
+        if own.any() and not own.all():
+            ax.contour(x, y, own, [0.5], colors="black", linewidths=0.6)
+    ax.imshow(
+        image,
+        ListedColormap(fills),
+        origin="lower",
+        extent=(*spans[0], *spans[1]),
+        aspect="auto",
+        interpolation="nearest",
+        vmin=-0.5,
+        vmax=len(fills) - 0.5,
+    )
+    handles = [
+        Patch(facecolor=fill, edgecolor="black", label=label)
+        for fill, label in zip(fills, _policy_labels(solution))
+    ]
+    ax.legend(handles=handles[:16], loc="upper right", fontsize="small")
+    ax.set(xlabel=_text(names[0]), ylabel=_text(names[1]), title=_text(title(solution)))
+    return ax
+
+
+def tornado(
+    effects: Effects, state: Any = None, *, change: float = 0.1, most: int = 15, ax: Any = None
+) -> Any:
+    """The first-order effect of moving each parameter down and up by `change` of itself."""
+    ax, model = _axes(ax), effects._study.problem.model
+    ranked = effects._ranked(None if state is None else model.index(state))[:most][::-1]
+    for side, word in ((-1, "lower"), (1, "higher")):
+        slopes = [(effect.left if side < 0 else effect.right, abs(effect.at)) for effect in ranked]
+        lengths = [
+            to_float(s * at) * side * change if isinstance(s, fmpq) else math.nan
+            for s, at in slopes
+        ]
+        places = np.arange(len(ranked)) + side * 0.19
+        ax.barh(places, lengths, 0.36, color=colours.colour(side > 0), label=f"{change:.0%} {word}")
+    ax.set_yticks(range(len(ranked)), [_text(effect.name) for effect in ranked])
+    ax.axvline(0, color="black", linewidth=0.8)
+    where = effects._subject(None if state is None else model.index(state))
+    ax.set_xlabel(_text(f"change in the {where}, to first order"))
+    ax.legend()
+    return ax
+
+
+def regret(curves: Any, *, ax: Any = None) -> Any:
+    """One curve from `Regret.curve`, or a mapping from names to such curves. Gives the axes."""
+    ax = _axes(ax)
+    named = curves if isinstance(curves, Mapping) else {"regret": curves}
+    for style, (name, curve) in enumerate(named.items()):
+        heights = [0.0, *map(float, one_or_many(curve))]
+        ax.plot(
+            heights, color=colours.colour(style), linestyle=_DASHES[style % 4], label=_text(name)
+        )
+    ax.set(xlabel="steps", ylabel="regret")
+    ax.legend()
+    return ax

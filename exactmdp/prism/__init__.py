@@ -1,1 +1,0 @@
-"""The PRISM language: its syntax, its state spaces and its properties."""

@@ -1,0 +1,152 @@
+"""A question in full: a model, a criterion, and either a policy or a goal."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from flint import fmpq
+
+from exactmdp.algebra.real.domain import Domain
+from exactmdp.algebra.real.order import AtPoint, Order
+from exactmdp.algebra.scalars import Scalar, names_in
+from exactmdp.algebra.text.inputs import Symbols, remember
+from exactmdp.algebra.text.printing import constraint_text
+from exactmdp.arrays import vectors
+from exactmdp.arrays.sparse import Sparse
+from exactmdp.arrays.vectors import Indices
+from exactmdp.criteria.base import Criterion, Outcome, Search
+from exactmdp.errors import ExactMDPError, listed, quoted
+from exactmdp.model import parameters
+from exactmdp.model.definition import Definition
+from exactmdp.model.distributions import Reader, substituted_rows
+from exactmdp.model.draft import reported
+from exactmdp.model.mdp import definition_of
+from exactmdp.model.parameters import Values
+from exactmdp.model.policies import Schedule, read_schedule
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    model: Definition
+    criterion: Criterion
+    direction: int = 1
+    policy: Schedule | None = None
+    """The policy to evaluate, or `None` to optimise."""
+
+    @classmethod
+    def to_solve(cls, model: Any, criterion: Any, goal: str | None = None) -> Problem:
+        definition = definition_of(model)
+        if isinstance(criterion, type) and issubclass(criterion, Criterion):
+            raise ExactMDPError(f"call the criterion, as in {criterion.__name__}(...)")
+        if not isinstance(criterion, Criterion):
+            raise ExactMDPError(
+                f"expected a criterion such as Discounted('9/10'), not {quoted(criterion)}"
+            )
+        if goal is None:
+            goal = "min" if criterion.minimises or definition.is_cost else "max"
+        if goal not in ("max", "min"):
+            raise ExactMDPError(f"the goal must be 'max' or 'min', not {quoted(goal)}")
+        if own := criterion.symbols():
+            symbols = dict(definition.symbols)
+            for symbol in own.values():
+                remember(symbols, symbol)
+            definition = replace(definition, symbols=symbols)
+        if definition.fixed:
+            criterion = criterion.substituted(definition.fixed)
+        return cls(definition, criterion, 1 if goal == "max" else -1)
+
+    def describe(self) -> str:
+        return self.criterion.describe("cost" if self.model.is_cost else "reward")
+
+    def with_policy(self, policy: Any) -> Problem:
+        model = self.model
+        reader = Reader(model.fixed, model.symbols)
+        schedule = read_schedule(model, policy, reader, getattr(self.criterion, "steps", None))
+        if reader.repairs or reader.notes or reader.symbols != model.symbols:
+            model = replace(
+                model,
+                symbols=reader.symbols,
+                notes=(*model.notes, *reader.notes, *reported(reader.repairs)),
+            )
+        return replace(self, model=model, policy=schedule)
+
+    @cached_property
+    def _weights(self) -> list[Scalar]:
+        steps = self.policy if isinstance(self.policy, tuple) else [self.policy]
+        return [w for step in steps if step is not None for w in vectors.distinct(step.entries)[0]]
+
+    @cached_property
+    def _direct_names(self) -> list[str]:
+        return sorted({*self.model.names, *names_in(self.criterion.scalars() + self._weights)})
+
+    @cached_property
+    def domain(self) -> Domain:
+        if not self._direct_names:
+            return Domain()
+        own = self.criterion.constraints() + parameters.positive(self._weights)
+        whole = parameters.checked_domain([*self.model.domain.constraints, *own])
+        return whole.about(self._direct_names)
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The free parameters, including those that an assumption ties to the others."""
+        return sorted({*self._direct_names, *self.domain.names})
+
+    def require_numbers(self, what: str) -> Problem:
+        if self.names:
+            raise ExactMDPError(f"{what} needs numbers; give values to {listed(self.names)}")
+        return self
+
+    def read_values(self, given: Any) -> tuple[dict[str, Scalar], Symbols]:
+        symbols: Symbols = {}
+        known = sorted({*self.names, *self.model.nameable})
+        return parameters.read_values(given, symbols, known), symbols
+
+    def read_point(self, given: Any) -> dict[str, fmpq]:
+        """A number for every free parameter."""
+        values = self.read_values(given)[0]
+        point = {name: v for name in self.names if isinstance(v := values.get(name), fmpq)}
+        if missing := [name for name in self.names if name not in point]:
+            raise ExactMDPError(f"give a number for {listed(missing)} too")
+        return point
+
+    def read_inner_point(self, given: Any) -> dict[str, fmpq]:
+        point = self.read_point(given)
+        for constraint in self.domain.constraints:
+            if not constraint.holds(point):
+                raise ExactMDPError(
+                    f"the point is outside the domain, which needs {constraint_text(constraint)}; "
+                    "a parameter that sits on the boundary can be set beforehand"
+                )
+        return point
+
+    def substituted(self, values: Values, symbols: Symbols | None = None) -> Problem:
+        def place(state: int) -> str:
+            return f"policy: state {self.model.states[state]!r}"
+
+        def weights(step: Sparse) -> Sparse:
+            return substituted_rows(step, values, place)[0]
+
+        policy = self.policy
+        if policy is not None:
+            policy = tuple(map(weights, policy)) if isinstance(policy, tuple) else weights(policy)
+        model = self.model.substituted(values, symbols or {})
+        return Problem(model, self.criterion.substituted(values), self.direction, policy)
+
+    def evaluated(self) -> Outcome:
+        assert self.policy is not None
+        return self.criterion.evaluate(self.model, self.policy, self.domain)
+
+    def optimised(self, order: Order | None = None, start: Indices | None = None) -> Outcome:
+        return self.criterion.optimise(
+            self.model, Search(self.direction, order or AtPoint(), start)
+        )
+
+
+def refuse_goal_of_policy(goal: str | None) -> None:
+    if goal is not None:
+        raise ExactMDPError(
+            "a given policy is evaluated, not optimised; leave out the goal (--min, --max)"
+        )

@@ -1,0 +1,109 @@
+"""PRISM's operators P, R, S and T, each reduced to one of the criteria."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from exactmdp.algebra.rationals import ONE
+from exactmdp.algebra.real.order import Order
+from exactmdp.arrays import vectors
+from exactmdp.arrays.sparse import Sparse
+from exactmdp.arrays.vectors import Mask, Vector
+from exactmdp.criteria.average import Blackwell
+from exactmdp.criteria.base import Criterion, Margin, Search
+from exactmdp.criteria.targets import Reach, TargetCriterion
+from exactmdp.markov.kernel import Kernel
+from exactmdp.model.definition import Definition
+from exactmdp.solvers.backward_induction import values_over_steps
+
+Window = tuple[int, float]
+"""The first and the last step at which a path formula may be met."""
+ANY_TIME: Window = (0, math.inf)
+
+
+def _halted(kernel: Kernel, states: Mask, stay: bool) -> Kernel:
+    """The marked states stay where they are, or else are worth nothing from then on."""
+    if not states.any():
+        return kernel
+    transitions = kernel.transitions
+    halted = states[kernel.owners]
+    first = vectors.marked(len(transitions.columns), transitions.starts[:-1])
+    branches = halted[transitions.rows]
+    columns = np.where(branches, kernel.owners[transitions.rows], transitions.columns)
+    entries = np.where(branches, vectors.filled(1, ONE), transitions.entries)
+    changed = Sparse(transitions.starts, columns, entries, kernel.size)
+    return replace(kernel, transitions=changed.keeping(~branches | (first & stay)))
+
+
+@dataclass(frozen=True)
+class Checker:
+    """Values by state. The margins that the optimal ones rest on are gathered in `margins`."""
+
+    model: Definition
+    order: Order
+    wanted: Mask | None
+    """The only states whose values will be read, if that is known."""
+    margins: list[Margin] = field(default_factory=list)
+
+    def optimum(self, criterion: Criterion, direction: int, kernel: Kernel) -> Vector:
+        model = replace(self.model, kernel=kernel)
+        if kernel.is_chain and isinstance(criterion, TargetCriterion):
+            return criterion.of_chain(kernel, criterion.goal(model), self.wanted)
+        outcome = criterion.optimise(model, Search(direction, self.order))
+        self.margins.extend(outcome.margins)
+        return outcome.values
+
+    def paying(self, rewards: Vector) -> Kernel:
+        return Kernel(self.model.kernel.choice_starts, self.model.kernel.transitions, rewards)
+
+    def after_steps(self, kernel: Kernel, steps: int, final: Vector, direction: int) -> Vector:
+        wanted = np.ones(kernel.size, dtype=bool) if self.wanted is None else self.wanted
+        outcome = values_over_steps(kernel, steps, final, Search(direction, self.order), wanted)
+        self.margins.extend(outcome.margins)
+        return outcome.values
+
+    def unpaid(self) -> Kernel:
+        return self.paying(vectors.filled(self.model.kernel.choice_count))
+
+    def until(self, safe: Mask, targets: Mask, window: Window, direction: int) -> Vector:
+        first, last = window
+        if last < first:
+            return vectors.filled(len(targets))
+        kernel = self.unpaid()
+        # Before the window opens, any state may be reached.
+        inner = self if not first else replace(self, wanted=None)
+        if last == math.inf:
+            values = inner.optimum(
+                Reach(targets), direction, _halted(kernel, ~safe & ~targets, stay=True)
+            )
+        else:
+            ending = _halted(kernel, targets | ~safe, stay=True)
+            values = inner.after_steps(
+                ending, int(last) - first, vectors.indicator(targets), direction
+            )
+        if not first:
+            return values
+        return self.after_steps(_halted(kernel, ~safe, stay=False), first, values, direction)
+
+    def probability(
+        self, operator: str, operands: list[Mask], window: Window, direction: int
+    ) -> Vector:
+        left, right = operands[0], operands[-1]
+        always = np.ones_like(right)
+        if operator == "X":
+            return self.after_steps(self.unpaid(), 1, vectors.indicator(right), direction)
+        if operator in "FU":
+            return self.until(always if operator == "F" else left, right, window, direction)
+        # The others hold on a path unless an until does.
+        safe, targets = {
+            "G": (always, ~right),
+            "W": (left & ~right, ~left & ~right),
+            "R": (~left, ~right),
+        }[operator]
+        return vectors.mapped(lambda p: ONE - p, self.until(safe, targets, window, -direction))
+
+    def long_run(self, rewards: Vector, direction: int) -> Vector:
+        return self.optimum(Blackwell(-1), direction, self.paying(rewards))

@@ -1,0 +1,5 @@
+"""Running a model, for reinforcement learning.
+
+The simulator draws exactly from rational probabilities, and regret is measured against the exact
+optimal gain.
+"""

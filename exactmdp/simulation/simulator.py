@@ -1,0 +1,148 @@
+"""A seeded simulator that draws exactly from rational probabilities."""
+
+from __future__ import annotations
+
+import random
+from bisect import bisect_right
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import accumulate
+from typing import Any, Protocol, runtime_checkable
+
+from flint import fmpq
+
+from exactmdp.algebra.rationals import to_fraction
+from exactmdp.arrays import denominators, vectors
+from exactmdp.arrays.sparse import Sparse
+from exactmdp.criteria.discounting import read_discount
+from exactmdp.criteria.total import Total
+from exactmdp.errors import ExactMDPError, counted
+from exactmdp.model.mdp import MDP
+from exactmdp.model.policies import Schedule
+from exactmdp.problem import Problem
+
+
+@runtime_checkable
+class Learner(Protocol):
+    """Sees only states and rewards."""
+
+    def act(self, state: Any) -> Any: ...
+
+    def observe(self, state: Any, action: Any, reward: Fraction, next_state: Any) -> None: ...
+
+
+@dataclass(frozen=True, repr=False)
+class Run:
+    states: list[Any]
+    """One more than there are steps."""
+    actions: list[Any]
+    rewards: list[Fraction]
+
+    def total(self, discount: Any = 1) -> Fraction:
+        """The run's return."""
+        factor = read_discount(discount, {}, one_allowed=True)
+        if not isinstance(factor, fmpq):
+            raise ExactMDPError("a run's discount must be a number")
+        weight, result = to_fraction(factor), Fraction(0)
+        for reward in reversed(self.rewards):
+            result = reward + weight * result
+        return result
+
+    def __repr__(self) -> str:
+        return f"<Run of {counted(len(self.actions), 'step')}>"
+
+
+class _Lottery:
+    """Draws an entry of a row by an integer below the row's common denominator."""
+
+    def __init__(self, rows: Sparse, source: random.Random) -> None:
+        self._rows, self._source = rows, source
+        self._tables: dict[int, tuple[int, list[int]]] = {}
+
+    def draw(self, row: int) -> int:
+        if row not in self._tables:
+            begin = int(self._rows.starts[row])
+            probabilities = self._rows.entries[begin : self._rows.starts[row + 1]]
+            scale = denominators.common_multiple(probabilities)
+            self._tables[row] = begin, list(accumulate(int((p * scale).p) for p in probabilities))
+        begin, bounds = self._tables[row]
+        return (
+            begin
+            if len(bounds) == 1
+            else begin + bisect_right(bounds, self._source.randrange(bounds[-1]))
+        )
+
+
+class Simulator:
+    """Runs start from the state given, or else the model's start, or else its first state."""
+
+    def __init__(self, model: MDP, seed: int | None = None) -> None:
+        self._problem = Problem.to_solve(model, Total()).require_numbers("a simulation")
+        self._model = definition = self._problem.model
+        self._source = random.Random(seed)
+        self._outcomes = _Lottery(definition.kernel.transitions, self._source)
+        self._starts = (
+            None if definition.start is None else _Lottery(definition.start, self._source)
+        )
+        self._rewards = vectors.mapped(to_fraction, definition.kernel.rewards_by_branch())
+        self._index = 0
+        self.reset()
+
+    def seed(self, seed: int) -> None:
+        self._source.seed(seed)
+
+    @property
+    def state(self) -> Any:
+        return self._model.states[self._index]
+
+    @property
+    def done(self) -> bool:
+        return bool(self._model.terminal[self._index])
+
+    def reset(self, start: Any = None) -> Any:
+        if start is None and self._model.start is not None and self._starts is not None:
+            self._index = int(self._model.start.columns[self._starts.draw(0)])
+        else:
+            self._index = 0 if start is None else self._model.index(start)
+        return self.state
+
+    def step(self, action: Any) -> tuple[Any, Fraction]:
+        """The next state and the reward."""
+        if self.done:
+            raise ExactMDPError(f"state {self.state!r} is terminal; reset the simulator")
+        reward = self._make(self._model.choice(self._index, action))
+        return self.state, reward
+
+    def _make(self, choice: int) -> Fraction:
+        branch = self._outcomes.draw(choice)
+        self._index = int(self._model.kernel.transitions.columns[branch])
+        reward: Fraction = self._rewards[branch]
+        return reward
+
+    def run(self, agent: Any, steps: int, start: Any = None) -> Run:
+        """Follow a policy, or let a `Learner` act, for `steps` or until a terminal state."""
+        schedule: Schedule | None = None
+        if not isinstance(agent, Learner):
+            schedule = self._problem.with_policy(agent).require_numbers("a simulation").policy
+        if isinstance(schedule, tuple) and len(schedule) < steps:
+            raise ExactMDPError(f"the policy has only {counted(len(schedule), 'step')}")
+        plans = (
+            [] if schedule is None else [*schedule] if isinstance(schedule, tuple) else [schedule]
+        )
+        lotteries = [_Lottery(plan, self._source) for plan in plans]
+        run = Run([self.reset(start)], [], [])
+        for step in range(steps):
+            if self.done:
+                break
+            if schedule is None:
+                action = agent.act(run.states[-1])
+                reward = self.step(action)[1]
+                agent.observe(run.states[-1], action, reward, self.state)
+            else:
+                turn = step % len(plans)
+                choice = int(plans[turn].columns[lotteries[turn].draw(self._index)])
+                action, reward = self._model.actions[choice], self._make(choice)
+            run.states.append(self.state)
+            run.actions.append(action)
+            run.rewards.append(reward)
+        return run

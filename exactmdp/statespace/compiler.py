@@ -1,0 +1,298 @@
+"""Expressions to terms, with PRISM's rules for types."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+from flint import fmpq
+
+from exactmdp.algebra.rationals import from_decimal, sign
+from exactmdp.algebra.text.parsing import checked
+from exactmdp.arrays import vectors
+from exactmdp.arrays.vectors import Indices, Vector
+from exactmdp.errors import ExactMDPError
+from exactmdp.statespace import functions, machine_arithmetic
+from exactmdp.statespace.syntax import Expression, PlacedError, refusal
+from exactmdp.statespace.terms import MACHINE_LIMIT, Frame, Term, as_scalars, literal
+
+COMPARISONS = {
+    "=": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+_ARITIES = {"floor": 1, "ceil": 1, "round": 1, "pow": 2, "mod": 2, "log": 2}
+
+
+class Compiler:
+    """Subclasses say what names, labels and operators mean."""
+
+    def __init__(self) -> None:
+        self._shared: dict[Hashable, Term] = {}
+
+    def name(self, expression: Expression) -> Term:
+        raise NotImplementedError
+
+    def special(self, expression: Expression) -> Term:
+        raise NotImplementedError
+
+    def difference_sign(self, left: Any, right: Any) -> int:
+        return sign(functions.number(left - right))
+
+    def dividing_by(self, value: Any) -> None:
+        """Called with each divisor, which matters where it may hold parameters."""
+
+    def best(self, values: Iterable[Any], direction: int) -> Any:
+        return reduce(lambda a, b: b if self.difference_sign(b, a) == direction else a, values)
+
+    def typed(self, expression: Expression, *types: str) -> Term:
+        term = self.compile(expression)
+        if term.type not in types:
+            wanted = (
+                "a number"
+                if len(types) > 1
+                else {"bool": "a condition", "int": "an integer"}[types[0]]
+            )
+            raise refusal(expression.line, f"expected {wanted}, but this is of type {term.type}")
+        return term
+
+    def condition(self, expression: Expression) -> Term:
+        return self.typed(expression, "bool")
+
+    def numeric(self, expression: Expression) -> Term:
+        return self.typed(expression, "int", "double")
+
+    def value(self, expression: Expression, *types: str) -> Any:
+        """The value of an expression that must be constant."""
+        term = self.typed(expression, *types)
+        if not term.is_constant:
+            raise refusal(expression.line, "this must be a constant, but it depends on the state")
+        return bool(term.constant[0]) if term.type == "bool" else as_scalars(term.constant)[0]
+
+    def compile(self, expression: Expression) -> Term:
+        kind, detail = expression.kind, expression.detail
+        if kind == "name":
+            return self.name(expression)
+        if kind in ("label", "operator", "filter", "path"):
+            return self.special(expression)
+        if (
+            kind == "call"
+            and detail in functions.ROUNDINGS
+            and (inner := expression.parts[0]).kind == "call"
+            and inner.detail == "log"
+            and len(expression.parts) == 1
+        ):
+            kind, expression = "rounded log", inner
+        parts = [self.compile(part) for part in expression.parts]
+        # Guards repeat the same tests, so equal terms are shared and then evaluated once.
+        key = (kind, detail, *parts)
+        if key not in self._shared:
+            try:
+                self._shared[key] = self._combine(kind, detail, parts, expression.line)
+            except PlacedError:
+                raise
+            except ExactMDPError as error:
+                raise refusal(expression.line, str(error)) from None
+        return self._shared[key]
+
+    def _combine(self, kind: str, detail: Any, parts: list[Term], line: int) -> Term:
+        if kind == "number":
+            return literal(from_decimal(detail), "int" if detail.isdigit() else "double")
+        if kind == "truth":
+            return literal(detail == "true", "bool")
+        if kind == "?":
+            return _conditional(parts)
+        if kind == "compare":
+            return reduce(
+                lambda a, step: self.compared(a, step[0], step[1], line),
+                zip(detail, parts[1:]),
+                parts[0],
+            )
+        if kind in ("!", "&", "|", "=>", "<=>"):
+            _require(parts, kind, "bool")
+            return _logic(kind, parts)
+        _require(parts, detail if kind == "call" else "arithmetic", "int", "double")
+        if kind == "arithmetic":
+            return _arithmetic(parts, detail, line, self.dividing_by)
+        if kind == "minus":
+            return _arithmetic([literal(fmpq(0), "int"), *parts], ["-"], line, self.dividing_by)
+        if kind == "rounded log" and len(parts) == 2:
+            return _scalarwise("int", partial(functions.rounded_logarithm, detail), parts, line)
+        return self._call({"call": detail, "pow": "pow"}.get(kind, "log"), parts, line)
+
+    def compared(self, left: Term, relation: str, right: Term, line: int) -> Term:
+        test = COMPARISONS[relation]
+        if not (left.type == right.type == "bool" and relation in ("=", "!=")):
+            _require([left, right], relation, "int", "double")
+        if left.is_machine and right.is_machine:
+            slot, pin = left.slot, None
+            if relation == "=" and slot is not None and right.is_constant and not right.may_fail:
+                pin = slot, int(right.constant[0]) - slot.low
+            return Term.derived("bool", lambda f: test(f(left), f(right)), [left, right], pin=pin)
+        if found := machine_arithmetic.over_one_denominator([left, right]):
+            return self.compared(found[0][0], relation, found[0][1], line)
+        return _scalarwise(
+            "bool", lambda a, b: test(self.difference_sign(a, b), 0), [left, right], line
+        )
+
+    def _call(self, name: str, parts: list[Term], line: int) -> Term:
+        whole = all(part.type == "int" for part in parts)
+        machine = all(part.is_machine for part in parts)
+        if name not in (*_ARITIES, "min", "max"):
+            raise ExactMDPError(f"the function {name} is not supported")
+        if len(parts) != _ARITIES.get(name, max(len(parts), 2)):
+            raise ExactMDPError(f"{name} takes {_ARITIES.get(name, 'two or more')} arguments")
+        if name in ("min", "max"):
+            if machine:
+                pick = np.minimum if name == "min" else np.maximum
+                largest = max(part.largest for part in parts)
+                return Term.derived(
+                    "int", lambda f: reduce(pick, map(f, parts)), parts, largest=largest
+                )
+            direction = 1 if name == "max" else -1
+            return _scalarwise(
+                "int" if whole else "double", lambda *v: self.best(v, direction), parts, line
+            )
+        if name in functions.ROUNDINGS:
+            rounding = functions.ROUNDINGS[name]
+            return (
+                parts[0]
+                if whole
+                else machine_arithmetic.rounded(name, parts[0])
+                or _scalarwise("int", lambda x: rounding(functions.number(x)), parts, line)
+            )
+        if name == "pow":
+
+            def power(base: Any, exponent: Any) -> Any:
+                if functions.number(exponent) < 0:
+                    self.dividing_by(base)
+                return (functions.whole_power if whole else functions.power)(base, exponent)
+
+            return _scalarwise("int" if whole else "double", power, parts, line)
+        if name == "log":
+            return _scalarwise("double", functions.logarithm, parts, line)
+        _require(parts, "mod", "int")
+        return _modulo(parts[0], parts[1], machine, line)
+
+
+def _require(parts: Sequence[Term], what: str, *types: str) -> None:
+    for part in parts:
+        if part.type not in types:
+            raise ExactMDPError(f"{what} needs {' or '.join(types)}, but is given a {part.type}")
+
+
+def _scalarwise(type: str, function: Callable[..., Any], parts: list[Term], line: int) -> Term:
+    def compute(frame: Frame) -> Vector:
+        columns = np.broadcast_arrays(*[as_scalars(frame(part)) for part in parts])
+        try:
+            return np.fromiter(map(function, *columns), dtype=bool if type == "bool" else object)
+        except ZeroDivisionError:
+            raise refusal(
+                line, "division by zero; with parameters, assume a range that avoids it"
+            ) from None
+        except ExactMDPError as error:
+            raise refusal(line, str(error)) from None
+
+    return Term.derived(type, compute, parts, may_fail=True, uses_scalars=True)
+
+
+def _arithmetic(
+    parts: list[Term], signs: Sequence[str], line: int, dividing_by: Callable[[Any], None]
+) -> Term:
+    if quick := machine_arithmetic.whole_arithmetic(
+        parts, signs
+    ) or machine_arithmetic.ratio_arithmetic(parts, signs):
+        return quick
+
+    steps = [(symbol, checked(machine_arithmetic.ARITHMETIC[symbol])) for symbol in signs]
+
+    def exact(result: Any, *rest: Any) -> Any:
+        for (symbol, operation), value in zip(steps, rest):
+            if symbol == "/":
+                dividing_by(value)
+            if isinstance(result, float) or isinstance(value, float):
+                raise ExactMDPError(functions.INFINITE_OPERAND)
+            result = operation(result, value)
+        return result
+
+    whole = "/" not in signs and all(part.type == "int" for part in parts)
+    return _scalarwise("int" if whole else "double", exact, parts, line)
+
+
+def _modulo(value: Term, modulus: Term, machine: bool, line: int) -> Term:
+    def compute(frame: Frame) -> Vector:
+        values, moduli = frame(value), frame(modulus)
+        if (moduli <= 0).any():
+            raise refusal(line, "mod needs a positive modulus")
+        if machine:
+            return np.mod(values, moduli)
+        pairs = zip(*np.broadcast_arrays(as_scalars(values), as_scalars(moduli)))
+        return vectors.vector(fmpq(a.p % b.p) for a, b in pairs)
+
+    largest = modulus.largest if machine else MACHINE_LIMIT
+    positive = modulus.is_constant and not modulus.may_fail and modulus.constant[0] > 0
+    return Term.derived("int", compute, [value, modulus], largest=largest, may_fail=not positive)
+
+
+def _logic(kind: str, parts: list[Term]) -> Term:
+    if kind == "!":
+        return Term.derived("bool", lambda f: ~f(parts[0]), parts)
+    if kind == "=>":
+        return _logic("|", [_logic("!", parts[:1]), parts[1]])
+    if kind == "<=>":
+        return Term.derived("bool", lambda f: reduce(operator.eq, map(f, parts)), parts)
+    join, undecided = (operator.and_, True) if kind == "&" else (operator.or_, False)
+
+    def compute(frame: Frame) -> Vector:
+        result = frame.full(parts[0])
+        for part in parts[1:]:
+            if part.may_fail:  # such as y/x > 1 after x > 0: only where it still matters
+                places = np.flatnonzero(result == undecided)
+                if len(places):
+                    result = result.copy()
+                    result[places] = frame.subset(places)(part)
+            elif undecided and not np.count_nonzero(result):
+                break
+            else:
+                result = join(result, frame(part))
+        return result
+
+    flat = (inner for part in parts for inner in part.parts) if kind == "&" else ()
+    return Term.derived("bool", compute, parts, conjuncts=tuple(dict.fromkeys(flat)))
+
+
+def _conditional(parts: list[Term]) -> Term:
+    """Condition, value, condition, value, ..., and the value otherwise."""
+    conditions, values = parts[:-1:2], [*parts[1::2], parts[-1]]
+    _require(conditions, "?", "bool")
+    types = {value.type for value in values}
+    if "bool" in types:
+        _require(values, "?", "bool")
+    type = "double" if "double" in types else types.pop()
+    machine = all(value.is_machine for value in values)
+
+    def compute(frame: Frame) -> Vector:
+        result = np.empty(
+            len(frame), dtype=bool if type == "bool" else np.int64 if machine else object
+        )
+        left: Indices = np.arange(len(frame))
+
+        def on(places: Indices, term: Term) -> Vector:
+            return frame.subset(places).full(term) if term.may_fail else frame.full(term)[places]
+
+        for condition, value in zip([*conditions, None], values):
+            if len(left):
+                met = np.ones(len(left), dtype=bool) if condition is None else on(left, condition)
+                if met.any():
+                    found = on(left[met], value)
+                    result[left[met]] = found if machine else as_scalars(found)
+                left = left[~met]
+        return result
+
+    return Term.derived(type, compute, parts, largest=max(value.largest for value in values))

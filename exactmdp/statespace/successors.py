@@ -1,0 +1,200 @@
+"""The choices and branches of many states at once, for all commands together.
+
+An update adds an amount to a state's key, so synchronised updates add their amounts and multiply
+their probabilities.
+"""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from exactmdp.arrays import indexing, vectors
+from exactmdp.arrays.vectors import Indices
+from exactmdp.errors import TooLargeError
+from exactmdp.model.distributions import Reader
+from exactmdp.progress import checkpoint
+from exactmdp.statespace.layout import Keys, state_names
+from exactmdp.statespace.probabilities import Probabilities
+from exactmdp.statespace.scalar_table import ScalarTable
+from exactmdp.statespace.synchronisation import Enabled, Synchronisations
+from exactmdp.statespace.syntax import refusal
+from exactmdp.statespace.system import System
+from exactmdp.statespace.updates import Updates
+
+BRANCHES_PER_STATE = 25
+DEADLOCK, DEADLOCK_CODE = "(deadlock)", 0
+
+
+class Choices(NamedTuple):
+    """Choices in order of their states, of which each has at least one."""
+
+    states: Indices
+    names: Indices
+    """Places in `Mover.choice_names`."""
+    counts: Indices
+    """The number of each choice's branches."""
+    targets: Keys
+    probabilities: Indices
+    """Codes in `Mover.table`."""
+
+
+class _Branches(NamedTuple):
+    """Of each enabled rule on its own."""
+
+    pairs: Indices
+    changes: Keys
+    probabilities: Indices
+
+
+class SuccessorGenerator:
+    def __init__(self, system: System) -> None:
+        self.system = system
+        self._synchronisations = Synchronisations(system)
+        self._commands = commands = self._synchronisations.commands
+        self._updates = Updates(
+            [u for command in commands for u in command.assignments], system.width
+        )
+        kinds: dict[tuple[str, str | None], int] = {(DEADLOCK, None): DEADLOCK_CODE}
+        codes = [
+            kinds.setdefault((command.name, command.label), len(kinds)) for command in commands
+        ]
+        self._names = np.array(codes, dtype=np.intp)
+        self.choice_names, self.choice_labels = zip(*kinds)
+        self.table, self.reader = ScalarTable(), Reader()
+        self._unchecked = Probabilities(commands, system.slots, self.table, None)
+        self._checked = Probabilities(commands, system.slots, self.table, self.reader)
+
+    def edges(self, keys: Keys, limit: float = math.inf) -> tuple[Indices, Keys]:
+        """Each branch's source, ascending, and its target.
+
+        The states may turn out to be unreachable, so an update that leaves a range is just dropped.
+        More than `limit` branches are refused.
+        """
+        batches = (self._edges(enabled, limit) for enabled in self._synchronisations.enabled(keys))
+        sources, targets = self._joined(batches, limit)
+        return sources, targets
+
+    def choices(self, keys: Keys) -> Choices:
+        return Choices(*self._joined(map(self._choices, self._synchronisations.enabled(keys))))
+
+    def _joined(
+        self, batches: Iterable[tuple[Indices, ...]], limit: float = math.inf
+    ) -> Iterable[Indices]:
+        """Joins batches of columns, whose last has an entry for each branch."""
+        found, branches = [], 0
+        for batch in batches:
+            found.append(batch)
+            self._check_size(branches := branches + len(batch[-1]), limit)
+            if len(found) > 1:
+                checkpoint("transitions found:", branches)
+        return found[0] if len(found) == 1 else map(np.concatenate, zip(*found))
+
+    def _edges(self, enabled: Enabled, limit: float) -> tuple[Indices, Keys]:
+        self._check_size(self._unchecked.count(enabled.commands), limit)
+        pairs, changes, _ = self._branches(enabled, checking=False)
+        sources, total, changes = enabled.states[pairs], changes, _with_idle(changes, 0)
+        for earlier, added in self._joins(enabled, pairs, limit):
+            sources = sources[earlier]
+            total = total.take(earlier, axis=0) + changes.take(added, axis=0)
+        return sources + enabled.begin, enabled.keys.take(sources, axis=0) + total
+
+    def _choices(self, enabled: Enabled) -> Choices:
+        keys, (pairs, changes, probabilities) = enabled.keys, self._branches(enabled, checking=True)
+        ranks = indexing.places_in_runs(indexing.owners(enabled.run_starts))[pairs]
+        leaders, choices, total, product = pairs, pairs, changes, probabilities
+        changes, probabilities, ranks = (
+            _with_idle(changes, 0),
+            _with_idle(probabilities, 1),
+            _with_idle(ranks, 0),
+        )
+        for earlier, added in self._joins(enabled, pairs):
+            leaders = leaders[earlier]
+            choices = indexing.ranked(choices[earlier] * (ranks.max() + 1) + ranks[added])[1]
+            total = total.take(earlier, axis=0) + changes.take(added, axis=0)
+            product = self.table.combined(operator.mul, product[earlier], probabilities[added])
+        order, starts = indexing.grouped(choices)
+        targets = keys.take(enabled.states[leaders], axis=0) + total
+        leaders = leaders[order[starts[:-1]]]
+        states, names = enabled.states[leaders], self._names[enabled.commands[leaders]]
+        stuck = np.flatnonzero(~vectors.marked(len(keys), states))
+        places = states.searchsorted(stuck)
+        return Choices(
+            np.insert(states, places, stuck) + enabled.begin,
+            np.insert(names, places, DEADLOCK_CODE),
+            np.insert(np.diff(starts), places, 1),
+            np.insert(targets.take(order, axis=0), starts[places], keys[stuck], axis=0),
+            np.insert(product[order], starts[places], 1),
+        )
+
+    def _branches(self, enabled: Enabled, checking: bool) -> _Branches:
+        keys = enabled.keys.take(enabled.states, axis=0)
+        source = self._checked if checking else self._unchecked
+        pairs, updates, probabilities = source.of(keys, enabled.commands)
+        if not probabilities.all():  # such an update is not made, so it may well be out of range
+            pairs, updates, probabilities = (
+                column[probabilities > 0] for column in (pairs, updates, probabilities)
+            )
+        changes, outside, slot = self._updates.changes(keys.take(pairs, axis=0), updates)
+        if slot is None:
+            return _Branches(pairs, changes, probabilities)
+        if checking:
+            pair = pairs[outside[0]]
+            raise refusal(
+                self._commands[enabled.commands[pair]].line,
+                f"in state {state_names(self.system.slots, keys[pair][None])[0]}, the update "
+                f"takes {slot.name} out of its range {slot.low}..{slot.low + slot.size - 1}",
+            )
+        inside = ~vectors.marked(len(pairs), outside)
+        return _Branches(pairs[inside], changes[inside], probabilities[inside])
+
+    def _joins(
+        self, enabled: Enabled, pairs: Indices, limit: float = math.inf
+    ) -> Iterator[tuple[Indices, Indices]]:
+        """For each further module: which combinations so far are joined to which of its branches.
+
+        At first every branch is a combination. A meeting that has no further module is joined to
+        the idle branch, which comes after the last.
+        """
+        firsts, sizes = enabled.synchronisation_starts[:-1], np.diff(enabled.synchronisation_starts)
+        idle = len(enabled.run_starts) - 1
+        if len(firsts) == idle:
+            return
+        by_run = _with_idle(pairs.searchsorted(enabled.run_starts), len(pairs) + 1)
+        self._check_products(np.diff(by_run)[:idle], firsts, limit)
+        kept, starts = indexing.gather(by_run, firsts)
+        synchronisations = indexing.owners(starts)
+        for place in range(1, sizes.max()):
+            runs = np.where(place < sizes, firsts + place, idle)[synchronisations]
+            counts = np.diff(by_run)[runs]
+            added, starts = indexing.spans(by_run[runs], counts)
+            earlier = indexing.owners(starts)
+            synchronisations = synchronisations[earlier]
+            yield kept[earlier] if place == 1 else earlier, added
+
+    def _check_products(self, counts: Indices, firsts: Indices, limit: float) -> None:
+        """Each synchronisation has the product of its modules' counts of branches."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            products = np.nan_to_num(np.multiply.reduceat(counts.astype(float), firsts))
+            self._check_size(products.sum(), limit)
+        if products.max() > (most := max(self.system.max_states, 100_000)):
+            raise TooLargeError(
+                f"one state has more than {most:,} transitions; the limit grows with --max-states "
+                "or max_states="
+            )
+
+    def _check_size(self, branches: float, limit: float) -> None:
+        limit = min(limit, BRANCHES_PER_STATE * max(self.system.max_states, 100_000))
+        if branches > limit:
+            raise TooLargeError(
+                f"the model has more than {limit:,} transitions; the limit grows with --max-states "
+                "or max_states="
+            )
+
+
+def _with_idle(column: Indices, value: int) -> Indices:
+    return np.concatenate([column, np.full((1, *column.shape[1:]), value)])

@@ -1,0 +1,28 @@
+"""Files of every released format version. They must keep opening, so they are never edited."""
+
+from pathlib import Path
+
+import pytest
+from sympy import Interval, Rational
+
+import exactmdp as em
+
+STORED = Path(__file__).parents[1] / "stored"
+
+
+@pytest.mark.parametrize("path", sorted(STORED.glob("*/model.*")), ids=lambda path: path.suffix)
+def test_models_open_whole(path):
+    model = em.load(path)
+    assert (model.states, model.terminal) == (("good", "worn", "scrap"), ("scrap",))
+    assert model.start == {"good": Rational(3, 4), "worn": Rational(1, 4)}
+    assert (model.labels, model.discount) == ({"working": ("good", "worn")}, Rational(9, 10))
+    assert model.domain.as_set() == Interval.open(0, Rational(1, 2))
+    best = em.solve(model, em.Discounted(model.discount)).at({"q": "1/10"})
+    assert best.values == {"good": Rational(500, 19), "worn": Rational(200, 19), "scrap": 0}
+
+
+@pytest.mark.parametrize(
+    "path", sorted(STORED.glob("*/*.certificate.json")), ids=lambda path: path.name
+)
+def test_certificates_verify(path):
+    assert em.verify(path).valid
