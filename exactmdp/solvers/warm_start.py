@@ -27,6 +27,8 @@ _SWEEPS = 40
 _QUIET_SWEEPS = 3
 _TOLERANCE = 2e-14
 _TINY = 1e-300
+_PLAIN_ROUNDS = 4
+"""A push costs about ten rounds, so it waits until these have not been enough."""
 _PUSHES_BEFORE_LEAP, _MOST_PUSHES = 3, 12
 _SETTLED = 1e-12
 _CLOSE = 1e-11
@@ -116,7 +118,7 @@ def _improve(
                 quiet = 0 if switched else quiet + 1
                 if quiet > _QUIET_SWEEPS and discount == 1:
                     break
-            creeping = switched
+            creeping = switched and number >= _PLAIN_ROUNDS
         return offers.proposal(values, policy, choices)
 
 
