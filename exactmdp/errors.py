@@ -10,15 +10,95 @@ from itertools import islice
 
 
 class ExactMDPError(ValueError):
-    """A refusal: the input is wrong, or the question has no answer that can be given."""
+    """A refusal: the input is wrong, or the question has no answer that can be given.
+
+    Every error that exactmdp raises on purpose is one, and its message names the way out.
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> em.MarkovChain([["1/2", "1/3"], [0, 1]])  # doctest: +ELLIPSIS
+    Traceback (most recent call last):
+    exactmdp.errors.ExactMDPError: state 0: the probabilities sum to 5/6, not 1; ...
+    """
 
 
 class TooLargeError(ExactMDPError):
-    """The job is past a limit of size or time."""
+    """The job is past a limit of size or time.
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> em.FiniteHorizon(10**9)
+    Traceback (most recent call last):
+    exactmdp.errors.TooLargeError: the horizon is past the limit of 1,000,000 steps
+    """
+
+
+class OutOfTimeError(TooLargeError):
+    """The time limit passed.
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> em.solve(em.examples.repair(), em.Average(), time_limit=1e-9)
+    Traceback (most recent call last):
+    exactmdp.errors.OutOfTimeError: no answer within the time limit of 1e-09 seconds
+    """
+
+
+class NoOptimumError(ExactMDPError):
+    """Going round a loop before the targets lowers the reward without bound.
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> model = em.MDP({0: {"loop": 0, "leave": 1}}, {0: {"loop": -1}}, terminal=[1])
+    >>> em.solve(model, em.RewardTo(1), goal="min")  # doctest: +ELLIPSIS
+    Traceback (most recent call last):
+    exactmdp.errors.NoOptimumError: the reward until the targets has no minimum: ...
+    """
+
+
+class NotApplicableError(ExactMDPError, AttributeError):
+    """The criterion, or this kind of result, has no such thing.
+
+    It is an `AttributeError` too, so `hasattr(result, "bias")` works.
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> em.solve(em.examples.repair(), em.Total()).bias
+    Traceback (most recent call last):
+    exactmdp.errors.NotApplicableError: the total reward has no bias; ask for values
+    """
+
+
+class UnknownNameError(ExactMDPError, KeyError):
+    """A result was asked for a state or a parameter that it lacks. It is a `KeyError` too.
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> em.solve(em.examples.repair(), em.Average()).gain["god"]
+    Traceback (most recent call last):
+    exactmdp.errors.UnknownNameError: unknown state 'god'; did you mean 'good'?
+    """
+
+    __str__ = ExactMDPError.__str__
 
 
 class RepairWarning(UserWarning):
-    """Rounded probabilities were adjusted so that their row sums to exactly 1."""
+    """Rounded probabilities were adjusted so that their row sums to exactly 1.
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> import warnings
+    >>> with warnings.catch_warnings(action="ignore", category=em.RepairWarning):
+    ...     em.MarkovChain([["0.3333333333", "0.6666666666"], [0, 1]]).transition_matrix()[0]
+    1/3
+    """
 
 
 @contextmanager

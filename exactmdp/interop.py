@@ -8,22 +8,25 @@ from __future__ import annotations
 
 import math
 import numbers
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from exactmdp.arrays import vectors
 from exactmdp.errors import ExactMDPError, listed, quoted, unknown_name
+from exactmdp.lazy import gymnasium, networkx, scipy_sparse, sympy
 from exactmdp.model import from_python
-from exactmdp.model.chain import MarkovChain
 from exactmdp.model.definition import CHAIN_ACTION
 from exactmdp.model.draft import Choice, Draft
 from exactmdp.model.episodes import end_episodes
-from exactmdp.model.mdp import MDP, definition_of, finished
+from exactmdp.model.mdp import MDP, MarkovChain, definition_of, model_of
+from exactmdp.model.reward_inputs import add_rewards
 from exactmdp.model.selections import listed_states
 from exactmdp.model.tables.cells import Estimates
+from exactmdp.typing import Action, ArrayLike, MappingLike, NumberLike, State, States
 
 __all__ = [
     "Arrays",
@@ -38,33 +41,90 @@ __all__ = [
 
 
 def from_pymdptoolbox(
-    transitions: Any, rewards: Any, *, discount: Any = None, terminal: Iterable[Any] = ()
+    transitions: ArrayLike,
+    rewards: ArrayLike,
+    *,
+    discount: NumberLike | None = None,
+    terminal: States = (),
 ) -> MDP:
-    """`transitions[a][s, s']`, dense or sparse; `rewards[s, a]`, `[s]` or `[a][s, s']`.
+    """Read arrays in pymdptoolbox's order of axes.
 
     A state lacks an action whose row is zero, or whose reward is `-inf`.
+
+    Parameters
+    ----------
+    transitions : array_like
+        `[a][s, s']`, dense or sparse.
+    rewards : array_like
+        `[s, a]`, `[s]` or `[a][s, s']`.
+    discount : NumberLike, optional
+        Kept as the model's `discount`.
+    terminal : States, optional
+        As for `MDP`.
+
+    Returns
+    -------
+    MDP
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> P = [[[0.5, 0.5], [0.8, 0.2]], [[0, 1], [0.1, 0.9]]]
+    >>> em.interop.from_pymdptoolbox(P, [[5, 10], [-1, 2]]).transition_matrix(0)
+    Matrix([
+    [1/2, 1/2],
+    [4/5, 1/5]])
     """
     if isinstance(rewards, np.ndarray) and rewards.dtype == object and rewards.ndim == 1:
         rewards = list(rewards)
-    draft = from_python.from_matrices(transitions, rewards, None, None)
+    draft = from_python.from_matrices(transitions, None, None)
+    add_rewards(draft, rewards)
     draft.discount = discount
-    return MDP._of(finished(draft, terminal, (), None, False))
+    return model_of(from_python.finished(draft, terminal, (), None), MDP)
 
 
 def from_quantecon(
-    R: Any, Q: Any = None, beta: Any = None, s_indices: Any = None, a_indices: Any = None
+    R: object,
+    Q: ArrayLike | None = None,
+    beta: NumberLike | None = None,
+    s_indices: ArrayLike | None = None,
+    a_indices: ArrayLike | None = None,
 ) -> MDP:
-    """A `DiscreteDP`, or the arguments of one.
+    """Read a QuantEcon `DiscreteDP`, or the arguments of one.
 
-    The product form is `R[s, a]` and `Q[s, a, s']`, with `-inf` for an action that is not there.
-    In pair form, `R[i]` and `Q[i, s']` are for state `s_indices[i]` and action `a_indices[i]`.
+    Parameters
+    ----------
+    R : DiscreteDP or array_like
+        `[s, a]`, with `-inf` for an action that is not there; or in pair form, `[i]`.
+    Q : array_like, optional
+        `[s, a, s']`; or in pair form, `[i, s']`.
+    beta : NumberLike, optional
+        Kept as the model's `discount`.
+    s_indices, a_indices : array_like, optional
+        For pair form: the state and the action of each i.
+
+    Returns
+    -------
+    MDP
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> Q = [[0.5, 0.5], [0, 1], [0, 1]]
+    >>> model = em.interop.from_quantecon([5, 10, -1], Q, 0.95, [0, 0, 1], [0, 1, 0])
+    >>> em.solve(model, em.Discounted(model.discount)).values
+    {0: -60/7, 1: -20}
     """
-    if Q is None:
-        if not hasattr(R, "Q"):
-            raise ExactMDPError("give a DiscreteDP, or both R and Q")
-        if any(extra is not None for extra in (beta, s_indices, a_indices)):
-            raise ExactMDPError("a DiscreteDP has its own beta and indices; give it alone")
-        return from_quantecon(R.R, R.Q, R.beta, R.s_indices, R.a_indices)
+    if Q is not None:
+        return _from_pairs(R, Q, beta, s_indices, a_indices)
+    if not hasattr(R, "Q"):
+        raise ExactMDPError("give a DiscreteDP, or both R and Q")
+    if any(extra is not None for extra in (beta, s_indices, a_indices)):
+        raise ExactMDPError("a DiscreteDP has its own beta and indices; give it alone")
+    return _from_pairs(*(getattr(R, name) for name in ("R", "Q", "beta", "s_indices", "a_indices")))
+
+
+def _from_pairs(R: Any, Q: Any, beta: Any, s_indices: Any, a_indices: Any) -> MDP:
     rewards = from_python.as_array(R)
     table = Q if hasattr(Q, "tocoo") else from_python.as_array(Q)
     if s_indices is None and a_indices is None:
@@ -94,14 +154,31 @@ def from_quantecon(
             draft.table[state][action] = choice = Choice(reward=reward)
             for target, probability in row:
                 choice.add(target, probability)
-    return MDP._of(draft.build())
+    return model_of(draft.build(), MDP)
 
 
-def from_gymnasium(environment: Any) -> MDP:
-    """A toy-text environment, or its table `P`.
+def from_gymnasium(environment: gymnasium.Env[int, int] | MappingLike[object]) -> MDP:
+    """Read a toy-text environment of Gymnasium.
 
-    A step that ends the episode leads to the terminal state `"done"`, unless its next state
-    already stays put and pays nothing. A time limit on episodes is not part of the model.
+    A step that ends the episode leads to the terminal state `"done"`, unless its next state already
+    stays put and pays nothing. A time limit on episodes is not part of the model.
+
+    Parameters
+    ----------
+    environment : gymnasium.Env or mapping
+        Or its table `P`.
+
+    Returns
+    -------
+    MDP
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> import gymnasium
+    >>> lake = em.interop.from_gymnasium(gymnasium.make("FrozenLake-v1"))
+    >>> em.solve(lake, em.Reach(15)).start_value
+    14/17
     """
     inner = getattr(environment, "unwrapped", environment)
     table = inner if isinstance(inner, Mapping) else getattr(inner, "P", None)
@@ -130,7 +207,7 @@ def from_gymnasium(environment: Any) -> MDP:
     end_episodes(draft, endings, Estimates().of)
     if (start := getattr(inner, "initial_state_distrib", None)) is not None:
         draft.start = {state: p for state, p in enumerate(start) if p}
-    return MDP._of(draft.build())
+    return model_of(draft.build(), MDP)
 
 
 def _unmodelled(environment: Any) -> list[str]:
@@ -149,17 +226,34 @@ def _unmodelled(environment: Any) -> list[str]:
 
 
 def from_networkx(
-    graph: Any,
+    graph: networkx.DiGraph,
     *,
     probability: str = "probability",
     reward: str | None = None,
     action: str | None = None,
-    terminal: Iterable[Any] = (),
+    terminal: States = (),
 ) -> MDP:
-    """A directed graph whose edges have a probability, and perhaps a reward and an action.
+    """Read a directed graph whose edges have a probability, and perhaps a reward and an action.
 
-    The keywords name the attributes, which by default are `"probability"`, `"reward"` and
-    `"action"`. Without actions, the result is a `MarkovChain`.
+    Parameters
+    ----------
+    graph : networkx.DiGraph
+        Or a `MultiDiGraph`.
+    probability, reward, action : str, optional
+        The names of those edge attributes, by default the same words.
+    terminal : States, optional
+        As for `MDP`.
+
+    Returns
+    -------
+    MDP
+        A `MarkovChain` if the edges have no actions.
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> em.interop.from_networkx(em.examples.repair().graph()) == em.examples.repair()
+    True
     """
     if not hasattr(graph, "is_directed") or not graph.is_directed():
         raise ExactMDPError(f"expected a directed networkx graph, not {quoted(graph)}")
@@ -198,12 +292,30 @@ def from_networkx(
         draft.add(
             source, data.get(action, CHAIN_ACTION), target, data[probability], data.get(reward, 0)
         )
-    return (MDP if action in needed else MarkovChain)._of(draft.build())
+    return model_of(draft.build(), MDP if action in needed else MarkovChain)
 
 
-def from_sympy(chain: Any) -> MarkovChain:
-    """A `sympy.stats.DiscreteMarkovChain` with an explicit matrix."""
-    matrix = getattr(chain, "transition_probabilities", None)
+def from_sympy(chain: sympy.Basic) -> MarkovChain:
+    """Read one of sympy's Markov chains.
+
+    Parameters
+    ----------
+    chain : sympy.stats.DiscreteMarkovChain
+        With an explicit matrix.
+
+    Returns
+    -------
+    MarkovChain
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> import sympy.stats
+    >>> flip = sympy.stats.DiscreteMarkovChain("X", [0, 1], sympy.Matrix([[0, 1], [1, 0]]))
+    >>> em.interop.from_sympy(flip).periods()
+    {0: 2, 1: 2}
+    """
+    matrix: Any = getattr(chain, "transition_probabilities", None)
     if not hasattr(matrix, "tolist"):
         raise ExactMDPError("expected a DiscreteMarkovChain with an explicit transition matrix")
     # The state space is a sorted set, and only `index_of` follows the matrix.
@@ -215,20 +327,45 @@ def from_sympy(chain: Any) -> MarkovChain:
 
 @dataclass(frozen=True, eq=False)
 class Arrays:
-    """A model in floats, with pymdptoolbox's order of axes."""
+    """A model in floats, with pymdptoolbox's order of axes.
 
-    transitions: Any
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> em.interop.to_numpy(em.examples.repair()).rewards.tolist()
+    [[5.0, -5.0], [3.0, -7.0], [0.0, -10.0]]
+    """
+
+    transitions: NDArray[np.float64] | list[scipy_sparse.csr_array]
     """`transitions[a][s, s']`. A row is zero where the action is not available."""
-    rewards: Any
+    rewards: NDArray[np.float64]
     """`rewards[s, a]`, the expected reward (or cost); 0 where the action is not available."""
-    available: Any
+    available: NDArray[np.bool_]
     """`available[s, a]`. In a terminal state every action is available, and stays."""
-    states: tuple[Any, ...]
-    actions: tuple[Any, ...]
+    states: tuple[State, ...]
+    """The name of each s."""
+    actions: tuple[Action, ...]
+    """The name of each a."""
 
 
 def to_scipy(model: MDP) -> Arrays:
-    """With a scipy CSR array for each action."""
+    """Give a model in floats, with a scipy CSR array for each action.
+
+    Parameters
+    ----------
+    model : MDP
+        Without free parameters.
+
+    Returns
+    -------
+    Arrays
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> [matrix.nnz for matrix in em.interop.to_scipy(em.examples.repair()).transitions]
+    [6, 3]
+    """
     definition = definition_of(model)
     if definition.names:
         raise ExactMDPError(f"arrays need numbers; give values to {listed(definition.names)}")
@@ -249,7 +386,23 @@ def to_scipy(model: MDP) -> Arrays:
 
 
 def to_numpy(model: MDP) -> Arrays:
-    """With one dense array of shape (actions, states, states)."""
+    """Give a model in floats, with one dense array of shape (actions, states, states).
+
+    Parameters
+    ----------
+    model : MDP
+        Without free parameters.
+
+    Returns
+    -------
+    Arrays
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> em.interop.to_numpy(em.examples.repair()).transitions.shape
+    (2, 3, 3)
+    """
     sparse = to_scipy(model)
     return replace(
         sparse, transitions=np.array([matrix.toarray() for matrix in sparse.transitions])

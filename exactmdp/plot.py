@@ -1,7 +1,59 @@
 """Pictures. DOT and TikZ need nothing more; SVG and the plots need the `plot` extra."""
 
+from __future__ import annotations
+
+from exactmdp.analysis.overview import overview
+from exactmdp.analysis.results import Result
+from exactmdp.analysis.sensitivities import Sensitivity
+from exactmdp.errors import ExactMDPError
+from exactmdp.model.display import MAX_ROWS, record_of
+from exactmdp.model.mdp import MDP, model_of
 from exactmdp.presentation.pictures.graphs import to_dot, to_svg, to_tikz
 from exactmdp.presentation.pictures.plots import regions, regret, tornado, values
-from exactmdp.presentation.pictures.report import report
+from exactmdp.presentation.pictures.report import page
+from exactmdp.progress import time_limit as limited
 
 __all__ = ["regions", "regret", "report", "to_dot", "to_svg", "to_tikz", "tornado", "values"]
+
+_OVERVIEW_SECONDS = 5
+
+
+def report(
+    result: Result,
+    *,
+    title: str = "exactmdp report",
+    sensitivity: Sensitivity | None = None,
+    rows: int | None = MAX_ROWS,
+    time_limit: float | None = None,
+) -> str:
+    """Write one HTML page with the answer, the model, its structure, the working and pictures.
+
+    Parameters
+    ----------
+    result : Result
+        From `solve` or `evaluate`. With free parameters, the page has a slider for each.
+    title : str, default "exactmdp report"
+        The heading.
+    sensitivity : Sensitivity, optional
+        To be shown too.
+    rows : int or None, default 50
+        Tables stop after this many rows, or never for `None`.
+    time_limit : float, optional
+        In seconds.
+
+    Returns
+    -------
+    str
+        A page that needs no other file.
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> em.plot.report(em.solve(em.examples.repair(), em.Average())).splitlines()[0]
+    '<!DOCTYPE html>'
+    """
+    if not isinstance(result, Result):
+        raise ExactMDPError("a report is made from the result of solve() or evaluate()")
+    with limited(time_limit):
+        structure = overview(model_of(record_of(result).model, MDP), _OVERVIEW_SECONDS)
+        return page(result, title, sensitivity, structure, result.steps(), rows)

@@ -15,8 +15,8 @@ from exactmdp.algebra.text.inputs import Symbols, remember
 from exactmdp.algebra.text.printing import constraint_text
 from exactmdp.arrays import vectors
 from exactmdp.arrays.sparse import Sparse
-from exactmdp.arrays.vectors import Indices
-from exactmdp.criteria.base import Criterion, Outcome, Search
+from exactmdp.arrays.types import Indices
+from exactmdp.criteria.base import Criterion
 from exactmdp.errors import ExactMDPError, listed, quoted
 from exactmdp.model import parameters
 from exactmdp.model.definition import Definition
@@ -25,6 +25,7 @@ from exactmdp.model.draft import reported
 from exactmdp.model.mdp import definition_of
 from exactmdp.model.parameters import Values
 from exactmdp.model.policies import Schedule, read_schedule
+from exactmdp.solvers.outcomes import Outcome, Search
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,13 +58,39 @@ class Problem:
             criterion = criterion.substituted(definition.fixed)
         return cls(definition, criterion, 1 if goal == "max" else -1)
 
+    @classmethod
+    def to_solve_or_evaluate(
+        cls, model: Any, criterion: Any, goal: str | None, policy: Any
+    ) -> Problem:
+        problem = cls.to_solve(model, criterion, goal)
+        if policy is not None and goal is not None:
+            raise ExactMDPError(
+                "a given policy is evaluated, not optimised; leave out the goal (--min, --max)"
+            )
+        return problem if policy is None else problem.with_policy(policy)
+
+    @property
+    def is_deciding(self) -> bool:
+        """Whether there is a choice to make."""
+        return self.policy is None and not self.model.kernel.is_chain
+
+    def policy_in(self, outcome: Outcome) -> Schedule:
+        """The given policy, or else the optimal one of the outcome."""
+        if self.policy is not None:
+            return self.policy
+        kernel = self.model.kernel
+        if kernel.is_chain:
+            return kernel.weights_of(kernel.choice_starts[:-1])
+        steps = tuple(map(kernel.weights_of, outcome.choices))
+        return steps[0] if self.criterion.horizon is None else steps
+
     def describe(self) -> str:
         return self.criterion.describe("cost" if self.model.is_cost else "reward")
 
     def with_policy(self, policy: Any) -> Problem:
         model = self.model
         reader = Reader(model.fixed, model.symbols)
-        schedule = read_schedule(model, policy, reader, getattr(self.criterion, "steps", None))
+        schedule = read_schedule(model, policy, reader, self.criterion.horizon)
         if reader.repairs or reader.notes or reader.symbols != model.symbols:
             model = replace(
                 model,
@@ -132,7 +159,7 @@ class Problem:
         policy = self.policy
         if policy is not None:
             policy = tuple(map(weights, policy)) if isinstance(policy, tuple) else weights(policy)
-        model = self.model.substituted(values, symbols or {})
+        model = self.model.with_one_reward().substituted(values, symbols or {})
         return Problem(model, self.criterion.substituted(values), self.direction, policy)
 
     def evaluated(self) -> Outcome:
@@ -142,11 +169,4 @@ class Problem:
     def optimised(self, order: Order | None = None, start: Indices | None = None) -> Outcome:
         return self.criterion.optimise(
             self.model, Search(self.direction, order or AtPoint(), start)
-        )
-
-
-def refuse_goal_of_policy(goal: str | None) -> None:
-    if goal is not None:
-        raise ExactMDPError(
-            "a given policy is evaluated, not optimised; leave out the goal (--min, --max)"
         )

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from time import monotonic
 
-from exactmdp.errors import ExactMDPError, TooLargeError, quoted
+from exactmdp.errors import ExactMDPError, OutOfTimeError, quoted
 
 Reporter = Callable[[str], None]
 
@@ -21,10 +21,6 @@ _reporter: ContextVar[Reporter | None] = ContextVar("reporter", default=None)
 
 
 _PASSED = "the time limit passed"
-
-
-class OutOfTimeError(TooLargeError):
-    """The time limit passed."""
 
 
 def checkpoint(stage: str = "", done: int | None = None, total: int | None = None) -> None:
@@ -53,6 +49,24 @@ def time_limit(seconds: float | None) -> Iterator[None]:
     """Give up on whatever exactmdp computes inside the block after `seconds`.
 
     Time is checked between calls to FLINT, so the block can overrun by one such call.
+    Use it for what takes no `time_limit=` of its own, such as a result's attributes.
+
+    Parameters
+    ----------
+    seconds : float or None
+        `None` sets no limit. An enclosing limit still holds.
+
+    Raises
+    ------
+    OutOfTimeError
+        From inside the block, once the time is up.
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> with em.time_limit(60):
+    ...     em.classify(em.examples.repair()).diameter
+    6
     """
     if seconds is not None and not (isinstance(seconds, numbers.Real) and seconds > 0):
         raise ExactMDPError(

@@ -1,171 +1,160 @@
-"""`query`: PRISM properties of a model file."""
+"""`query`: PRISM properties of a model."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from exactmdp.analysis.results import Result
-from exactmdp.arrays.vectors import Vector
-from exactmdp.errors import ExactMDPError, located, quoted, unknown_name
-from exactmdp.formats.annotation import find_annotation
-from exactmdp.formats.files import PathLike, as_path, read_text
-from exactmdp.formats.loading import format_of, load_with, refuse_idle_options, settings_for
-from exactmdp.formats.source import Settings
+from exactmdp.analysis.answers import Answer
+from exactmdp.errors import ExactMDPError, counted, located, quoted, unknown_name
+from exactmdp.formats.files import as_path, read_text
+from exactmdp.formats.loading import read_definition
+from exactmdp.formats.prism.parser import parse_properties
+from exactmdp.formats.settings import Settings
+from exactmdp.lazy import sympy
 from exactmdp.model import parameters
 from exactmdp.model.definition import Definition
-from exactmdp.model.display import Displayed
-from exactmdp.parametric.partitioning import partition_of
-from exactmdp.parametric.regions import Partition
-from exactmdp.parametric.time_limits import within_limit
+from exactmdp.model.mdp import MDP, definition_of
+from exactmdp.model.rewards import Reward
 from exactmdp.problem import Problem
 from exactmdp.progress import time_limit as limited
-from exactmdp.properties.evaluation import PropertyCriterion, Space
-from exactmdp.statespace.builder import StateSpace
-from exactmdp.statespace.scope import Names
-from exactmdp.statespace.syntax import Program, Property, refusal
+from exactmdp.properties.criterion import PropertyCriterion
+from exactmdp.statespace.builder import Variables
+from exactmdp.statespace.syntax import Program, Property, Query
+from exactmdp.typing import Assumptions, Parameter, ParameterValues, PathLike, State
 
 PROPERTY_SUFFIXES = (".props", ".pctl", ".prctl", ".prop", ".csl", ".txt")
 
 
 @dataclass(frozen=True)
-class Answer:
-    property: Property
-    problem: Problem
-    partition: Partition
-
-    def value(self) -> Any:
-        by_cell = [cell.outcome.values for cell in self.partition.cells]
-        if self.partition.is_whole and isinstance(by_cell[0][0], bool):
-            return by_cell[0][0]
-        return Result(self.problem, self.partition)._reader(by_cell)(0)
-
-
-@dataclass(frozen=True)
-class Answers(Displayed):
-    answers: list[Answer]
+class PropertyAnswers:
+    answers: list[tuple[Property, Answer]]
     notes: tuple[str, ...]
 
 
-class _ExplicitSpace:
-    """A model without variables: properties speak of its labels, and of its states by name."""
-
-    def __init__(self, path: Path, settings: Settings, own: Program) -> None:
-        self._path = path
-        self._settings = replace(settings, elsewhere={*settings.elsewhere, *own.constants})
-        self._model = load_with(path, self._settings)._definition
-        self.names = Names(own, settings)
-        self.parameters: Sequence[str] = self._model.nameable
-        self.keys: Vector = np.arange(self._model.kernel.size)[:, None]
-        self.bare = replace(self._model.without_rewards(), start=self._model.start)
-
-    def rewards(self, name: str | int | None, of_states_only: bool = False) -> Vector:
-        kernel = self._model.kernel
-        if isinstance(name, str):
-            kernel = load_with(self._path, replace(self._settings, rewards=name))._definition.kernel
-        elif name not in (None, 1):
-            raise ExactMDPError("give this reward structure by name")
-        if not of_states_only:
-            return kernel.rewards
-        raise ExactMDPError("I=k needs the state rewards of a PRISM model")
-
-
-def _merged(model: Program, own: Program) -> Program:
-    """The model with the property file's definitions."""
-    for section in ("constants", "formulas", "labels"):
-        ours, theirs = getattr(own, section), getattr(model, section)
-        for name in ours.keys() & theirs.keys():
-            raise refusal(ours[name].line, f"{name} is already defined in the model")
-    return replace(
-        model,
-        constants=model.constants | own.constants,
-        formulas=model.formulas | own.formulas,
-        labels=model.labels | own.labels,
-    )
-
-
-def answer_all(path: Path, asked: Any, settings: Settings, assume: Any = ()) -> Answers:
-    from exactmdp.formats.prism.parser import parse_properties
-
-    is_file = _is_file(asked)
-    place = str(asked) if is_file else f"property {quoted(asked)}"
-    with located(place):
-        own = parse_properties(read_text(as_path(asked)) if is_file else asked)
-    space = _space(path, settings, own, place)
-    symbols = dict(space.bare.symbols)
-    with located("assume"):
-        written = parameters.read_assumptions(assume, symbols)
-        values = {**space.bare.fixed, **space.names.values}
-        known = {*values, *space.bare.nameable, *space.names.program.constants, *space.parameters}
-        for name in sorted({n for assumption in written for n in assumption.names} - known):
-            raise ExactMDPError(unknown_name("parameter", name, sorted(known)))
-        extra = parameters.substituted_assumptions(written, values)
-    model: Definition = replace(
-        space.bare, assumptions=space.bare.assumptions + extra, symbols=symbols
-    )
-    answers = []
-    for item in own.properties:
-        with located(place):
-            problem = Problem(model, PropertyCriterion.of(item.expression, item.text, space))
-            with within_limit(problem, None):
-                answers.append(Answer(item, problem, partition_of(problem)))
-    return Answers(answers, model.notes)
-
-
-def _space(path: Path, settings: Settings, own: Program, place: str) -> Space:
-    from exactmdp.formats.prism.parser import parse_model
-
-    with located(str(path)):
-        text = read_text(path) if format_of(path) == ".prism" else None
-        program = None if text is None else parse_model(text)
-    if text is None or program is None:
-        return _ExplicitSpace(path, settings, own)
-    with located(place):
-        whole = _merged(program, own)
-    with located(str(path)):
-        settings.check_names(whole.constants)
-        refuse_idle_options(".prism", settings)
-        space = StateSpace(
-            replace(whole, labels=program.labels), settings, find_annotation(text)[0]
-        )
-        if settings.rewards is not None:
-            space.structure(settings.rewards)
-        space.bare = replace(
-            space.restored(replace(space.bare, fixed=space.names.values)), fixed={}
-        )
-        space.names.program = whole
-        if settings.start is not None:
-            space.bare = space.bare.starting_at(settings.start)
-        space.bare.validated()
-        return space
+def truth_of(answer: Answer) -> bool | None:
+    """The result of a property that is true, or false, throughout the domain."""
+    value = answer.outcomes[0].values[0]
+    return value if answer.partition.is_whole and isinstance(value, bool) else None
 
 
 def query(
-    path: PathLike,
+    path: MDP | PathLike,
     property: PathLike,
     *,
-    values: Mapping[Any, Any] | None = None,
-    free: Iterable[Any] = (),
-    assume: Any = (),
-    start: Any = None,
+    values: ParameterValues | None = None,
+    free: Parameter | Iterable[Parameter] = (),
+    assume: Assumptions = (),
+    start: State = None,
     max_states: int | None = None,
     time_limit: float | None = None,
-) -> Any:
-    """One PRISM property's value at the initial state: a sympy object, or a bool for a bound.
+) -> sympy.Basic | bool | dict[str, sympy.Basic | bool]:
+    """Check PRISM properties of a model.
 
-    For a property file, or text with several properties, a dict by name, or by text if unnamed.
+    Parameters
+    ----------
+    path : MDP or PathLike
+        A model, or its file in any format. Properties may name its labels, its states in quotes,
+        its rewards, and the variables of a PRISM model.
+    property : str or PathLike
+        One or more properties, or a file of them.
+    values, free, start, max_states, time_limit
+        As for `load`. `values` may also set the constants of a property file.
+    assume : Assumptions, optional
+        Inequalities that the parameters satisfy.
+
+    Returns
+    -------
+    sympy.Basic, bool or dict
+        The value from the start, or a bool for a bound. For a file or several properties, a dict
+        by name, or by text where there is none.
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> em.query(em.examples.repair(p_e="p"), 'Pmax=? [F<=2 "engine"]', start="good")
+    p*(2 - p)
     """
-    settings = settings_for(values, free, start=start, max_states=max_states)
+    settings = Settings.of(values, free, start=start, max_states=max_states)
     with limited(time_limit):
-        answers = answer_all(as_path(path), property, settings, assume).answers
+        answers = answer_all(path, property, settings, assume).answers
+
+    def value(answer: Answer) -> Any:
+        truth = truth_of(answer)
+        return answer.reader([o.values for o in answer.outcomes])(0) if truth is None else truth
+
     if len(answers) == 1 and not _is_file(property):
-        return answers[0].value()
-    return {answer.property.name or answer.property.text: answer.value() for answer in answers}
+        return value(answers[0][1])
+    return {asked.name or asked.text: value(answer) for asked, answer in answers}
+
+
+def answer_all(source: Any, written: Any, settings: Settings, assume: Any = ()) -> PropertyAnswers:
+    place = str(written) if _is_file(written) else f"property {quoted(written)}"
+    with located(place):
+        own = parse_properties(read_text(as_path(written)) if _is_file(written) else written)
+    model = _model(source, own, settings)
+    variables = model.variables
+    if not isinstance(variables, Variables):
+        variables = Variables(np.arange(model.kernel.size)[:, None])
+    with located(place):
+        names = variables.names(own, settings)
+    with located("assume"):
+        known = sorted({*model.fixed, *model.nameable, *names.program.constants})
+        for condition in parameters.read_assumptions(assume, {}):
+            for name in set(condition.names).difference(known):
+                raise ExactMDPError(unknown_name("parameter", name, known))
+        bare = model.without_rewards().assuming(assume)
+    # Only a program can have no reward at all.
+    listed = [*model.all_rewards] if model.variables is None else [*variables.program.rewards]
+    answers = []
+    for asked in own.properties:
+        with located(place):
+            criterion = PropertyCriterion.of(
+                asked, names, variables.keys, partial(_reward, model, listed)
+            )
+            problem = Problem(
+                bare, criterion.substituted(model.fixed) if model.fixed else criterion
+            )
+            answers.append((asked, Answer.to(problem)))
+    # Of a program's rewards, only those that were asked for have been evaluated.
+    return PropertyAnswers(
+        answers, model.notes_apart_from_rewards if model.variables else model.notes
+    )
+
+
+def _model(source: Any, own: Program, settings: Settings) -> Definition:
+    """A property file's doubles may be the model's parameters too; its other constants are not."""
+    private = {name for name, constant in own.constants.items() if constant.type != "double"}
+    values = {name: value for name, value in settings.values.items() if name not in private}
+    settings = replace(settings, values=values, elsewhere={*settings.elsewhere, *own.constants})
+    if not isinstance(source, MDP):
+        inside = (item for asked in own.properties for item in own.inside(asked.expression))
+        needed = {q.reward or 1 for q in inside if isinstance(q, Query) and q.letter == "R"}
+        return read_definition(as_path(source), replace(settings, only_rewards=needed))
+    model = definition_of(source)
+    if settings.max_states is not None or not set(settings.free) <= set(own.constants):
+        raise ExactMDPError("max_states and free are for reading a file; give them to load()")
+    shared = {n: v for n, v in values.items() if n in model.nameable or n not in own.constants}
+    model = definition_of(source.subs(shared)) if shared else model
+    return model if settings.start is None else model.starting_at(settings.start)
+
+
+def _reward(model: Definition, names: list[str], wanted: str | int | None) -> Reward:
+    """By name, by position from 1, or else the one in use."""
+    if wanted is None and (model.reward_name or names):
+        return model.rewards.get(model.reward_name) or model.reward
+    if not isinstance(wanted, str):
+        if not 1 <= (wanted or 0) <= len(names):
+            raise ExactMDPError(f"the model has {counted(len(names), 'reward structure')}")
+        wanted = names[(wanted or 1) - 1]
+    if wanted not in model.all_rewards or not names:
+        raise ExactMDPError(unknown_name("reward structure", wanted, names))
+    return model.all_rewards[wanted]
 
 
 def _is_file(asked: Any) -> bool:

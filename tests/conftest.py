@@ -19,6 +19,27 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+QUICK = {
+    *("test_against_enumeration", "test_linear", "test_structure", "test_pieces"),
+    *("test_models", "test_named_rewards", "test_tables", "test_stored_files"),
+    *("test_new_criterion", "test_state_spaces", "test_prism"),
+}
+
+
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="A few cases of the central tests.")
+
+
+def pytest_configure(config):
+    if config.getoption("quick"):
+        settings.register_profile("quick", settings.get_profile("seeded"), max_examples=4)
+        settings.load_profile("quick")
+
+
+def pytest_ignore_collect(collection_path, config):
+    is_test = collection_path.match("test_*.py")
+    return (config.getoption("quick") and is_test and collection_path.stem not in QUICK) or None
+
 
 @pytest.fixture(autouse=True)
 def _in_the_checkout(monkeypatch):

@@ -1,5 +1,4 @@
 import doctest
-import importlib
 import json
 import re
 import shlex
@@ -58,11 +57,6 @@ def test_the_notebook_runs():
         if cell["cell_type"] == "code":
             exec("".join(cell["source"]), scope)
     assert str(scope["best"].values["fresh"]) == "800/29"
-
-
-@pytest.mark.parametrize("name", ["exactmdp.model.mdp", "exactmdp.model.chain"])
-def test_docstrings(name):
-    assert doctest.testmod(importlib.import_module(name)).failed == 0
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

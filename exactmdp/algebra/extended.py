@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from exactmdp.algebra.rationals import sign
+from flint import fmpq
+
+from exactmdp.algebra.rationals import ZERO, sign
 from exactmdp.algebra.scalars import Point, RationalFunction, Scalar, value_at
 
 
@@ -19,6 +22,8 @@ class BySign:
 
 
 Value: TypeAlias = Scalar | float | BySign
+Number: TypeAlias = fmpq | float
+"""A rational, or one of the markers."""
 
 
 def infinite_unless_zero(direction: int, finite: Scalar) -> Scalar | float:
@@ -30,3 +35,20 @@ def extended_at(value: Value, point: Point) -> Scalar | float:
         direction = sign(value_at(value.rate, point))
         return infinite_unless_zero(direction, value_at(value.finite, point))
     return value if isinstance(value, float) else value_at(value, point)
+
+
+def difference(first: Number, second: Number) -> Number:
+    """Equal infinities differ by 0, and `nan` is infinitely far from anything."""
+    if not isinstance(first, float) and not isinstance(second, float):
+        return first - second
+    a, b = (x if isinstance(x, float) else 0.0 for x in (first, second))
+    return ZERO if a == b else -math.inf if a < b else math.inf
+
+
+def weighted_total(weights: Iterable[Scalar | int], values: Iterable[Value]) -> Scalar | float:
+    """The weighted sum; `nan` if it has unlike infinities. Weights are not negative."""
+    terms = [(weight, value) for weight, value in zip(weights, values) if weight]
+    special = {value for _, value in terms if isinstance(value, float | BySign)}
+    if special:
+        return next((end for end in (math.inf, -math.inf) if special == {end}), math.nan)
+    return sum((value * weight for weight, value in terms if isinstance(value, Scalar)), ZERO)

@@ -114,3 +114,14 @@ def to_float(value: fmpq) -> float:
 def sign(value: fmpq | fmpz) -> int:
     top = value.numerator  # integers compare far faster than fractions do
     return 0 if not top else 1 if top > 0 else -1
+
+
+def common_multiple(values: Iterable[fmpq], max_bits: float = math.inf) -> fmpz | None:
+    """The least common denominator, or `None` once it is longer than `max_bits`."""
+    result = fmpz(1)
+    for value in values:
+        if result % (bottom := value.q):
+            result = result.lcm(bottom)
+            if result.bit_length() > max_bits:
+                return None
+    return result

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from exactmdp.analysis.solutions import Solution
+from exactmdp.analysis.answers import Answer
 from exactmdp.analysis.solving import solve
-from exactmdp.arrays.vectors import Indices
+from exactmdp.arrays.types import Indices
 from exactmdp.criteria.average import Average
-from exactmdp.criteria.diameter import Diameter
+from exactmdp.criteria.diameter import Diameter, WorstPair
 from exactmdp.errors import ExactMDPError, listed
+from exactmdp.lazy import sympy
 from exactmdp.markov.classes import Classes
 from exactmdp.markov.reachability import end_components, unreachable_pair
 from exactmdp.markov.unichain import UndecidedError, avoidable_state, multichain_policy
@@ -21,19 +22,30 @@ from exactmdp.model.display import Displayed
 from exactmdp.model.mdp import MDP, definition_of
 from exactmdp.problem import Problem
 from exactmdp.progress import time_limit as limited
+from exactmdp.solvers.outcomes import Outcome
+from exactmdp.typing import Action, State
 
 SEARCH_BUDGET = 20_000
 
 
 @dataclass(frozen=True)
 class Witness:
-    """Why a model lacks a property."""
+    """Why a model lacks a property.
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> print(em.classify(em.examples.repair()).witnesses["ergodic"])
+    under good=wait, belt=wait, engine=wait, engine never leads to good
+    """
 
     reason: str
-    pair: tuple[Any, Any] | None = None
+    """In words."""
+    pair: tuple[State, State] | None = None
     """A state, and one that is never reached from it."""
-    policy: Mapping[Any, Any] | None = None
-    classes: tuple[tuple[Any, ...], ...] = ()
+    policy: Mapping[State, Action] | None = None
+    """The policy under which that happens, if it takes one."""
+    classes: tuple[tuple[State, ...], ...] = ()
     """Disjoint sets of states in which the process can stay for ever."""
 
     def __str__(self) -> str:
@@ -42,52 +54,108 @@ class Witness:
 
 @dataclass(frozen=True, eq=False)
 class Classification(Displayed):
-    """With parameters, it holds throughout their domain, where the graph does not change."""
+    """A model's structure, as `classify` returns it.
+
+    With parameters, it holds throughout their domain, where the graph does not change.
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> found = em.classify(em.examples.repair())
+    >>> found.communicating, found.diameter, found.diameter_pair
+    (True, 6, ('good', 'engine'))
+    """
 
     communicating: bool
+    """Whether some policy leads from any state to any other."""
     weakly_communicating: bool
+    """Whether that holds apart from states that are transient under every policy."""
     unichain: bool | None
-    """`None` if the search ran out of budget."""
+    """Whether every policy has one recurrent class; `None` if the search ran out of budget."""
     ergodic: bool
+    """Whether every policy's chain is irreducible."""
     witnesses: Mapping[str, Witness] = field(repr=False)
     """For each property that is false, by its name."""
-    end_components: list[dict[Any, tuple[Any, ...]]] = field(repr=False)
+    end_components: list[dict[State, tuple[Action, ...]]] = field(repr=False)
     """The maximal end components, each from state to the actions that stay inside."""
     _model: MDP = field(repr=False)
 
     @cached_property
-    def _diameter(self) -> Solution:
-        return _travel(self._model, None)
+    def _diameter(self) -> Answer:
+        return diameter_of(definition_of(self._model))
 
     @property
-    def diameter(self) -> Any:
-        return self._diameter.values[self._model._definition.states[0]]
+    def diameter(self) -> sympy.Expr:
+        """As `exactmdp.diameter` gives it."""
+        return self._diameter.reader(self._diameter.by_cell("values"), "values")(0)
 
     @property
-    def diameter_pair(self) -> tuple[Any, ...]:
+    def diameter_pair(self) -> tuple[State, ...]:
         """From and to which state the least expected travel time is longest."""
-        return self._model._definition.named(self._diameter._only("the worst pair").pair or ())
+        return worst_pair(self._diameter, self._diameter.only_outcome("the worst pair"))
 
     @cached_property
-    def bias_span(self) -> Any:
+    def bias_span(self) -> sympy.Expr:
         """The span of the optimal bias."""
         return solve(self._model, Average()).bias_span
 
 
-def _travel(model: MDP, time_limit: float | None) -> Solution:
-    definition = definition_of(model)
-    return Solution._of(Problem(definition.without_rewards(), Diameter(), -1), time_limit)
+def diameter_of(model: Definition, seconds: float | None = None) -> Answer:
+    return Answer.to(Problem(replace(model.without_rewards(), start=None), Diameter(), -1), seconds)
 
 
-def diameter(model: MDP, *, time_limit: float | None = None) -> Any:
-    """The worst pair of states' least expected travel time; `oo` unless communicating."""
-    return _travel(model, time_limit).values[definition_of(model).states[0]]
+def worst_pair(answer: Answer, outcome: Outcome) -> tuple[State, ...]:
+    assert isinstance(outcome, WorstPair)
+    return answer.model.named(outcome.pair)
+
+
+def diameter(model: MDP, *, time_limit: float | None = None) -> sympy.Expr:
+    """Find the least expected travel time between the worst pair of states.
+
+    Parameters
+    ----------
+    model, time_limit
+        As for `solve`.
+
+    Returns
+    -------
+    sympy.Expr
+        A number or a function of the parameters; `oo` unless the model is communicating.
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> em.diameter(em.examples.repair())
+    6
+    """
+    answer = diameter_of(definition_of(model), time_limit)
+    return answer.reader(answer.by_cell("values"), "values")(0)
 
 
 def classify(
     model: MDP, *, budget: int = SEARCH_BUDGET, time_limit: float | None = None
 ) -> Classification:
-    """`budget` bounds the steps of the search that decides whether the model is unichain."""
+    """Decide whether a model is communicating, weakly communicating, unichain or ergodic.
+
+    Parameters
+    ----------
+    model : MDP
+        Or a `MarkovChain`.
+    budget : int, default 20000
+        The steps of the search that decides unichain, a question that is NP-hard in general.
+    time_limit : float, optional
+        In seconds.
+
+    Returns
+    -------
+    Classification
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> em.classify(em.examples.repair())
+    Classification(communicating=True, weakly_communicating=True, unichain=False, ergodic=False)
+    """
     if not isinstance(budget, int) or budget < 0:
         raise ExactMDPError("the budget must be a number of search steps")
     with limited(time_limit):
@@ -136,12 +204,7 @@ def _classified(model: MDP, budget: int) -> Classification:
         ergodic="ergodic" not in witnesses,
         witnesses=witnesses,
         end_components=[
-            {
-                definition.states[s]: tuple(
-                    a for a, c in definition.choices_by_action(s).items() if inside[c]
-                )
-                for s in members.tolist()
-            }
+            {definition.states[s]: definition.actions_among(s, inside) for s in members.tolist()}
             for members in components
         ],
         _model=model,

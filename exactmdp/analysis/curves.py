@@ -6,9 +6,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
-from typing import Any
+from typing import Any, Literal
 
-import sympy
 from flint import fmpq
 
 from exactmdp.algebra.extended import BySign, Value, extended_at
@@ -26,32 +25,57 @@ from exactmdp.algebra.scalars import (
 )
 from exactmdp.algebra.text.inputs import read_scalar
 from exactmdp.algebra.text.symbolic import real_to_sympy, symbol, to_condition, to_sympy
+from exactmdp.analysis.answers import Answer
 from exactmdp.errors import ExactMDPError, quoted, unknown_name
+from exactmdp.lazy import sympy
 from exactmdp.parametric import monotone_arcs
 from exactmdp.parametric.one_parameter import segments
-from exactmdp.parametric.regions import Cell, Inequalities, Interval, Partition
+from exactmdp.parametric.regions import Cell, Inequalities, Interval
 from exactmdp.parametric.time_limits import within_limit
-from exactmdp.problem import Problem
 from exactmdp.progress import checkpoint
+from exactmdp.typing import NumberLike, Parameter
 
 
 @dataclass(frozen=True)
 class Extremum:
-    value: Any
-    at: Any
+    """The least or greatest value of a `Curve`.
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> gain = em.solve(em.examples.repair(p_e="p"), em.Average()).curve("good")
+    >>> gain.maximum()
+    Extremum(value=3, at=0, attained=False)
+    """
+
+    value: sympy.Expr
+    """The infimum or supremum."""
+    at: sympy.Expr
+    """The parameter's value there."""
     attained: bool
     """False if the value is only approached, as the parameter tends to `at`."""
 
 
 @dataclass(frozen=True)
 class Monotonicity:
+    """Whether a `Curve` only rises or only falls in one parameter, with witnesses.
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> gain = em.solve(em.examples.repair(p_e="p"), em.Average()).curve("good")
+    >>> gain.monotonicity().falls
+    ({p: 1/4}, {p: 2/5})
+    """
+
     monotone: bool | None
     """`None` if it could be neither proved nor refuted."""
-    direction: str | None
-    """`"increasing"`, `"decreasing"` (neither need be strict) or `"constant"`, where proved."""
-    rises: tuple[Mapping[Any, Any], Mapping[Any, Any]] | None
+    direction: Literal["increasing", "decreasing", "constant"] | None
+    """Where it is proved. A rise or a fall need not be strict."""
+    rises: tuple[Mapping[sympy.Symbol, sympy.Expr], ...] | None
     """Two points, apart only in the parameter, with a larger value at the second."""
-    falls: tuple[Mapping[Any, Any], Mapping[Any, Any]] | None
+    falls: tuple[Mapping[sympy.Symbol, sympy.Expr], ...] | None
+    """Likewise, with a smaller value at the second."""
 
 
 def _number(given: Any, what: str) -> fmpq:
@@ -66,7 +90,18 @@ def _sympy(value: Extended) -> Any:
 
 
 class Curve:
-    def __init__(self, problem: Problem, partition: Partition, state: int, quantity: str) -> None:
+    """One state's value as a function of one or two parameters, as `Result.curve` gives it.
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> gain = em.solve(em.examples.repair(p_e="p"), em.Average()).curve("good")
+    >>> gain.monotonicity().direction
+    'decreasing'
+    """
+
+    def __init__(self, answer: Answer, state: int, quantity: str) -> None:
+        problem, partition = answer.problem, answer.partition
         if len(problem.names) not in (1, 2):
             raise ExactMDPError(
                 "these questions need one or two free parameters; set the others with .at()"
@@ -78,7 +113,7 @@ class Curve:
         self._symbols = problem.model.symbols
 
     def _value(self, cell: Cell) -> Value:
-        value: Value = getattr(cell.outcome, self._quantity)[self._state]
+        value: Value = cell.outcome.quantity(self._quantity)[self._state]
         return value
 
     @cached_property
@@ -98,11 +133,48 @@ class Curve:
         ]
         return list(monotone_arcs.resolved(pieces))
 
-    def at_least(self, threshold: Any) -> Any:
-        """Where the value is at least this: a sympy set for one parameter, else a condition."""
+    def at_least(self, threshold: NumberLike) -> sympy.Basic:
+        """Find where the value is at least a threshold.
+
+        Parameters
+        ----------
+        threshold : NumberLike
+            A number.
+
+        Returns
+        -------
+        sympy.Basic
+            A set for one parameter, and a condition for two.
+
+        Examples
+        --------
+        >>> import exactmdp as em
+        >>> gain = em.solve(em.examples.repair(p_e="p"), em.Average()).curve("good")
+        >>> gain.at_least(2)
+        Interval.Lopen(0, -1/12 + sqrt(7)/12)
+        """
         return self._compared(_number(threshold, "the threshold"), 1)
 
-    def at_most(self, threshold: Any) -> Any:
+    def at_most(self, threshold: NumberLike) -> sympy.Basic:
+        """Find where the value is at most a threshold.
+
+        Parameters
+        ----------
+        threshold : NumberLike
+            A number.
+
+        Returns
+        -------
+        sympy.Basic
+            A set for one parameter, and a condition for two.
+
+        Examples
+        --------
+        >>> import exactmdp as em
+        >>> gain = em.solve(em.examples.repair(p_e="p"), em.Average()).curve("good")
+        >>> gain.at_most(2)
+        Interval.Ropen(-1/12 + sqrt(7)/12, 1)
+        """
         return self._compared(_number(threshold, "the threshold"), -1)
 
     def _compared(self, threshold: fmpq, direction: int) -> Any:
@@ -154,16 +226,51 @@ class Curve:
     @property
     def _is_continuous(self) -> bool:
         partition = self._partition
-        steady = self._problem.criterion.continuous or self._quantity in partition.on_boundaries
+        steady = self._problem.criterion.is_continuous or self._quantity in partition.on_boundaries
         return steady or (
             partition.is_whole and not isinstance(self._value(partition.cells[0]), BySign)
         )
 
-    def minimum(self, low: Any = None, high: Any = None) -> Extremum:
-        """The least value over the domain, or over its part from `low` to `high` inclusive."""
+    def minimum(self, low: NumberLike | None = None, high: NumberLike | None = None) -> Extremum:
+        """Find the least value, for one parameter.
+
+        Parameters
+        ----------
+        low, high : NumberLike, optional
+            Look only between these, inclusive; by default over the whole domain.
+
+        Returns
+        -------
+        Extremum
+
+        Examples
+        --------
+        >>> import exactmdp as em
+        >>> gain = em.solve(em.examples.repair(p_e="p"), em.Average()).curve("good")
+        >>> gain.minimum("1/10", "1/5")
+        Extremum(value=65/42, at=1/5, attained=True)
+        """
         return self._extremum(low, high, -1)
 
-    def maximum(self, low: Any = None, high: Any = None) -> Extremum:
+    def maximum(self, low: NumberLike | None = None, high: NumberLike | None = None) -> Extremum:
+        """Find the greatest value, for one parameter.
+
+        Parameters
+        ----------
+        low, high : NumberLike, optional
+            Look only between these, inclusive; by default over the whole domain.
+
+        Returns
+        -------
+        Extremum
+
+        Examples
+        --------
+        >>> import exactmdp as em
+        >>> gain = em.solve(em.examples.repair(p_e="p"), em.Average()).curve("good")
+        >>> gain.maximum("1/10", "1/5")
+        Extremum(value=25/11, at=1/10, attained=True)
+        """
         return self._extremum(low, high, 1)
 
     def _extremum(self, low: Any, high: Any, direction: int) -> Extremum:
@@ -185,8 +292,25 @@ class Curve:
             _sympy(knot.value), -knot.side * sympy.oo if at is None else _sympy(at), attained
         )
 
-    def monotonicity(self, parameter: Any = None) -> Monotonicity:
-        """In one parameter, at every value of the other."""
+    def monotonicity(self, parameter: Parameter = None) -> Monotonicity:
+        """Decide whether the value is monotone in one parameter, at every value of the other.
+
+        Parameters
+        ----------
+        parameter : str or sympy.Symbol, optional
+            Needed if there are two.
+
+        Returns
+        -------
+        Monotonicity
+
+        Examples
+        --------
+        >>> import exactmdp as em
+        >>> dry = em.solve(em.examples.weather("a", "b"), em.Average()).curve("dry")
+        >>> dry.monotonicity("b").direction
+        'increasing'
+        """
         names = self._problem.names
         if parameter is None and len(names) > 1:
             raise ExactMDPError(f"say in which parameter: {' or '.join(names)}")

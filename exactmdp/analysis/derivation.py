@@ -3,27 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
 
-from exactmdp.algebra.rationals import ONE
 from exactmdp.algebra.real.order import AtPoint, order_at
 from exactmdp.algebra.real.roots import Real, rational_between
 from exactmdp.algebra.scalars import Scalar
-from exactmdp.analysis.results import Result
-from exactmdp.arrays import denominators, vectors
-from exactmdp.arrays.vectors import Indices
-from exactmdp.criteria.base import Search
-from exactmdp.criteria.discounted import Discounted
-from exactmdp.criteria.horizon import FiniteHorizon
-from exactmdp.criteria.targets import TargetCriterion
+from exactmdp.analysis.answers import Answer
+from exactmdp.arrays import denominators
+from exactmdp.arrays.sparse import Sparse
+from exactmdp.arrays.types import Indices, Vector
+from exactmdp.documents.blocks import Block, abridged
 from exactmdp.errors import ExactMDPError
-from exactmdp.model.display import Displayed
+from exactmdp.model.display import Facade
 from exactmdp.parametric.regions import Cell, Interval
 from exactmdp.parametric.time_limits import within_limit
 from exactmdp.problem import Problem
-from exactmdp.solvers.backward_induction import Step, best_over_steps
+from exactmdp.solvers.backward_induction import Step
+from exactmdp.solvers.outcomes import Search
 from exactmdp.solvers.policy_iteration import Round
 from exactmdp.solvers.warm_start import SMALLEST_PROPOSED
 
@@ -37,56 +35,78 @@ class Flip:
     at: Real
     choice: int
     advantage: Scalar
-    level: int
+    measure: str
+    """What the advantage is, such as Q - V."""
     steps_left: int | None = None
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Derivation(Displayed):
-    result: Result
-    rounds: list[Round]
-    induction: list[Step]
-    sweeps: list[Step]
-    flips: list[Flip]
+@dataclass(eq=False)
+class Working:
+    """The parts that do not apply stay empty."""
+
+    answer: Answer
+    start: Any
+    optimality_equations: list[Block] = field(default_factory=list)
+    policy_equations: dict[int, list[Block]] = field(default_factory=dict)
+    """For each of the pieces that are shown."""
+    rounds: list[Round] = field(default_factory=list)
+    induction: list[Step] = field(default_factory=list)
+    values_back: list[Vector] = field(default_factory=list)
+    """With a horizon and nothing to decide: the values with 1, 2, ... steps to go."""
+    sweeps: list[Step] = field(default_factory=list)
+    flips: list[Flip] = field(default_factory=list)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return derive, (self.answer, self.start, len(self.sweeps))
+
+
+class Derivation(Facade[Working]):
+    """The worked solution that `Result.steps` gives. Print it, or show it in a notebook.
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> working = em.solve(em.examples.repair(), em.Discounted("9/10")).steps()
+    >>> [line for line in str(working).splitlines() if line.startswith("Switch")]
+    ['Switch engine from wait to repair.']
+    """
 
     def __repr__(self) -> str:
-        return f"<Derivation: {self.result.criterion.describe()}>"
+        return f"<Derivation: {self._record.answer.problem.criterion.describe()}>"
 
 
-def derive(result: Result, start: Any, sweeps: int) -> Derivation:
-    problem, criterion = result._problem, result.criterion
+def derive(answer: Answer, start: Any = None, sweeps: int = 0) -> Working:
+    problem, model, criterion = answer.problem, answer.model, answer.problem.criterion
     if not isinstance(sweeps, int) or not 0 <= sweeps <= MAX_SWEEPS:
         raise ExactMDPError(f"the number of sweeps must lie between 0 and {MAX_SWEEPS:,}")
-    deciding = problem.policy is None and not problem.model.kernel.is_chain
-    stepwise = isinstance(criterion, FiniteHorizon)
+    deciding, stepwise = problem.is_deciding, criterion.horizon is not None
     if start is not None and (not deciding or stepwise or problem.names):
         raise ExactMDPError("a starting policy is for solving a numeric model with no horizon")
-    if sweeps and (
-        stepwise or isinstance(criterion, TargetCriterion) or (deciding and problem.names)
-    ):
-        raise ExactMDPError(
-            "sweeps are for discounted, total and average reward, and need numbers to choose by"
-        )
-    trace: list[Any] = []
-    swept: list[Step] = []
+    if sweeps and deciding and problem.names:
+        raise ExactMDPError("sweeps need numbers to choose by")
+    working = Working(answer, start)
     with within_limit(problem, None):
-        if deciding and problem.names:
-            return Derivation(result, [], [], [], _flips(result))
-        search = Search(problem.direction, trace=trace)
-        if deciding:
-            criterion.optimise(problem.model, replace(search, start=_first_policy(problem, start)))
-        elif isinstance(criterion, FiniteHorizon):
-            criterion.follow(problem.model, problem.policy, trace)
         if sweeps:
-            factor = criterion.factor if isinstance(criterion, Discounted) else ONE
-            policy, kernel = problem.policy, problem.model.kernel
-            kernel = (
-                kernel if policy is None or isinstance(policy, tuple) else kernel.mixing(policy)
-            )
-            best_over_steps(
-                kernel, sweeps, factor, vectors.filled(kernel.size), replace(search, trace=swept)
-            )
-    return Derivation(result, [] if stepwise else trace, trace if stepwise else [], swept, [])
+            policy = problem.policy
+            kernel = model.kernel.mixing(policy) if isinstance(policy, Sparse) else model.kernel
+            working.sweeps = criterion.value_iteration(kernel, sweeps, problem.direction)
+        if deciding:
+            working.optimality_equations += criterion.optimality_equations(model, problem.direction)
+        for cell in () if deciding and stepwise else abridged(len(answer.outcomes)):
+            if isinstance(cell, int):
+                outcome = answer.outcomes[cell]
+                own = criterion.policy_equations(model, problem.policy_in(outcome), outcome)
+                working.policy_equations[cell] = list(own)
+        if deciding and problem.names:
+            working.flips = _flips(answer)
+        elif deciding:
+            trace = working.induction if stepwise else working.rounds
+            first = _first_policy(problem, start)
+            criterion.optimise(model, Search(problem.direction, start=first, trace=trace))
+        elif stepwise:
+            policy = problem.policy_in(answer.outcomes[0])
+            working.values_back = criterion.values_by_step(model, policy)[:-1][::-1]
+    return working
 
 
 def _first_policy(problem: Problem, start: Any) -> Indices | None:
@@ -99,16 +119,16 @@ def _first_policy(problem: Problem, start: Any) -> Indices | None:
     return weights.columns
 
 
-def _flips(result: Result) -> list[Flip]:
+def _flips(answer: Answer) -> list[Flip]:
     cells = [
         cell
-        for cell in result._partition.cells
+        for cell in answer.partition.cells
         if isinstance(cell.region, Interval) and not cell.region.is_point
     ]
     return [
         flip
         for before, after in pairwise(cells)
-        for flip in _flips_between(result._problem, before, after)
+        for flip in _flips_between(answer.problem, before, after)
     ]
 
 
@@ -125,17 +145,19 @@ def _flips_between(problem: Problem, before: Cell, after: Cell) -> Iterator[Flip
         changed = new[old != new]
         record = trace[-1 - step]
         if isinstance(record, Step):
-            gaps = record.q[changed] - record.q[old[old != new]]
-            table, left = [denominators.divided(gaps, record.scale)], len(trace) - step
+            q, left = record.q_values(), len(trace) - step
+            table = {"Q - V": q[changed] - q[old[old != new]]}
         else:
-            table, left = (
-                [
-                    denominators.divided(*level.advantages(kernel, changed))
-                    for level in record.levels
-                ],
+            left, table = (
                 None,
+                {
+                    f"{level.test} - {level.symbol}": denominators.divided(
+                        *level.advantages(kernel, changed)
+                    )
+                    for level in record.levels
+                },
             )
-        for choice, column in zip(changed.tolist(), zip(*table)):
-            level = next((index for index, advantage in enumerate(column) if advantage), 0)
-            if column[level] and not order_at(region.name, region.high).measure(column[level]):
-                yield Flip(region.high, choice, column[level], level, left)
+        for place, choice in enumerate(changed.tolist()):
+            measure = next((name for name, column in table.items() if column[place]), None)
+            if measure and not order_at(region.name, region.high).measure(table[measure][place]):
+                yield Flip(region.high, choice, table[measure][place], measure, left)

@@ -1,9 +1,4 @@
-"""The linear programs of the average and discounted criteria, with exact solutions.
-
-Average: minimise ρ subject to ρ + h(s) ≥ r(s, a) + p(s, a)·h. Discounted: minimise α·v subject to
-v(s) ≥ r(s, a) + γ p(s, a)·v. To minimise reward, both are turned round. The solutions are read off
-an optimal policy; the dual one is its occupation measure.
-"""
+"""`linear_program`: a criterion's linear program, with exact primal and dual solutions."""
 
 from __future__ import annotations
 
@@ -11,159 +6,143 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-from flint import fmpq
-
-from exactmdp.algebra.rationals import ONE, ZERO
 from exactmdp.algebra.scalars import Scalar
-from exactmdp.arrays import denominators, vectors
-from exactmdp.arrays.vectors import Vector
-from exactmdp.criteria.average import Average
+from exactmdp.algebra.text.symbolic import to_sympy
 from exactmdp.criteria.base import Criterion
-from exactmdp.criteria.discounted import Discounted
-from exactmdp.errors import ExactMDPError
-from exactmdp.linear import systems
-from exactmdp.markov.long_run import LongRun
-from exactmdp.model.display import Displayed
+from exactmdp.lazy import sympy
+from exactmdp.model.display import Facade
 from exactmdp.model.mdp import MDP
-from exactmdp.model.views import ActionMap, converted, state_values
+from exactmdp.model.views import ActionMap, state_values
 from exactmdp.parametric.time_limits import within_limit
 from exactmdp.problem import Problem
-from exactmdp.solvers.levels import Level
+from exactmdp.solvers.outcomes import LinearSolution
+from exactmdp.typing import Action, Goal, State
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class LinearProgram(Displayed):
-    _problem: Problem
-    _value: Scalar
-    _primal: Vector
-    _dual: Vector
-    _weights: Vector | None
-    """α, for the discounted program."""
-    _notes: tuple[str, ...] = ()
+@dataclass(frozen=True, eq=False)
+class SolvedProgram:
+    problem: Problem
+    solution: LinearSolution
+
+    @property
+    def letter(self) -> str:
+        return "h" if self.solution.weights is None else "v"
+
+    @property
+    def relation(self) -> str:
+        return ">=" if self.problem.direction > 0 else "<="
+
+    def right_side(self, choice: int) -> tuple[Scalar, dict[int, Scalar]]:
+        """A constraint's constant, and the coefficient of each state."""
+        kernel, discount = self.problem.model.kernel, self.solution.discount
+        row = {state: p * discount for state, p in kernel.transitions.row(choice).items()}
+        return kernel.rewards[choice], row
+
+
+class LinearProgram(Facade[SolvedProgram]):
+    """A linear program and its solution, as `linear_program` returns them.
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> program = em.linear_program(em.examples.repair(), em.Average())
+    >>> program.value, program.constraints["engine", "repair"]
+    (25/14, h(engine) + rho >= h(good) - 10)
+    """
+
+    @property
+    def sense(self) -> Goal:
+        """Whether the objective is minimised or maximised, which is the opposite of the goal."""
+        return "min" if self._record.problem.direction > 0 else "max"
+
+    @property
+    def value(self) -> sympy.Expr:
+        """The optimum of both programs; for the average one, ρ."""
+        return to_sympy(self._record.solution.value, {})
+
+    @property
+    def primal(self) -> Mapping[State, sympy.Expr]:
+        """The optimal h or v."""
+        return state_values(self._record.problem.model, self._record.solution.primal, {})
+
+    @property
+    def dual(self) -> Mapping[State, Mapping[Action, sympy.Expr]]:
+        """The occupation measure by state and action; a terminal state's action is `None`."""
+        shares = [to_sympy(share, {}) for share in self._record.solution.dual.tolist()]
+        return ActionMap(self._record.problem.model, shares.__getitem__, with_terminal=True)
+
+    @property
+    def variables(self) -> dict[State, sympy.Symbol]:
+        """The symbol of each state."""
+        letter = self._record.letter
+        return {s: sympy.Symbol(f"{letter}({s})") for s in self._record.problem.model.states}
+
+    @property
+    def objective(self) -> sympy.Expr:
+        """ρ, or the weighted sum of the variables."""
+        if (weights := self._record.solution.weights) is None:
+            return sympy.Symbol("rho")
+        return sympy.Add(*[to_sympy(w, {}) * v for w, v in zip(weights, self.variables.values())])
+
+    @property
+    def constraints(self) -> dict[tuple[State, Action], sympy.Rel]:
+        """An inequality for each state and action."""
+        program, variables = self._record, list(self.variables.values())
+        model, rate = (
+            program.problem.model,
+            self.objective if program.solution.weights is None else 0,
+        )
+
+        def inequality(choice: int, state: int) -> Any:
+            reward, row = program.right_side(choice)
+            right = sympy.Add(
+                to_sympy(reward, {}), *[to_sympy(p, {}) * variables[t] for t, p in row.items()]
+            )
+            return sympy.Rel(rate + variables[state], right, program.relation, evaluate=False)
+
+        return {
+            (model.states[state], model.actions[choice]): inequality(choice, state)
+            for choice, state in enumerate(model.kernel.owners.tolist())
+        }
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return self._problem.model.notes + self._notes
+        """Whatever qualifies the answer."""
+        return self._record.problem.model.notes + self._record.solution.notes
 
     @property
-    def _letter(self) -> str:
-        return "h" if self._weights is None else "v"
-
-    @property
-    def sense(self) -> str:
-        """Whether the objective is minimised or maximised: `"min"` or `"max"`."""
-        return "min" if self._problem.direction > 0 else "max"
-
-    @property
-    def value(self) -> Any:
-        """The optimum of both programs; for the average one, ρ."""
-        return converted(self._value, {})
-
-    @property
-    def primal(self) -> Mapping[Any, Any]:
-        """h or v, by state."""
-        return state_values(self._problem.model, self._primal, {})
-
-    @property
-    def dual(self) -> Mapping[Any, Mapping[Any, Any]]:
-        """The occupation measure by state and action; a terminal state's action is `None`."""
-        model = self._problem.model
-        shares = [converted(share, {}) for share in self._dual.tolist()]
-        return ActionMap(model, shares.__getitem__, with_terminal=True)
-
-    @property
-    def variables(self) -> dict[Any, Any]:
-        """The sympy symbol of each state."""
-        import sympy
-
-        return {s: sympy.Symbol(f"{self._letter}({s})") for s in self._problem.model.states}
-
-    @property
-    def objective(self) -> Any:
-        import sympy
-
-        if self._weights is None:
-            return sympy.Symbol("rho")
-        return sympy.Add(
-            *[converted(w, {}) * v for w, v in zip(self._weights, self.variables.values())]
-        )
-
-    @property
-    def constraints(self) -> dict[tuple[Any, Any], Any]:
-        """A sympy inequality for each state and action."""
-        import sympy
-
-        model, variables = self._problem.model, list(self.variables.values())
-        rate = self.objective if self._weights is None else 0
-        relation = ">=" if self.sense == "min" else "<="
-        return {
-            (model.states[state], action): sympy.Rel(
-                rate + variables[state],
-                sympy.Add(
-                    converted(reward, {}),
-                    *[converted(p, {}) * variables[t] for t, p in row.items()],
-                ),
-                relation,
-                evaluate=False,
-            )
-            for state, action, reward, row in map(self._row, range(model.kernel.choice_count))
-        }
-
-    def _row(self, choice: int) -> tuple[int, Any, Scalar, dict[int, Scalar]]:
-        model, criterion = self._problem.model, self._problem.criterion
-        kernel = model.kernel
-        factor = criterion.factor if isinstance(criterion, Discounted) else ONE
-        row = kernel.transitions.take(np.array([choice])).scaled(factor).dicts()[0]
-        return int(kernel.owners[choice]), model.actions[choice], kernel.rewards[choice], row
+    def _shown(self) -> object:
+        return self
 
     def __repr__(self) -> str:
-        return f"<LinearProgram: {self._problem.criterion.describe()}; value {self.value}>"
+        return f"<LinearProgram: {self._record.problem.criterion.describe()}; value {self.value}>"
 
 
 def linear_program(
-    model: MDP, criterion: Criterion, *, goal: str | None = None, time_limit: float | None = None
+    model: MDP, criterion: Criterion, *, goal: Goal | None = None, time_limit: float | None = None
 ) -> LinearProgram:
-    """The program of `Average()` or `Discounted(...)` for a numeric model.
+    """Write out a numeric model's linear program, and solve it and its dual.
 
-    The weights α are the model's start distribution, or uniform if it has none.
+    Under `Average`, minimise ρ subject to ρ + h(s) ≥ r(s, a) + p(s, a)·h. Under `Discounted`,
+    minimise α·v subject to v(s) ≥ r(s, a) + γ p(s, a)·v, where α is the model's start, or uniform
+    if it has none. To minimise reward, both are turned round.
+
+    Parameters
+    ----------
+    model, criterion, goal, time_limit
+        As for `solve`.
+
+    Returns
+    -------
+    LinearProgram
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> em.linear_program(em.examples.repair(), em.Average()).dual["good"]
+    {'wait': 9/28, 'repair': 0}
     """
     problem = Problem.to_solve(model, criterion, goal).require_numbers("a linear program")
     with within_limit(problem, time_limit):
-        if isinstance(problem.criterion, Discounted):
-            return _discounted(problem, problem.criterion.factor)
-        if isinstance(problem.criterion, Average):
-            return _average(problem)
-    raise ExactMDPError("there are linear programs for the discounted and the average reward")
-
-
-def _discounted(problem: Problem, factor: Scalar) -> LinearProgram:
-    kernel, start, best = problem.model.kernel, problem.model.start, problem.optimised()
-    weights = (
-        vectors.filled(kernel.size, fmpq(1, kernel.size)) if start is None else start.dense()[0]
-    )
-    flow = kernel.following(best.choices[0]).transitions.scaled(factor).transposed()
-    dual = vectors.filled(kernel.choice_count)
-    dual[best.choices[0]] = systems.solve(flow, weights)
-    return LinearProgram(problem, sum(weights * best.values, ZERO), best.values, dual, weights)
-
-
-def _average(problem: Problem) -> LinearProgram:
-    kernel, best, direction = problem.model.kernel, problem.optimised(), problem.direction
-    gain, bias = best.values, np.asarray(best.bias)
-    rate = gain[(gain * direction).argmax()]
-    long_run = LongRun(kernel.following(best.choices[0]).transitions)
-    members = next(members for members in long_run.classes.closed if gain[members[0]] == rate)
-    dual = vectors.filled(kernel.choice_count)
-    dual[best.choices[0][members]] = long_run.stationary[members]
-    if (gain == rate).all():
-        return LinearProgram(problem, rate, bias, dual, None)
-    # An action that gives up gain may beat the bias; enough of the gain added to h outweighs it.
-    every = np.arange(kernel.choice_count)
-    losses = denominators.divided(*Level(gain).advantages(kernel, every))
-    excess = denominators.divided(
-        *Level(bias, kernel.rewards, offset=gain).advantages(kernel, every)
-    )
-    multiple = max([ZERO, *(-e / loss for e, loss in zip(excess, losses) if loss)])
-    note = "The optimal gain differs between states, so ρ is only the gain of the best ones."
-    return LinearProgram(problem, rate, bias + gain * multiple, dual, None, (note,))
+        solution = problem.criterion.linear_program(problem.model, problem.direction)
+    return LinearProgram(SolvedProgram(problem, solution))

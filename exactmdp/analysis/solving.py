@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
-
+from exactmdp.analysis.answers import Answer
 from exactmdp.analysis.results import Evaluation
 from exactmdp.analysis.solutions import Solution
 from exactmdp.criteria.base import Criterion
@@ -13,37 +11,117 @@ from exactmdp.model.mdp import MDP
 from exactmdp.parametric.several_parameters import RegionSearch
 from exactmdp.parametric.time_limits import within_limit
 from exactmdp.problem import Problem
+from exactmdp.typing import Goal, ParameterValues, PolicyLike
 
 
 def evaluate(
-    model: MDP, policy: Any, criterion: Criterion, *, time_limit: float | None = None
+    model: MDP, policy: PolicyLike, criterion: Criterion, *, time_limit: float | None = None
 ) -> Evaluation:
-    """The values of a policy, in closed form in any free parameters.
+    """Find the values of a policy, in closed form in any free parameters.
 
-    A policy maps each state to an action or to a distribution over actions; or it is `"uniform"`;
-    or `None` for a chain. With a finite horizon it may be a list with one policy for each step.
+    Parameters
+    ----------
+    model : MDP
+        Or a `MarkovChain`.
+    policy : PolicyLike
+        From each state to an action, or to a distribution over actions that may hold parameters.
+        States with one action may be left out. It may also be an array in the order of the states,
+        `"uniform"`, or `None` for a chain; and with a finite horizon, a list of them by step.
+    criterion : Criterion
+        As for `solve`.
+    time_limit : float, optional
+        As for `solve`.
+
+    Returns
+    -------
+    Evaluation
+
+    See Also
+    --------
+    solve, check, Labels, Positions
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> policy = {"good": "wait", "belt": "repair", "engine": "repair"}
+    >>> em.evaluate(em.examples.repair(p_e="p"), policy, em.Average()).gain["good"]
+    (8 - 23*p)/(2*(p + 2))
     """
     if isinstance(policy, Criterion):
         raise ExactMDPError("the policy comes before the criterion; for a chain it is None")
-    return Evaluation._of(Problem.to_solve(model, criterion).with_policy(policy), time_limit)
+    return Evaluation(Answer.to(Problem.to_solve(model, criterion).with_policy(policy), time_limit))
 
 
 def solve(
     model: MDP,
     criterion: Criterion,
     *,
-    goal: str | None = None,
-    near: Mapping[Any, Any] | None = None,
+    goal: Goal | None = None,
+    near: ParameterValues | None = None,
     time_limit: float | None = None,
 ) -> Solution:
-    """The optimal values and a policy that attains them; with free parameters, in pieces.
+    """Find the optimal values and a policy that attains them.
 
-    `goal` is `"max"` or `"min"`: by default max, but min for `TimeTo` and for a model of costs.
-    `near` gives a point, and asks for only the piece around it. `time_limit` is in seconds; by
-    default a job with free parameters gets 600, and a numeric one has no limit.
+    With free parameters the answer comes in pieces: each has one policy, its values as formulas,
+    and the exact condition under which it is optimal.
+
+    Parameters
+    ----------
+    model : MDP
+        Or a `MarkovChain`.
+    criterion : Criterion
+        `Discounted`, `FiniteHorizon`, `Total`, `Average`, `Blackwell`, `Reach`, `TimeTo` or
+        `RewardTo`.
+    goal : {"max", "min"}, optional
+        By default max, but min for `TimeTo` and for a model of costs.
+    near : mapping, optional
+        A number for each free parameter. Only the piece around that point is found.
+    time_limit : float, optional
+        In seconds. By default a job with free parameters gets 600, and a numeric one has no limit.
+
+    Returns
+    -------
+    Solution
+
+    Raises
+    ------
+    NoOptimumError
+        If under `RewardTo` a loop can lower the total without end.
+    OutOfTimeError
+        Once the time is up.
+
+    See Also
+    --------
+    evaluate, sensitivity, sweep, certificate
+
+    Notes
+    -----
+    The method is policy iteration [1]_, or backward induction for a finite horizon. Floats may
+    propose a policy, but only exact arithmetic accepts one. With parameters it runs on rational
+    functions, and each comparison that it makes bounds a piece.
+
+    References
+    ----------
+    .. [1] M. L. Puterman, Markov Decision Processes, Wiley, 1994, chapters 4 and 6 to 10.
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> best = em.solve(em.examples.repair(), em.Discounted("9/10"))
+    >>> best.policy
+    {'good': 'wait', 'belt': 'wait', 'engine': 'repair'}
+    >>> best.values["good"]
+    500/23
+
+    How does the best policy depend on the chance `p` that the engine fails?
+
+    >>> for piece in em.solve(em.examples.repair(p_e="p"), em.Average()).pieces:
+    ...     print(piece.interval, piece.policy["belt"], piece.policy["engine"])
+    Interval.open(0, 1/20 + sqrt(61)/20) wait repair
+    Interval.Ropen(1/20 + sqrt(61)/20, 1) wait wait
     """
     problem = Problem.to_solve(model, criterion, goal)
-    if near is None or not problem.read_inner_point(near):
-        return Solution._of(problem, time_limit)
+    if near is None or not (point := problem.read_inner_point(near)):
+        return Solution(Answer.to(problem, time_limit))
     with within_limit(problem, time_limit):
-        return Solution(problem, RegionSearch(problem).around(problem.read_point(near)))
+        return Solution(Answer(problem, RegionSearch(problem).around(point)))

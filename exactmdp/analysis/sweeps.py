@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
@@ -12,67 +12,104 @@ from typing import Any
 
 import numpy as np
 from flint import fmpq
+from numpy.typing import NDArray
 
 from exactmdp.algebra.extended import extended_at
 from exactmdp.algebra.rationals import to_float
 from exactmdp.algebra.scalars import Point
-from exactmdp.analysis.results import checked_quantity
+from exactmdp.algebra.text.symbolic import to_sympy
 from exactmdp.arrays import vectors
-from exactmdp.arrays.vectors import Floats, Vector
+from exactmdp.arrays.types import Vector
 from exactmdp.criteria.base import Criterion
-from exactmdp.criteria.targets import TargetCriterion
 from exactmdp.errors import ExactMDPError, TooLargeError, quoted
-from exactmdp.model.display import Displayed
+from exactmdp.lazy import sympy
+from exactmdp.model.display import Facade
 from exactmdp.model.mdp import MDP
 from exactmdp.model.parameters import one_or_many
-from exactmdp.model.views import converted
 from exactmdp.parametric.partitioning import partition_of
 from exactmdp.parametric.regions import Partition
-from exactmdp.problem import Problem, refuse_goal_of_policy
+from exactmdp.problem import Problem
 from exactmdp.progress import checkpoint, seconds_left
 from exactmdp.progress import time_limit as limited
+from exactmdp.typing import Goal, MappingLike, NumberLike, PolicyLike, Quantity, State
 
 MAX_ENTRIES = 50_000_000
 _BATCHES = 64
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Sweep(Displayed):
-    """Arrays have an axis for each parameter, in the grid's order, and a last one for the states.
+@dataclass(frozen=True, eq=False)
+class Grid:
+    axes: Mapping[str, list[fmpq]]
+    states: tuple[Any, ...]
+    values: Vector
+    notes: tuple[str, ...]
 
-    A point where the problem has no answer, such as one with a negative probability, holds `nan`.
+
+class Sweep(Facade[Grid]):
+    """Values on a grid, as `sweep` returns them.
+
+    Arrays have an axis for each parameter, in the grid's order, and a last one for the states. A
+    point where the problem has no answer, such as one with a negative probability, holds `nan`.
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> table = em.sweep(em.examples.weather("a"), em.Average(), {"a": [0, "1/5", 2]})
+    >>> table.floats[:, 0].round(3).tolist()
+    [1.0, 0.667, nan]
     """
 
-    _axes: Mapping[str, list[fmpq]]
-    states: tuple[Any, ...]
-    _values: Vector
-    notes: tuple[str, ...] = ()
+    @property
+    def axes(self) -> dict[str, list[sympy.Expr]]:
+        """Each parameter's values."""
+        return {name: [to_sympy(x, {}) for x in axis] for name, axis in self._record.axes.items()}
 
     @property
-    def axes(self) -> dict[str, list[Any]]:
-        return {name: [converted(x, {}) for x in axis] for name, axis in self._axes.items()}
+    def states(self) -> tuple[State, ...]:
+        """The states, along the last axis."""
+        return self._record.states
 
     @property
-    def exact(self) -> Vector:
-        """An array of sympy numbers."""
-        flat = vectors.mapped(lambda value: converted(value, {}), self._values.ravel())
-        return flat.reshape(self._values.shape)
-
-    @property
-    def floats(self) -> Floats:
-        """The exact values, each rounded once."""
-        flat = vectors.mapped(
-            lambda v: v if isinstance(v, float) else to_float(v), self._values.ravel(), float
+    def exact(self) -> NDArray[np.object_]:
+        """The values, as sympy numbers."""
+        values = self._record.values
+        return vectors.mapped(lambda value: to_sympy(value, {}), values.ravel()).reshape(
+            values.shape
         )
-        return flat.reshape(self._values.shape)
 
-    def rows(self) -> list[tuple[Any, ...]]:
-        """For each point, its parameter values and then its value at each state."""
+    @property
+    def floats(self) -> NDArray[np.float64]:
+        """The exact values, each rounded once."""
+        values = self._record.values
+        flat = vectors.mapped(
+            lambda v: v if isinstance(v, float) else to_float(v), values.ravel(), float
+        )
+        return flat.reshape(values.shape)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """The model's notes."""
+        return self._record.notes
+
+    def rows(self) -> list[tuple[sympy.Expr, ...]]:
+        """List each point's parameter values, followed by its value at each state.
+
+        Returns
+        -------
+        list of tuple
+
+        Examples
+        --------
+        >>> import exactmdp as em
+        >>> table = em.sweep(em.examples.weather("a"), em.Average(), {"a": [0, "1/5", 2]})
+        >>> table.rows()
+        [(0, 1, 1), (1/5, 2/3, 2/3), (2, nan, nan)]
+        """
         values = self.exact.reshape(-1, len(self.states))
         return [(*point, *row) for point, row in zip(product(*self.axes.values()), values)]
 
     def __repr__(self) -> str:
-        return f"<Sweep over {', '.join(self._axes)}: shape {self._values.shape}>"
+        return f"<Sweep over {', '.join(self._record.axes)}: shape {self._record.values.shape}>"
 
 
 def _solve_batch(problem: Problem, quantity: str, points: list[Point]) -> list[Vector]:
@@ -81,7 +118,7 @@ def _solve_batch(problem: Problem, quantity: str, points: list[Point]) -> list[V
         checkpoint("solving at point", len(rows), len(points))
         try:
             outcome = partition_of(problem.substituted(point)).cells[0].outcome
-            rows.append(getattr(outcome, quantity))
+            rows.append(outcome.quantity(quantity))
         except TooLargeError:
             raise
         except ExactMDPError:
@@ -107,14 +144,16 @@ def _read_axes(problem: Problem, grid: Any) -> dict[str, list[fmpq]]:
     return axes
 
 
-def sweep_problem(
+def tabulate(
     problem: Problem,
     grid: Any,
     quantity: str,
     executor: Executor | None,
     known: Partition | None = None,
-) -> Sweep:
+) -> Grid:
     """Points that `known` covers come from its formulas, and the others are solved afresh."""
+    quantity = problem.criterion.quantity_named(quantity)
+    problem.criterion.validate(problem.model)  # a misspelt target is an error, not a grid of nan
     axes, size = _read_axes(problem, grid), problem.model.kernel.size
     points: list[Point] = [dict(zip(axes, numbers)) for numbers in product(*axes.values())]
     table = vectors.filled((len(points), size))
@@ -126,7 +165,7 @@ def sweep_problem(
         if cell is None:
             unsolved.append(index)
         else:
-            table[index] = [extended_at(value, point) for value in getattr(cell.outcome, quantity)]
+            table[index] = [extended_at(value, point) for value in cell.outcome.quantity(quantity)]
     count = min(len(unsolved), 1 if executor is None else _BATCHES)
     batches = [unsolved[offset::count] for offset in range(count)]
     work = partial(_solve_batch, problem, quantity)
@@ -140,26 +179,50 @@ def sweep_problem(
         checkpoint()
         raise
     shape = *map(len, axes.values()), size
-    return Sweep(axes, tuple(problem.model.states), table.reshape(shape), problem.model.notes)
+    return Grid(axes, tuple(problem.model.states), table.reshape(shape), problem.model.notes)
 
 
 def sweep(
     model: MDP,
     criterion: Criterion,
-    grid: Mapping[Any, Any],
-    quantity: str = "values",
+    grid: MappingLike[NumberLike | Iterable[NumberLike]],
+    quantity: Quantity = "values",
     *,
-    policy: Any = None,
-    goal: str | None = None,
+    policy: PolicyLike = None,
+    goal: Goal | None = None,
     executor: Executor | None = None,
     time_limit: float | None = None,
 ) -> Sweep:
-    """Solve, or evaluate `policy`, at every point of a grid. No closed form is needed."""
-    problem = Problem.to_solve(model, criterion, goal)
-    if policy is not None:
-        refuse_goal_of_policy(goal)
-        problem = problem.with_policy(policy)
-    if isinstance(criterion, TargetCriterion):
-        criterion.goal(problem.model)  # a misspelt target is an error, not a grid of nan
+    """Solve at every point of a grid. No closed form is needed.
+
+    Parameters
+    ----------
+    model, criterion, goal
+        As for `solve`.
+    grid : mapping
+        The numbers to try for each free parameter.
+    quantity : {"values", "gain", "bias"}, default "values"
+        Which of the result's numbers.
+    policy : PolicyLike, optional
+        Evaluate this policy in place of optimising.
+    executor : concurrent.futures.Executor, optional
+        To share the solves among processes.
+    time_limit : float, optional
+        In seconds.
+
+    Returns
+    -------
+    Sweep
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> print(em.sweep(em.examples.repair(p_e="p"), em.Average(), {"p": ["1/10", "1/2"]}))
+    p     good             belt             engine
+    ----  ---------------  ---------------  ---------------
+    1/10  25/11 (2.27273)  25/11 (2.27273)  25/11 (2.27273)
+    1/2   0                0                0
+    """
+    problem = Problem.to_solve_or_evaluate(model, criterion, goal, policy)
     with limited(time_limit):
-        return sweep_problem(problem, grid, checked_quantity(criterion, quantity), executor)
+        return Sweep(tabulate(problem, grid, quantity, executor))

@@ -2,30 +2,19 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple, TypeGuard
 
 from flint import fmpq, fmpz
 
 from exactmdp.algebra import polynomials as poly
-from exactmdp.algebra.rationals import ONE
+from exactmdp.algebra.rationals import ONE, common_multiple
 from exactmdp.algebra.scalars import Scalar, fraction_parts, from_polynomial, names_in
-from exactmdp.arrays.vectors import Vector, distinct, mapped
+from exactmdp.arrays.types import Vector
+from exactmdp.arrays.vectors import distinct, mapped
 from exactmdp.progress import checkpoint
 
 _SHORTEST_SHARED_BITS = 1000
-
-
-def common_multiple(values: Iterable[fmpq], max_bits: float = math.inf) -> fmpz | None:
-    """The least common denominator, or `None` once it is longer than `max_bits`."""
-    result = fmpz(1)
-    for value in values:
-        if result % (bottom := value.q):
-            result = result.lcm(bottom)
-            if result.bit_length() > max_bits:
-                return None
-    return result
 
 
 def over_common_denominator(values: Vector, always: bool = False) -> tuple[Vector, Scalar]:
@@ -73,7 +62,7 @@ def divided(numerators: Vector, denominator: Scalar) -> Vector:
 
 
 class LowestTerms(NamedTuple):
-    """A fraction on its way out. To make an `fmpq` of it would repeat the gcd."""
+    """A reduced fraction that is only to be printed. An `fmpq` would repeat the gcd."""
 
     p: fmpz
     q: fmpz
@@ -83,7 +72,7 @@ class LowestTerms(NamedTuple):
 
 
 class OverDenominator:
-    """Its entries are reduced only as they are read."""
+    """A vector of numerators over one denominator. An entry is reduced only when it is read."""
 
     def __init__(self, numerators: Vector, denominator: Scalar) -> None:
         self.numerators, self.denominator = numerators, denominator
@@ -116,7 +105,7 @@ class OverDenominator:
         return LowestTerms(top.p // common, bottom.p // common)
 
     def _shared_with_any(self, bottom: fmpz) -> fmpz:
-        """A divisor of `bottom` that holds all that any whole numerator shares with it.
+        """A divisor of `bottom` that is a multiple of its gcd with each whole numerator.
 
         It is usually short, and a product costs far less than a gcd.
         """

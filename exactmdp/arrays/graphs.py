@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from exactmdp.arrays.indexing import grouped, sorted_distinct, starts_of
-from exactmdp.arrays.vectors import Indices, Mask, marked
+from exactmdp.arrays.types import Indices, Mask
+from exactmdp.arrays.vectors import marked
 
 
 def _adjacency(size: int, sources: Indices, targets: Indices) -> Any:

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-if TYPE_CHECKING:
-    from exactmdp.arrays.vectors import Indices, Mask, Vector
+from exactmdp.arrays.types import Indices, Mask, Vector
 
 
 def starts_of(counts: Any) -> Indices:
@@ -97,7 +96,7 @@ def ranked(numbers: Indices) -> tuple[Indices, Indices]:
 
 
 def distinct_rows(columns: Iterable[Indices]) -> tuple[Indices, Indices]:
-    """For columns of natural numbers: the first row of each kind, and each row's kind."""
+    """Group the equal rows of these columns: each group's first row, and each row's group."""
     first, *others = columns
     used, kinds = ranked(first)
     for column in others:

@@ -11,7 +11,7 @@ import numpy as np
 from exactmdp.algebra.rationals import ONE
 from exactmdp.algebra.scalars import Scalar
 from exactmdp.arrays import graphs, indexing, vectors
-from exactmdp.arrays.vectors import Indices, Mask, Vector
+from exactmdp.arrays.types import Indices, Mask, Vector
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +110,7 @@ class Sparse:
         return result
 
     def alike(self, values: Vector, others: list[Vector]) -> tuple[Indices, Indices]:
-        """One row of each kind, and each row's kind.
+        """Group the rows that sum the same terms: each group's first row, and each row's group.
 
         Rows of a kind have the very same entries, meet the very same `values` in their columns, and
         have the very same objects in `others`, which have one for each row.
@@ -126,6 +126,9 @@ class Sparse:
         if same and all(np.array_equal(column[twins], column) for column in by_entry):
             return firsts, kinds
         return np.arange(self.height), np.arange(self.height)
+
+    def row(self, index: int) -> dict[int, Scalar]:
+        return self.take(np.array([index])).dicts()[0]
 
     def dicts(self) -> list[dict[int, Any]]:
         """Each row as a mapping from column to entry."""

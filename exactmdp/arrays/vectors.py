@@ -3,22 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from flint import fmpq_mat
-from numpy.typing import NDArray
 
 from exactmdp.algebra.rationals import ONE, ZERO, to_float
 from exactmdp.algebra.scalars import (
     RationalFunction,
 )
 from exactmdp.arrays.indexing import distinct_rows
-
-Vector: TypeAlias = NDArray[Any]
-Indices: TypeAlias = NDArray[Any]
-Mask: TypeAlias = NDArray[np.bool_]
-Floats: TypeAlias = NDArray[np.float64]
+from exactmdp.arrays.types import Floats, Indices, Mask, Vector
 
 
 def vector(items: Iterable[object]) -> Vector:

@@ -1,4 +1,8 @@
-"""The `exactmdp` command: arguments in, a call, a printer out."""
+"""The `exactmdp` command: arguments in, a call, a printer out.
+
+`commands` and `writers` define the subcommands from the shared `options`. Each reads a `Request`
+and gives a `Reply`; under a time limit, `worker` runs it in a process that can be stopped.
+"""
 
 from __future__ import annotations
 

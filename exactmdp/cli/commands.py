@@ -4,15 +4,19 @@ from __future__ import annotations
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import click
 
 from exactmdp.analysis import solving
-from exactmdp.analysis.classification import SEARCH_BUDGET, classify
-from exactmdp.analysis.derivation import Derivation
+from exactmdp.analysis.answers import Details
+from exactmdp.analysis.classification import SEARCH_BUDGET
+from exactmdp.analysis.derivation import Working
+from exactmdp.analysis.effects import Findings
 from exactmdp.analysis.linear_programs import linear_program
+from exactmdp.analysis.overview import overview
 from exactmdp.analysis.results import Result
-from exactmdp.analysis.sensitivities import Sensitivity
+from exactmdp.analysis.sensitivities import Sensitivity, study_of
 from exactmdp.analysis.sensitivities import sensitivity as find_sensitivity
 from exactmdp.analysis.sweeps import sweep as run_sweep
 from exactmdp.cli.arguments import assignments, grid_axis, split_list
@@ -33,13 +37,15 @@ from exactmdp.cli.registry import command
 from exactmdp.cli.reply import Reply
 from exactmdp.cli.request import Request
 from exactmdp.errors import ExactMDPError
-from exactmdp.presentation.models import Overview
-from exactmdp.presentation.results import Detailed
-from exactmdp.presentation.sensitivities import Study
+from exactmdp.model.display import record_of
+from exactmdp.model.mdp import definition_of
 from exactmdp.querying import answer_all
+from exactmdp.typing import Quantity
 from exactmdp.verification import certificates, verdicts
 
 FAILED_CHECK = 1
+INFO_SECONDS = 20
+"""For each costly part of `info`, unless there is a time limit."""
 
 DETAILS = together(
     STEPS,
@@ -52,23 +58,24 @@ DETAILS = together(
 )
 
 
-def _working(request: Request, result: Result) -> list[Derivation]:
+def _working(request: Request, result: Result) -> list[Working]:
     start, sweeps = request.start_policy, request["sweeps"] or 0
-    return [result.steps(start, sweeps)] if request["steps"] or start or sweeps else []
+    return [record_of(result.steps(start, sweeps))] if request["steps"] or start or sweeps else []
 
 
 def sensitivity_of(request: Request, freed: list[str]) -> Sensitivity:
-    point = request.loaded(request.values, [])._definition.adjustable
+    point = definition_of(request.loaded(request.values, [])).adjustable
     studied = freed or list(point)
     if not studied or not set(studied) <= set(point):
         raise ExactMDPError("give each parameter to be studied a value, in the file or with --set")
     model = request.loaded({n: v for n, v in request.values.items() if n not in studied}, studied)
     criterion = request.criterion_for(model)
-    used = {*model._definition.nameable, *request.names_elsewhere}
+    used = {*definition_of(model).nameable, *request.names_elsewhere}
+    at: dict[str, Any] = {name: point[name] for name in studied if name in used}
     return find_sensitivity(
         model,
         criterion,
-        at={name: point[name] for name in studied if name in used},
+        at=at,
         policy=request.policy,
         goal=request.goal,
     )
@@ -104,21 +111,17 @@ def solve(request: Request) -> Reply:
         near=assignments(request["near"], "--near") or None,
     )
     files: dict[Path, str | bytes] = {proof: certificates.as_text(solution)} if proof else {}
-    threshold = request["blackwell"] and not solution._problem.names
-    reply = request.show(
-        *_working(request, solution),
-        Detailed(solution, request["q"], request["laurent"], threshold),
-    )
-    return replace(reply, files=files)
+    threshold = request["blackwell"] and not record_of(solution).problem.names
+    details = Details.of(record_of(solution), request["q"], request["laurent"], threshold)
+    return replace(request.show(*_working(request, solution), details), files=files)
 
 
 @command(CRITERION, POLICY, MODEL, DETAILS, TABLES)
 def evaluate(request: Request) -> Reply:
     """Find the values of a given policy."""
     result = solving.evaluate(request.model, request.policy, request.criterion)
-    return request.show(
-        *_working(request, result), Detailed(result, request["q"], request["laurent"])
-    )
+    details = Details.of(record_of(result), request["q"], request["laurent"])
+    return request.show(*_working(request, result), details)
 
 
 @command(
@@ -142,9 +145,10 @@ def evaluate(request: Request) -> Reply:
 def info(request: Request) -> Reply:
     """Describe the structure of a model, or of a policy's chain."""
     model = request.model if request.policy is None else request.model.chain(request.policy)
-    found = classify(model, budget=request["budget"])
-    seconds = (request["time_limit"] or 0) / 4 or Overview.seconds
-    return request.show(Overview(model, found, seconds, request["matrices"], request["power"]))
+    seconds = (request["time_limit"] or 0) / 4 or INFO_SECONDS
+    return request.show(
+        overview(model, seconds, request["budget"], request["matrices"], request["power"])
+    )
 
 
 @command(CRITERION, GOAL, MODEL, TABLES)
@@ -171,11 +175,10 @@ def sensitivity(request: Request) -> Reply:
     The point is the file's values and --set. With --free, only those parameters are studied.
     """
     found = sensitivity_of(request, split_list(request["free"]))
-    model = found._study.problem.model
-    state = None if request["state"] is None else model.index(request["state"])
-    return request.show(
-        *_working(request, found.solution), Study(found, state, request["formulas"])
-    )
+    study = study_of(found)[0]
+    state = None if request["state"] is None else study.problem.model.index(request["state"])
+    findings = Findings.of(study, state, request["formulas"])
+    return request.show(*_working(request, found.solution), findings)
 
 
 @command(
@@ -199,11 +202,10 @@ def sweep(request: Request) -> Reply:
     if len(grid) < len(request["grid"]):
         raise ExactMDPError("--grid: a parameter is given twice; list all its values at once")
     model = request.loaded(request.values, [*grid, *split_list(request["free"])])
-    quantity = "bias" if request["bias"] else "values"
+    quantity: Quantity = "bias" if request["bias"] else "values"
     criterion = request.criterion_for(model)
-    return request.show(
-        run_sweep(model, criterion, grid, quantity, policy=request.policy, goal=request.goal)
-    )
+    table = run_sweep(model, criterion, grid, quantity, policy=request.policy, goal=request.goal)
+    return request.show(record_of(table))
 
 
 @command(MODEL, click.argument("property", metavar="PROPERTY_OR_FILE"), STYLE)
@@ -241,7 +243,7 @@ def check(request: Request) -> Reply:
         goal=request.goal,
         tolerance=request["tolerance"],
     )
-    reply = request.show(*_working(request, verdict.solution), verdict)
+    reply = request.show(*_working(request, verdict.solution), record_of(verdict))
     return replace(reply, status=0 if verdict.optimal else FAILED_CHECK)
 
 

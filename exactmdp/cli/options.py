@@ -9,8 +9,8 @@ from typing import Any
 
 import click
 
-from exactmdp.formats.source import MAX_STATES
 from exactmdp.model.display import MAX_ROWS
+from exactmdp.statespace.overrides import MAX_STATES
 
 Decorator = Callable[[Any], Any]
 
@@ -48,7 +48,11 @@ MODEL = together(
     option("--start", metavar="STATE", help="The state to start in."),
     flag("--counts", "The table holds counts in place of probabilities."),
     option("--sheet", metavar="NAME", help="The sheet of a workbook."),
-    option("--rewards", metavar="NAME", help="The reward structure of a PRISM or DRN file."),
+    option(
+        "--rewards",
+        metavar="NAME",
+        help="A named reward, or a combination such as 'wtp*qaly - cost'.",
+    ),
     option(
         "--max-states",
         type=click.IntRange(1),

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import replace
 from functools import cached_property, reduce
 from pathlib import Path
 from typing import Any
@@ -15,23 +14,27 @@ from exactmdp.algebra.text.parsing import NAME, parse_comparisons
 from exactmdp.algebra.text.printing import short_text
 from exactmdp.cli.arguments import assignments, read_policy_option, read_values_option, split_list
 from exactmdp.cli.reply import Reply
-from exactmdp.criteria.average import Average, Blackwell
+from exactmdp.criteria.average import Average
 from exactmdp.criteria.base import Criterion
+from exactmdp.criteria.blackwell import Blackwell
 from exactmdp.criteria.discounted import Discounted
-from exactmdp.criteria.discounting import factor_of_rate, read_discount
 from exactmdp.criteria.horizon import FiniteHorizon
-from exactmdp.criteria.targets import Reach, RewardTo, TimeTo
+from exactmdp.criteria.reach import Reach
+from exactmdp.criteria.reward_to import RewardTo
+from exactmdp.criteria.shared.discounts import factor_of_rate, read_discount
+from exactmdp.criteria.time_to import TimeTo
 from exactmdp.criteria.total import Total
 from exactmdp.errors import ExactMDPError, unknown_name
 from exactmdp.formats.assignments import Assignment
-from exactmdp.formats.loading import load_with, settings_for
-from exactmdp.formats.source import Settings
+from exactmdp.formats.loading import as_model, read_definition
+from exactmdp.formats.settings import Settings
+from exactmdp.model.definition import Definition
 from exactmdp.model.display import MAX_ROWS
 from exactmdp.model.distributions import checked_substitution
 from exactmdp.model.draft import refuse_rate_as_discount
-from exactmdp.model.mdp import MDP
-from exactmdp.model.policy_arrays import Labels, Positions
-from exactmdp.presentation import render, to_json
+from exactmdp.model.mdp import MDP, definition_of
+from exactmdp.presentation.printer import render, to_json
+from exactmdp.typing import Goal, Labels, Positions
 
 _CRITERIA: dict[str, Callable[[Any], Criterion]] = {
     "horizon": FiniteHorizon,
@@ -90,8 +93,10 @@ class Request:
 
     def criterion_for(self, model: MDP) -> Criterion:
         """The file's discount applies unless the options give another."""
-        stated, definition = self._stated_criterion, model._definition
-        discount = definition.discount if self._stated_discount is None else self._stated_discount
+        stated, definition = self._stated_criterion, definition_of(model)
+        discount: Any = (
+            definition.discount if self._stated_discount is None else self._stated_discount
+        )
         if stated == "horizon":
             return FiniteHorizon(self[stated], 1 if discount is None else discount, self._final)
         if stated in _CRITERIA:
@@ -109,7 +114,7 @@ class Request:
         return assignments(self["terminal_rewards"] or (), "--terminal-rewards")
 
     @property
-    def goal(self) -> str | None:
+    def goal(self) -> Goal | None:
         if self["minimise"] and self["maximise"]:
             raise ExactMDPError("give --min or --max, not both")
         return "min" if self["minimise"] else "max" if self["maximise"] else None
@@ -151,7 +156,7 @@ class Request:
         steps = policy if isinstance(policy, list) else [policy]
         rows = [row for step in steps if isinstance(step, dict) for row in step.values()]
         weights = " ".join(str(w) for row in rows if isinstance(row, dict) for w in row.values())
-        discount = 1 if self._stated_discount is None else self._stated_discount
+        discount: Any = 1 if self._stated_discount is None else self._stated_discount
         stated = FiniteHorizon(0, discount, self._final).scalars()
         return {*names_in(stated), *NAME.findall(weights)}
 
@@ -160,28 +165,27 @@ class Request:
             name: self[name] for name in ("start", "counts", "sheet", "rewards", "max_states")
         }
         terminal = split_list(self["terminal"])
-        return settings_for(
+        return Settings.of(
             values, free, elsewhere=self.names_elsewhere, terminal=terminal, **options
         )
 
     def loaded(self, values: dict[str, Any], free: list[str]) -> MDP:
-        model = load_with(self["model"], self.settings(values, free))
-        known = {*model._definition.nameable, *model._definition.fixed, *self.names_elsewhere}
+        model = read_definition(self["model"], self.settings(values, free))
+        known = {*model.nameable, *model.fixed, *self.names_elsewhere}
         for condition in self["assume"]:
             sides = (
                 side for left, _, right in parse_comparisons(condition) for side in (left, right)
             )
             for name in set(names_in(sides)) - known:
                 raise ExactMDPError(f"--assume: {unknown_name('parameter', name, sorted(known))}")
-        model = model.assuming(*self["assume"]) if self["assume"] else model
-        notes = (*model.notes, *self._notes(model))
-        return model._of(replace(model._definition, notes=notes))
+        model = model.assuming(self["assume"]) if self["assume"] else model
+        return as_model(model.noting(*self._notes(model)))
 
-    def _notes(self, model: MDP) -> Iterator[str]:
+    def _notes(self, model: Definition) -> Iterator[str]:
         """On what was given and plays no part."""
         for given in self._given.values():
             yield from given.notes
-        discount = model._definition.discount
+        discount = model.discount
         if discount not in (None, 1) and self._stated_criterion in _CRITERIA.keys() - {"horizon"}:
             yield f"The file's discount of {short_text(discount)} plays no part in this criterion."
         if self["start"] is not None and self["ignores_start"]:

@@ -9,8 +9,9 @@ from typing import Any
 
 import click
 
-from exactmdp.analysis import solving
-from exactmdp.analysis.results import Result
+from exactmdp.analysis.answers import Answer
+from exactmdp.analysis.results import Evaluation, Result
+from exactmdp.analysis.solutions import Solution
 from exactmdp.cli.arguments import split_list
 from exactmdp.cli.commands import sensitivity_of
 from exactmdp.cli.options import ALL_ROWS, CRITERION, GOAL, JSON, MODEL, POLICY, option
@@ -20,11 +21,13 @@ from exactmdp.cli.request import Request
 from exactmdp.documents.renderers import Text
 from exactmdp.errors import ExactMDPError
 from exactmdp.formats import saving
-from exactmdp.model.mdp import MDP
+from exactmdp.model.definition import Definition
+from exactmdp.model.display import record_of
+from exactmdp.model.mdp import MDP, definition_of
+from exactmdp.plot import report as page
 from exactmdp.presentation.pictures import graphs, plots
 from exactmdp.presentation.pictures.figures import rendered
-from exactmdp.presentation.pictures.report import report as page
-from exactmdp.problem import refuse_goal_of_policy
+from exactmdp.problem import Problem
 
 _GRAPH_WRITERS = {".dot": graphs.to_dot, ".svg": graphs.to_svg, ".tex": graphs.to_tikz}
 _PLOT_ENDINGS = (".svg", ".png", ".pdf")
@@ -34,10 +37,10 @@ OUTPUT_FILE = option(
 
 
 def _result(request: Request) -> Result:
-    if request.policy is None:
-        return solving.solve(request.model, request.criterion, goal=request.goal)
-    refuse_goal_of_policy(request.goal)
-    return solving.evaluate(request.model, request.policy, request.criterion)
+    problem = Problem.to_solve_or_evaluate(
+        request.model, request.criterion, request.goal, request.policy
+    )
+    return (Solution if request.policy is None else Evaluation)(Answer.to(problem))
 
 
 def _written(request: Request, path: Path, content: str | bytes, notes: tuple[str, ...]) -> Reply:
@@ -53,7 +56,7 @@ def report(request: Request) -> Reply:
     """Write one HTML page with the model, the answer, the derivation and pictures."""
     path, effects = request.output("output", (".html", ".htm")), None
     result = _result(request)
-    if not result._problem.names:
+    if not record_of(result).problem.names:
         with suppress(ExactMDPError):  # such as no parameter, or one on its boundary
             effects = sensitivity_of(request, [])
     text = page(result, title=request["model"].name, sensitivity=effects, rows=request.rows)
@@ -85,7 +88,7 @@ def draw(request: Request) -> Reply:
         request = request.without_start()
         if request.has_criterion or request.goal or kind not in (None, "graph"):
             subject = _result(request)
-            kind = kind or {1: "values", 2: "regions"}.get(len(subject._problem.names))
+            kind = kind or {1: "values", 2: "regions"}.get(len(record_of(subject).problem.names))
     ending = path.suffix.lower()
     if kind in (None, "graph"):
         if ending not in _GRAPH_WRITERS:
@@ -104,12 +107,21 @@ def draw(request: Request) -> Reply:
 
 @command(MODEL, click.argument("output", type=click.Path(path_type=Path)), JSON)
 def convert(request: Request) -> Reply:
-    """Write a model as YAML, JSON, CSV, DRN or PRISM, by the ending of OUTPUT."""
+    """Write a model as YAML, JSON, CSV, DRN or PRISM, by the ending of OUTPUT.
 
-    def reopened(names: list[str]) -> MDP:
+    All named rewards are written, unless --rewards chooses one.
+    """
+
+    def kept(model: MDP) -> Definition:
+        definition = definition_of(model)
+        return definition if request["rewards"] is None else definition.with_one_reward()
+
+    def reopened(names: list[str]) -> Definition:
         values = {name: value for name, value in request.values.items() if name not in names}
-        return request.loaded(values, split_list(request["free"]) + names)
+        return kept(request.loaded(values, split_list(request["free"]) + names))
 
     path = request.output("output")
-    text, notes = saving.converted(request.model, reopened, path)
-    return _written(request, path, text, request.model.notes + notes)
+    text, notes = saving.converted(kept(request.model), reopened, path)
+    return _written(
+        request, path, text, definition_of(request.model).notes_apart_from_rewards + notes
+    )

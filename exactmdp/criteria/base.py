@@ -1,115 +1,218 @@
-"""What every criterion takes and gives."""
+"""What a criterion supplies. Four methods are required; each other one has a default or refuses."""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any, ClassVar, NamedTuple, Self
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from typing import ClassVar, Self
 
-from exactmdp.algebra.rationals import ONE
+import numpy as np
+
+from exactmdp.algebra.extended import difference
 from exactmdp.algebra.real.domain import Constraint, Domain
-from exactmdp.algebra.real.order import AtPoint, Order
+from exactmdp.algebra.real.roots import Real
 from exactmdp.algebra.scalars import Scalar
 from exactmdp.algebra.text.inputs import Symbols
-from exactmdp.arrays.denominators import OverDenominator, divided
-from exactmdp.arrays.vectors import Indices, Mask, Vector
+from exactmdp.arrays import vectors
+from exactmdp.arrays.types import Indices, Mask, Vector
+from exactmdp.documents.blocks import Block
+from exactmdp.errors import NotApplicableError
+from exactmdp.markov.kernel import Kernel
 from exactmdp.model.definition import Definition
 from exactmdp.model.parameters import Values
 from exactmdp.model.policies import Schedule
+from exactmdp.solvers.backward_induction import Step
+from exactmdp.solvers.outcomes import LinearSolution, Outcome, Search
+from exactmdp.solvers.tangents import Sides, Tangent
 
-
-class Margin(NamedTuple):
-    """A formula whose sign a decision rested on. The denominator has no zero in the domain."""
-
-    numerator: Scalar
-    denominator: Scalar
-
-
-@dataclass(frozen=True)
-class Search:
-    """How to optimise."""
-
-    direction: int = 1
-    """1 to maximise, -1 to minimise."""
-    order: Order = field(default_factory=AtPoint)
-    start: Indices | None = None
-    trace: list[Any] | None = None
-    """If given, the solver appends a record of each of its rounds or steps."""
-
-
-@dataclass(frozen=True, eq=False)
-class Outcome:
-    """A criterion's answer, by state index. Fields that do not apply are left empty."""
-
-    numerators: Vector
-    """The values times `denominator`."""
-    gain: Vector | None = None
-    bias: Vector | None = None
-    following: OverDenominator | None = None
-    """With a finite horizon, the values after the first step."""
-    cesaro: Mask | None = None
-    pair: tuple[int, int] | None = None
-    """For the diameter, the states between which it is attained."""
-    choices: tuple[Indices, ...] = ()
-    """The optimal policy; with a finite horizon, one for each step."""
-    tied: tuple[Mask, ...] = ()
-    margins: tuple[Margin, ...] = ()
-    """The answer holds wherever each of these keeps its sign."""
-    denominator: Scalar = ONE
-
-    @cached_property
-    def values(self) -> Vector:
-        return divided(self.numerators, self.denominator)
-
-    @property
-    def each_value(self) -> OverDenominator:
-        """For reading a few values without reducing all, which can cost more than solving."""
-        return OverDenominator(self.numerators, self.denominator)
+Equality = Callable[[Sequence[Scalar], Sequence[Scalar]], bool]
 
 
 class Criterion(ABC):
-    minimises: ClassVar[bool] = False
-    has_bias: ClassVar[bool] = False
+    """What is to be optimised: the base class of `Discounted`, `Average` and the others.
 
-    @property
-    def continuous(self) -> bool:
-        """Whether optimal values are continuous in the parameters, throughout their domain."""
-        return True
+    Users only pass criteria to functions. The methods are how exactmdp works with one, and
+    docs/architecture.md shows how to write another.
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> isinstance(em.Discounted("9/10"), em.Criterion), em.Discounted("9/10").describe()
+    (True, 'discounted reward (discount 9/10)')
+    """
+
+    minimises: ClassVar[bool] = False
+    """Whether the default goal is the minimum, even in a model of rewards."""
+    quantities: ClassVar[Mapping[str, str]] = {"values": "value"}
+    """Each vector of an outcome that users see: its attribute, and the word for it."""
 
     @abstractmethod
     def describe(self, noun: str = "reward") -> str:
-        """The quantity in words, as in "Maximal ..."."""
+        """Name the quantity, so that it can follow "Maximal"."""
 
     @abstractmethod
-    def evaluate(self, model: Definition, policy: Schedule, domain: Domain) -> Outcome: ...
+    def evaluate(self, model: Definition, policy: Schedule, domain: Domain) -> Outcome:
+        """Find a policy's values, as formulas that hold throughout the domain."""
 
     @abstractmethod
-    def optimise(self, model: Definition, search: Search) -> Outcome: ...
+    def optimise(self, model: Definition, search: Search) -> Outcome:
+        """Find an optimal policy, its values, and the margins that the choice rests on."""
 
     @abstractmethod
     def q_values(self, model: Definition, outcome: Outcome, domain: Domain) -> Vector:
-        """The worth of each choice, made once and followed by the outcome's policy."""
+        """Find the value of making each choice once and then following the outcome's policy."""
+
+    def refusal(self, what: str, advice: str = "") -> NotApplicableError:
+        """Make the error for something that the criterion does not supply."""
+        return NotApplicableError(f"the {self.describe()} has no {what}{advice and '; '}{advice}")
+
+    def quantity_named(self, name: str) -> str:
+        """Find which of `quantities` a user means, by its attribute or by its word."""
+        for attribute, word in self.quantities.items():
+            if name in (attribute, word):
+                return attribute
+        raise self.refusal(str(name), f"ask for {' or '.join(self.quantities)}")
+
+    # Facts about the criterion.
+
+    @property
+    def horizon(self) -> int | None:
+        """The number of steps, if a policy may differ from step to step."""
+        return None
+
+    @property
+    def is_continuous(self) -> bool:
+        """Whether optimal values never jump as parameters move. If so, no breakpoint is solved."""
+        return False
+
+    @property
+    def needs_rewards(self) -> bool:
+        """Whether the answer is plainly 0 for a model without rewards."""
+        return True
+
+    def ties_are_safe(self, direction: int) -> bool:
+        """Say whether every policy of tied actions is optimal, though it may loop for ever."""
+        return False
+
+    def validate(self, model: Definition) -> None:
+        """Refuse a model that the criterion does not fit at any parameter values."""
+        return
+
+    def notes(self, model: Definition, outcomes: Sequence[Outcome]) -> Iterator[str]:
+        """Give whatever qualifies the answer."""
+        if self.needs_rewards and not model.kernel.rewards.any():
+            yield "The model has no rewards."
+
+    # Its own parameters, such as a discount.
 
     def scalars(self) -> list[Scalar]:
-        """The criterion's own numbers, which may hold parameters."""
+        """List the criterion's own numbers, which may hold parameters."""
         return []
 
     def symbols(self) -> Symbols:
+        """Give the sympy symbols that the user wrote them with."""
         return {}
 
     def constraints(self) -> list[Constraint]:
+        """List the conditions that they put on the parameters."""
         return []
 
     def substituted(self, values: Values) -> Self:
+        """Put values in place of parameters."""
         return self
 
+    # Pieces.
+
     def answer(self, outcome: Outcome) -> list[Scalar]:
-        """The formulas that a breakpoint is a change of."""
-        bias = outcome.bias if self.has_bias and outcome.bias is not None else outcome.values[:0]
-        return [*outcome.values.tolist(), *bias.tolist()]
+        """List the formulas whose change makes a breakpoint."""
+        return [value for name in self.quantities for value in outcome.quantity(name).tolist()]
 
     def signature(self, outcome: Outcome) -> list[Hashable]:
-        """If two outcomes agree in this, the policy of either serves for both."""
+        """List what two outcomes must share for the policy of either to serve for both."""
         return [*self.answer(outcome)]
+
+    def continuous_quantities(
+        self, model: Definition, outcomes: Sequence[Outcome], domain: Domain, direction: int
+    ) -> set[str]:
+        """Name those of `quantities` and "q" that are seen not to jump between these pieces."""
+        return set()
+
+    def optimal_values(self, model: Definition, search: Search, wanted: Mask | None) -> Outcome:
+        """Optimise, where only the `wanted` states' values and the margins will be read."""
+        return self.optimise(model, search)
+
+    # The working.
+
+    def optimality_equations(self, model: Definition, direction: int) -> Iterable[Block]:
+        """Write out the equations that the optimal values satisfy."""
+        raise self.refusal("working to show")
+
+    def policy_equations(
+        self, model: Definition, policy: Schedule, outcome: Outcome
+    ) -> Iterable[Block]:
+        """Write out one policy's equations and their solution."""
+        raise self.refusal("working to show")
+
+    def value_iteration(self, kernel: Kernel, sweeps: int, direction: int) -> list[Step]:
+        """Run some sweeps from 0, to show how they approach the answer."""
+        raise self.refusal("sweeps", "they are for discounted, total and average reward")
+
+    # The derivative.
+
+    def slopes(self, tangent: Tangent) -> Sides | None:
+        """Differentiate at a point; with `None`, the formulas on each side are used instead."""
+        raise self.refusal("sensitivities")
+
+    def slopes_at(self, tangent: Tangent, states: Indices) -> Vector | None:
+        """Differentiate a few states' values, if that is quicker than `slopes`."""
+        return None
+
+    # Checks and certificates.
+
+    def gaps(
+        self, model: Definition, best: Outcome, direction: int, steps: Collection[int]
+    ) -> dict[int, Vector]:
+        """Find what each choice loses if it is made once, at each of these steps."""
+        q = self.q_values(model, best, Domain())
+        return {0: np.abs(vectors.vector(map(difference, best.values[model.kernel.owners], q)))}
+
+    @property
+    def is_finer_than_values(self) -> bool:
+        """Whether a policy with the optimal values must also pass `attains` to be optimal."""
+        return False
+
+    def attains(
+        self, model: Definition, policy: Schedule, own: Outcome, best: Outcome, equal: Equality
+    ) -> bool:
+        """Say whether a policy, whose outcome is `own`, is optimal."""
+        return equal(self.answer(own), self.answer(best))
+
+    def claim(self, model: Definition) -> dict[str, object]:
+        """State the criterion in a certificate. `verification/checker.py` must know its type."""
+        raise self.refusal("certificate")
+
+    def evidence(self, model: Definition, best: Outcome) -> dict[str, Vector | list[Vector]]:
+        """Give what the checker needs beyond the values and the policy, by state."""
+        return {}
+
+    # What only some criteria have.
+
+    def linear_program(self, model: Definition, direction: int) -> LinearSolution:
+        """Solve the criterion's linear program and its dual."""
+        raise self.refusal("linear program", "the discounted and the average reward have one")
+
+    def values_by_step(self, model: Definition, policy: Schedule) -> list[Vector]:
+        """Find a policy's values before each decision, and after the last."""
+        raise self.refusal("values by step", "they belong to FiniteHorizon")
+
+    def laurent_terms(self, model: Definition, policy: Schedule) -> Iterator[Vector]:
+        """Expand a policy's discounted values around a discount of 1."""
+        raise self.refusal("Laurent series", "it belongs to Average() and Blackwell()")
+
+    def threshold(self, model: Definition, best: Outcome) -> Real:
+        """Find the discount above which the optimal policy is discount-optimal."""
+        raise self.refusal("threshold", "it belongs to Blackwell()")
+
+    def cesaro_states(self, outcomes: Sequence[Outcome]) -> Indices:
+        """List the states whose value is a Cesàro limit."""
+        return np.zeros(0, dtype=np.intp)

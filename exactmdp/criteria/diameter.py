@@ -1,4 +1,7 @@
-"""The diameter: the least expected travel time between the worst pair of states."""
+"""The diameter: the least expected travel time between the worst pair of states.
+
+See Jaksch, Ortner and Auer, Journal of Machine Learning Research 11, 2010.
+"""
 
 from __future__ import annotations
 
@@ -12,23 +15,29 @@ from flint import fmpq
 
 from exactmdp.algebra.rationals import ONE, ZERO
 from exactmdp.algebra.real.domain import Domain
-from exactmdp.algebra.real.order import sort_keys
 from exactmdp.algebra.scalars import Scalar
 from exactmdp.arrays import vectors
+from exactmdp.arrays.comparisons import sort_keys
 from exactmdp.arrays.sparse import Sparse
-from exactmdp.arrays.vectors import Indices, Mask, Vector
-from exactmdp.criteria.base import Criterion, Margin, Outcome, Search
-from exactmdp.criteria.targets import optimise_until_absorbed
+from exactmdp.arrays.types import Indices, Mask, Vector
+from exactmdp.criteria.base import Criterion
 from exactmdp.linear.floating import solve_floating
 from exactmdp.markov.kernel import Kernel
 from exactmdp.markov.reachability import attractor, unreachable_pair
 from exactmdp.model.definition import Definition
 from exactmdp.model.policies import Schedule, require_stationary
 from exactmdp.progress import checkpoint
-from exactmdp.solvers.policy_iteration import margins_of
+from exactmdp.solvers.absorption import optimise_until_absorbed
+from exactmdp.solvers.outcomes import Margin, Outcome, Search, margins_of
 from exactmdp.solvers.warm_start import SMALLEST_PROPOSED, propose
 
 _UNIT = 2**20
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class WorstPair(Outcome):
+    pair: tuple[int, int]
+    """From and to which state the diameter is attained."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +49,10 @@ class Diameter(Criterion):
     def describe(self, noun: str = "reward") -> str:
         return "diameter"
 
+    @property
+    def is_continuous(self) -> bool:
+        return True
+
     def evaluate(self, model: Definition, policy: Schedule, domain: Domain) -> Outcome:
         return self.optimise(model.under(require_stationary(policy)), Search(-1))
 
@@ -49,7 +62,7 @@ class Diameter(Criterion):
     def optimise(self, model: Definition, search: Search) -> Outcome:
         kernel = model.kernel
         if (apart := unreachable_pair(kernel)) is not None:
-            return Outcome(vectors.filled(kernel.size, math.inf), pair=apart)
+            return WorstPair(vectors.filled(kernel.size, math.inf), pair=apart)
         steps, nothing = vectors.filled(kernel.choice_count, ONE), vectors.filled(kernel.size)
         pair, worst = (0, 0), ZERO
         times: list[Vector] = []
@@ -66,8 +79,8 @@ class Diameter(Criterion):
             times.append(best.values)
             margins += best.margins
         if not vectors.is_numeric(every := np.concatenate(times)):
-            margins += margins_of(every - worst, ONE)
-        return Outcome(vectors.filled(kernel.size, worst), pair=pair, margins=tuple(margins))
+            margins += margins_of(every - worst)
+        return WorstPair(vectors.filled(kernel.size, worst), pair=pair, margins=tuple(margins))
 
 
 class _Bounds:

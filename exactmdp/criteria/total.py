@@ -1,37 +1,62 @@
-"""Total reward: the bias where the gain is 0, and infinite with the gain's sign elsewhere."""
+"""Total reward: the bias where the gain is 0, and infinite with the gain's sign elsewhere.
+
+A bias-optimal policy is therefore optimal (Puterman, Markov Decision Processes, section 10.4).
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 
 from exactmdp.algebra.extended import BySign, Value, infinite_unless_zero
-from exactmdp.algebra.rationals import ONE, sign
+from exactmdp.algebra.rationals import ZERO, sign
 from exactmdp.algebra.real.domain import Domain
-from exactmdp.algebra.real.order import measured, signs
 from exactmdp.algebra.scalars import RationalFunction, Scalar
 from exactmdp.arrays import vectors
-from exactmdp.arrays.vectors import Mask, Vector
-from exactmdp.criteria.average import Average
-from exactmdp.criteria.base import Criterion, Outcome, Search
+from exactmdp.arrays.comparisons import measured, signs
+from exactmdp.arrays.types import Indices, Mask, Vector
+from exactmdp.criteria.shared.long_run import (
+    GainAndBias,
+    LongRunCriterion,
+    bias_optimal,
+    gain_and_bias,
+    gain_and_bias_slopes,
+    recurrent_rewards,
+)
+from exactmdp.documents.blocks import Block, Paragraph
+from exactmdp.errors import listed
 from exactmdp.markov.kernel import Kernel
 from exactmdp.markov.long_run import LongRun
 from exactmdp.markov.reachability import can_reach
 from exactmdp.model.definition import Definition
 from exactmdp.model.policies import Schedule, require_stationary
-from exactmdp.solvers.policy_iteration import margins_of
+from exactmdp.solvers.outcomes import Outcome, Search, margins_of
+from exactmdp.solvers.tangents import Sides, Tangent
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _Totals(GainAndBias):
+    cesaro: Mask
+    """The states whose partial sums can oscillate."""
 
 
 @dataclass(frozen=True)
-class Total(Criterion):
-    """The limit of the expected partial sums, or their Cesàro limit where they oscillate."""
+class Total(LongRunCriterion):
+    """The limit of the expected partial sums, or their Cesàro limit where they oscillate.
 
-    @property
-    def continuous(self) -> bool:
-        return False
+    It is `oo` or `-oo` where rewards go on for ever.
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> game = em.MDP({"in": {"bet": {"in": "2/3", "out": "1/3"}, "quit": "out"}},
+    ...               {"in": {"bet": 1, "quit": 2}}, terminal=["out"])
+    >>> em.solve(game, em.Total()).values
+    {'in': 3, 'out': 0}
+    """
 
     def describe(self, noun: str = "reward") -> str:
         return f"total {noun}"
@@ -41,37 +66,65 @@ class Total(Criterion):
         long_run = LongRun(chain.transitions)
         gain, bias = long_run.gain_and_bias(chain.rewards)
         values = _totals(gain, bias, domain)
-        return Outcome(values, gain, bias, cesaro=_cesaro(chain, long_run, values, bias))
+        return _Totals(values, gain=gain, bias=bias, cesaro=_cesaro(chain, long_run, values, bias))
 
     def optimise(self, model: Definition, search: Search) -> Outcome:
         kernel = model.kernel
-        best = Average().optimise(model, search)
-        assert best.gain is not None and best.bias is not None
+        best = bias_optimal(kernel, search)
         directions = signs(measured(search.order, best.gain))
         values = vectors.vector(map(infinite_unless_zero, directions.tolist(), best.bias))
-        margins = margins_of(best.gain, ONE)
         tied = best.tied[0].copy()
         # Where the total is infinite, any choice whose own total is the same infinity ties.
         endless = np.flatnonzero(directions[kernel.owners])
         rates = kernel.transitions.take(endless).dot(best.gain)
         tied[endless] = signs(measured(search.order, rates)) == directions[kernel.owners[endless]]
         chain = kernel.following(best.choices[0])
-        return replace(
-            best,
-            numerators=values,
+        return _Totals(
+            values,
+            choices=best.choices,
             tied=(tied,),
-            margins=(*best.margins, *margins, *margins_of(rates, ONE)),
+            margins=(*best.margins, *margins_of(best.gain), *margins_of(rates)),
+            gain=best.gain,
+            bias=best.bias,
             cesaro=_cesaro(chain, LongRun(chain.transitions), values, best.bias),
         )
 
     def q_values(self, model: Definition, outcome: Outcome, domain: Domain) -> Vector:
-        assert outcome.gain is not None and outcome.bias is not None
-        rates = model.kernel.transitions.dot(outcome.gain)
-        return _totals(rates, model.kernel.look_ahead(outcome.bias), domain)
+        gain, bias = gain_and_bias(outcome)
+        return _totals(model.kernel.transitions.dot(gain), model.kernel.look_ahead(bias), domain)
+
+    def notes(self, model: Definition, outcomes: Sequence[Outcome]) -> Iterator[str]:
+        yield from super().notes(model, outcomes)
+        if states := model.named(self.cesaro_states(outcomes)):
+            yield (
+                f"The partial sums can oscillate from {listed(states)}; the total there is their "
+                "Cesàro limit."
+            )
 
     def signature(self, outcome: Outcome) -> list[Hashable]:
-        assert outcome.gain is not None
-        return [*self.answer(outcome), *outcome.gain.tolist(), *np.asarray(outcome.bias).tolist()]
+        return [*self.answer(outcome), *np.concatenate(gain_and_bias(outcome)).tolist()]
+
+    def policy_equations(
+        self, model: Definition, policy: Schedule, outcome: Outcome
+    ) -> Iterable[Block]:
+        yield from super().policy_equations(model, policy, outcome)
+        yield Paragraph(
+            "The total is the bias where the gain is 0, and infinite with the gain's sign "
+            "elsewhere."
+        )
+
+    def slopes(self, tangent: Tangent) -> Sides | None:
+        stays_finite = recurrent_rewards(tangent.base) == {ZERO}
+        found = gain_and_bias_slopes(tangent) if stays_finite else None
+        return None if found is None else ({"values": found[1]}, {"values": found[1]})
+
+    def claim(self, model: Definition) -> dict[str, object]:
+        return {"type": "total"}
+
+    def cesaro_states(self, outcomes: Sequence[Outcome]) -> Indices:
+        return np.flatnonzero(
+            np.any([o.cesaro for o in outcomes if isinstance(o, _Totals)], axis=0)
+        )
 
 
 def _totals(rates: Vector, finite: Vector, domain: Domain) -> Vector:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import TypeAlias
+
+from exactmdp.arrays.types import Mask
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,10 @@ class Table:
     ) -> Table:
         return cls(header, len(rows), rows.__getitem__, keys)
 
+    def only(self, rows: Mask) -> Table:
+        kept = rows.nonzero()[0]
+        return replace(self, height=len(kept), row=lambda index: self.row(int(kept[index])))
+
     def shown(self, most: int | None) -> tuple[list[Sequence[Content]], str]:
         """Up to `most` rows, and a remark on the rest."""
         count = min(limit for limit in (self.height, most, self.most) if limit is not None)
@@ -63,3 +69,15 @@ def parts(content: Content) -> tuple[Part, ...]:
 
 def joined(separator: str, items: Sequence[Content]) -> tuple[Part, ...]:
     return tuple(part for item in items for part in (separator, *parts(item)))[1:]
+
+
+def abridged(count: int, most: int = 8) -> Iterator[int | Paragraph]:
+    """The indices of the first few of many like items and of the last, with a line between."""
+    yield from range(min(count, most) - (count > most))
+    if count > most:
+        yield Paragraph(f"... {count - most:,} more like these ...")
+        yield count - 1
+
+
+def noted(notes: Iterable[str]) -> list[Paragraph]:
+    return [Paragraph(f"Note: {note}") for note in notes]

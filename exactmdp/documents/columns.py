@@ -9,7 +9,7 @@ from flint import fmpq
 
 from exactmdp.algebra.text.printing import exact_text
 from exactmdp.arrays.denominators import OverDenominator
-from exactmdp.arrays.vectors import Vector
+from exactmdp.arrays.types import Vector
 from exactmdp.documents import notation
 from exactmdp.documents.blocks import Content, Table
 from exactmdp.errors import listed

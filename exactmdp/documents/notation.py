@@ -10,12 +10,12 @@ from flint import fmpq
 
 from exactmdp.algebra import polynomials as poly
 from exactmdp.algebra.extended import Value
-from exactmdp.algebra.real.domain import Constraint, Domain
 from exactmdp.algebra.real.roots import Real, Root, approximate
 from exactmdp.algebra.scalars import Scalar, from_polynomial
-from exactmdp.algebra.text import printing
-from exactmdp.documents.blocks import Content, Math, Part, joined
-from exactmdp.parametric.regions import Interval, Region
+from exactmdp.algebra.text import printing, symbolic
+from exactmdp.algebra.text.symbolic import real_to_sympy
+from exactmdp.documents.blocks import Math, Part
+from exactmdp.lazy import sympy
 
 _SPECIAL = {
     "\\": r"\textbackslash{}",
@@ -71,25 +71,21 @@ def latex_name(name: str) -> str:
 
 
 def latex_of(expression: Any) -> str:
-    import sympy
-
     names = {symbol: latex_name(symbol.name) for symbol in expression.free_symbols}
     return str(sympy.latex(expression, symbol_names=names))
 
 
-def _typeset(plain: str, expression: Callable[[Any], Any]) -> Math:
+def typeset(plain: str, expression: Callable[[], Any]) -> Math:
     def latex() -> str:
-        from exactmdp.algebra.text import symbolic
-
         if "..." in plain:
             return f"\\text{{{latex_escaped(plain)}}}"
-        return latex_of(expression(symbolic))
+        return latex_of(expression())
 
     return Math(plain, latex)
 
 
 def value(item: Value) -> Math:
-    return _typeset(printing.short_text(item), lambda symbolic: symbolic.to_sympy(item, {}))
+    return typeset(printing.short_text(item), lambda: symbolic.to_sympy(item, {}))
 
 
 def decimal(item: Value) -> str:
@@ -123,10 +119,6 @@ def real(number: Real, variable: str, digits: int = 6) -> tuple[Part, ...]:
     """The exact number and its decimal."""
     if not isinstance(number, Root):
         return with_decimal(number)
-    import sympy
-
-    from exactmdp.algebra.text.symbolic import real_to_sympy
-
     approximately = Math(" ~ ", lambda: r"\approx")
     if number.polynomial.degree() <= 8:
         exact = real_to_sympy(number)
@@ -145,49 +137,8 @@ def real(number: Real, variable: str, digits: int = 6) -> tuple[Part, ...]:
     return "the root of ", value(from_polynomial(polynomial)), " near ", rounded(number, digits)
 
 
-def constraint(item: Constraint) -> Math:
-    return _typeset(
-        printing.shortened(printing.constraint_text(item)), lambda s: s.to_condition([item], {})
-    )
-
-
-def interval(region: Interval, digits: int = 6) -> Math:
-    def end(number: Real) -> Math:
-        short = isinstance(number, fmpq) and number.height_bits() <= 32
-        return (
-            value(number)
-            if short and isinstance(number, fmpq)
-            else fused([rounded(number, digits), Math("...", lambda: r"\ldots")])
-        )
-
-    variable = name(region.name)
-    if region.low is not None and region.is_point:
-        return fused([variable, sign("="), end(region.low)])
-    if region.high is None:
-        if region.low is None:
-            return fused([Math("any ", lambda: r"\text{any }"), variable])
-        return fused([variable, sign(">=" if region.has_low else ">"), end(region.low)])
-    below = [] if region.low is None else [end(region.low), sign("<=" if region.has_low else "<")]
-    return fused([*below, variable, sign("<=" if region.has_high else "<"), end(region.high)])
-
-
-def region(item: Region, digits: int = 6) -> Content:
-    if isinstance(item, Interval):
-        return interval(item, digits)
-    alternatives = [
-        joined(" and ", [constraint(c) for c in part.essential]) or "the whole domain"
-        for part in item.alternatives
-    ]
-    return joined("; or ", alternatives)
-
-
-def domain(item: Domain, names: Iterable[str]) -> Content:
-    shown = sorted({*item.box, *set(names).difference(item.names)})
-    bounds = [
-        interval(Interval(parameter, b.low, b.high, b.has_low, b.has_high))
-        for parameter, b in item.bounds(shown).items()
-    ]
-    return joined(", ", [*bounds, *map(constraint, item.others)])
+def equals(parameter: str, number: Real, digits: int = 6) -> tuple[Part, ...]:
+    return name(parameter), " = ", *real(number, parameter, digits)
 
 
 def applied(letter: str, state: Any) -> Math:

@@ -19,7 +19,8 @@ from exactmdp.model.definition import Definition
 
 ABOUT = ("name", "description")
 VERSIONS = (1, 2)
-"""Version 2 adds the keys of `ABOUT`. It is written only where one of them is needed."""
+_SINCE_VERSION_2 = (*ABOUT, "rewards", "minimised")
+"""Version 2 is written only where one of these keys is needed."""
 _LINE = re.compile(r"^[ \t]*(?:#|//) ?exactmdp: ?(\{.*)$", re.MULTILINE)
 _SHAPES: dict[str, type] = {
     "version": int,
@@ -31,6 +32,8 @@ _SHAPES: dict[str, type] = {
     "assume": list,
     "discount": str,
     "costs": bool,
+    "rewards": dict,
+    "minimised": list,
     **dict.fromkeys(ABOUT, object),
 }
 
@@ -51,13 +54,13 @@ def extras_of(model: Definition) -> dict[str, Any]:
             for c in (*model.assumptions, *parameters.symbol_assumptions(model.symbols))
         ],
         "discount": None if model.discount is None else exact_text(model.discount),
-        "costs": model.is_cost,
+        "costs": model.is_cost and not model.rewards,
     }
     return {**model.about, **{key: value for key, value in extras.items() if value}}
 
 
 def comment_line(mark: str, extras: Mapping[str, Any]) -> list[str]:
-    version = 2 if any(key in extras for key in ABOUT) else 1
+    version = 2 if any(key in extras for key in _SINCE_VERSION_2) else 1
     return [f"{mark} exactmdp: {json.dumps({'version': version, **extras})}"] if extras else []
 
 

@@ -11,12 +11,16 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import product
+from pathlib import Path
 
 from flint import fmpq
 
 from exactmdp.algebra.rationals import DECIMAL
 from exactmdp.errors import ExactMDPError, TooLargeError, quoted, unknown_name
+from exactmdp.formats.files import read_text
+from exactmdp.formats.settings import Settings
 from exactmdp.formats.source import Source
+from exactmdp.model.definition import Definition
 from exactmdp.model.draft import Choice, Draft
 from exactmdp.model.rounding import rounding_of
 from exactmdp.progress import checkpoint
@@ -85,8 +89,8 @@ class _Names:
         return [self._indices[word]]
 
 
-def read_cassandra(text: str) -> Source:
-    entries = _entries(text)
+def read_cassandra(path: Path, settings: Settings) -> Definition:
+    entries = _entries(read_text(path))
     preamble: dict[str, _Entry] = {}
     for entry in entries:
         first = preamble.setdefault(entry.keyword.split()[0], entry)
@@ -128,7 +132,7 @@ def read_cassandra(text: str) -> Source:
                 choice.add(states[target], probability, paid.get(target, 0))
     rows = (choice.probabilities for choice in draft.choices())
     draft.rounding = rounding_of(rows, ROW_TOLERANCE)
-    return Source(draft)
+    return Source(draft).build(settings)
 
 
 class _Model:

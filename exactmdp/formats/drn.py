@@ -5,18 +5,22 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
 from exactmdp.algebra import polynomials as poly
-from exactmdp.algebra.scalars import RationalFunction, Scalar
+from exactmdp.algebra.scalars import RationalFunction, Scalar, names_in
 from exactmdp.errors import ExactMDPError, quoted, unknown_name
 from exactmdp.formats.annotation import find_annotation
+from exactmdp.formats.files import read_text
 from exactmdp.formats.identifiers import Identifiers, Written
 from exactmdp.formats.restoring import restored_numbered
+from exactmdp.formats.settings import Settings
 from exactmdp.formats.source import Source
 from exactmdp.model.definition import CHAIN_ACTION, Definition
-from exactmdp.model.draft import Choice, Draft
+from exactmdp.model.draft import Choice, Draft, Earnings
+from exactmdp.model.parameters import Values
 from exactmdp.model.rounding import rounding_of
 from exactmdp.progress import checkpoint
 
@@ -67,7 +71,8 @@ def _reward_names(listing: str, text: str) -> list[str]:
     return [name or str(position) for position, name in enumerate(names, 1)]
 
 
-def read_drn(text: str, rewards: str | None) -> Source:
+def read_drn(path: Path, settings: Settings) -> Definition:
+    text = read_text(path)
     numbered = enumerate(text.split("\n"), 1)
     lines = ((n, line) for n, line in numbered if line.strip()[:2] not in ("", "//"))
     header = _header(lines)
@@ -81,13 +86,10 @@ def read_drn(text: str, rewards: str | None) -> Source:
     if value_type.lower() not in _VALUE_TYPES:
         raise ExactMDPError(f"@value_type {quoted(value_type)} is not supported")
     structures = _reward_names(" ".join(header.get("reward_models", [])), text)
-    if rewards is not None and rewards not in structures:
-        raise ExactMDPError(unknown_name("reward structure", rewards, structures))
     pairs = (line.partition(":") for line in header.get("placeholders", []))
     body = _Body(
         kind.upper() == "DTMC",
-        0 if rewards is None else structures.index(rewards),
-        len(structures),
+        structures,
         {name.strip(): value.strip() for name, _, value in pairs},
     )
     for number, line in lines:
@@ -102,27 +104,25 @@ def read_drn(text: str, rewards: str | None) -> Source:
             )
     if len(draft.labels.get("init", [])) == 1:
         draft.start = draft.labels["init"][0]
-    unused = tuple(structures[1:]) if rewards is None else ()
     draft.rounding = rounding_of(choice.probabilities for choice in draft.choices())
     restore = partial(
         restored_numbered,
         annotation=find_annotation(text)[0],
         numbers=[int(state[:18]) for state in draft.table],
-        structure=rewards or next(iter(structures), None),
     )
-    return Source(draft, dict.fromkeys(words("parameters")), unused, restore=restore)
+    return Source(draft, dict.fromkeys(words("parameters")), restore=restore).build(settings)
 
 
 class _Body:
-    def __init__(
-        self, is_chain: bool, structure: int, structure_count: int, placeholders: dict[str, str]
-    ) -> None:
-        self.structure_count = structure_count
-        self.is_chain, self.structure, self.placeholders = is_chain, structure, placeholders
+    def __init__(self, is_chain: bool, rewards: list[str], placeholders: dict[str, str]) -> None:
+        self.is_chain, self.placeholders = is_chain, placeholders
         self.draft = Draft()
+        if rewards:
+            self.draft.name_rewards(rewards, [False] * len(rewards))
         self._actions: dict[str, Choice] | None = None
         self._choice: Choice | None = None
-        self._state_reward = self._reward_of_action = "0"
+        self._state_rewards: list[str] = []
+        self._action_rewards: list[tuple[Choice | Earnings, str]] = []
 
     def _value(self, text: str, number: int) -> str:
         text = text.strip()
@@ -130,31 +130,35 @@ class _Body:
             raise ExactMDPError(f"line {number}: intervals are not supported")
         return self.placeholders.get(text, text)
 
-    def _reward(self, listing: str | None, number: int) -> str:
-        items = (listing or "").split(",")
-        if listing and len(items) != self.structure_count:
+    def _rewards(self, listing: str | None, number: int) -> list[str]:
+        if not listing:
+            return ["0"] * len(self.draft.rewards)
+        if len(items := listing.split(",")) != len(self.draft.rewards):
             raise ExactMDPError(f"line {number}: expected one reward for each reward model")
-        return self._value(items[self.structure], number) if listing else "0"
+        return [self._value(item, number) for item in items]
 
     def read(self, number: int, line: str) -> None:
         target, colon, value = line.partition(":")
         if colon and target.strip().isdigit() and self._choice is not None:
-            self._choice.add(
-                target.strip(), self._value(value, number), self._reward_of_action, number
-            )
+            self._choice.add(target.strip(), self._value(value, number), 0, number)
+            for earnings, amount in self._action_rewards:
+                earnings.rewards[len(self._choice.targets) - 1 :] = [amount]
         elif (action := _ACTION.fullmatch(line)) and self._actions is not None:
             name = CHAIN_ACTION if self.is_chain else action[1]
             if name == "__NOLABEL__" or name in self._actions:
                 if self.is_chain:
                     raise ExactMDPError(f"line {number}: a state of a DTMC has only one action")
                 name = f"{name.replace('__NOLABEL__', '')}#{len(self._actions) + 1}"
-            self._reward_of_action = self._reward(action[2], number)
-            self._choice = self._actions[name] = Choice(number, self._state_reward)
+            self._choice = self._actions[name] = Choice(number)
+            own = [self.draft.earnings(self._choice, reward) for reward in self.draft.rewards]
+            self._action_rewards = list(zip(own, self._rewards(action[2], number)))
+            for earnings, amount in zip(own, self._state_rewards):
+                earnings.reward = amount
         elif state := _STATE.fullmatch(line):
             if state[1] in self.draft.table:
                 raise ExactMDPError(f"line {number}: state {state[1]} is listed twice")
             self._actions = self.draft.table[state[1]] = {}
-            self._choice, self._state_reward = None, self._reward(state[2], number)
+            self._choice, self._state_rewards = None, self._rewards(state[2], number)
             self.draft.lines["state", state[1]] = number
             for label in re.findall(r'"[^"]*"|\S+', state[3]):
                 if label.startswith("["):
@@ -181,15 +185,18 @@ def expanded_text(value: Scalar) -> str:
     return top if value.denominator.is_one() else f"({top})/({polynomial(value.denominator)})"
 
 
-def write_drn(model: Definition) -> Written:
+def write_drn(model: Definition, defaults: Values) -> Written:
     kernel, names = model.kernel, Identifiers(model, "DRN")
-    rewards = [expanded_text(reward) for reward in kernel.rewards]
+    columns = (map(expanded_text, reward.by_choice) for reward in names.rewards.values())
+    rewards, no_rewards = [*map(", ".join, zip(*columns))], ", ".join("0" * len(names.rewards))
+    amounts = (amount for reward in model.rewards.values() for amount in reward.scalars)
+    parameters = sorted({*model.names, *names_in(amounts)})
     rows = kernel.transitions.dicts()
     lines = [
         f"@type: {'DTMC' if names.is_chain else 'MDP'}",
-        f"@value_type: {'parametric' if model.names else 'rational'}",
-        *("@parameters", " ".join(model.names)),
-        *("@reward_models", "cost" if model.is_cost else "reward"),
+        f"@value_type: {'parametric' if parameters else 'rational'}",
+        *("@parameters", " ".join(parameters)),
+        *("@reward_models", " ".join(names.rewards)),
         *("@nr_states", str(kernel.size)),
         *("@nr_choices", str(kernel.choice_count)),
         "@model",
@@ -199,7 +206,7 @@ def write_drn(model: Definition) -> Written:
         for state in np.asarray(states).tolist():
             labels[state].append(label)
     for state in range(kernel.size):
-        lines.append(" ".join(["state", str(state), "[0]", *labels[state]]))
+        lines.append(" ".join(["state", str(state), f"[{no_rewards}]", *labels[state]]))
         for choice in kernel.choices_of(state):
             lines.append(f"\taction {names.actions[choice]} [{rewards[choice]}]")
             lines += [f"\t\t{t} : {expanded_text(p)}" for t, p in sorted(rows[choice].items())]

@@ -10,10 +10,9 @@ from itertools import islice
 from pathlib import Path
 
 from exactmdp.errors import ExactMDPError, TooLargeError, quoted
+from exactmdp.typing import PathLike
 
 MAX_FILE_BYTES = 500_000_000
-
-PathLike = str | os.PathLike[str]
 
 
 def as_path(path: PathLike) -> Path:

@@ -22,7 +22,11 @@ _KEYWORDS = (
 RESERVED = frozenset(_KEYWORDS.split())
 MOST_LABELLED_STATES = 1000
 
-_WORDS = {"costs": "that these are costs", "assume": "assumptions", "terminal": "terminal states"}
+_WORDS = {
+    **{"states": "state names", "actions": "action names", "rewards": "reward names"},
+    **{"costs": "that these are costs", "minimised": "which rewards are costs"},
+    **{"assume": "assumptions", "terminal": "terminal states"},
+}
 
 
 class Written(NamedTuple):
@@ -31,12 +35,7 @@ class Written(NamedTuple):
 
 
 def kept_in_comment(format: str, keys: Iterable[str]) -> tuple[str, ...]:
-    what = [
-        _WORDS.get(
-            key, "state names" if key == "states" else "action names" if key == "actions" else key
-        )
-        for key in keys
-    ]
+    what = [_WORDS.get(key, key) for key in keys]
     note = (
         f"{format} has no place for: {listed(what)}. They are kept in a comment that only "
         "exactmdp reads."
@@ -89,6 +88,8 @@ class Identifiers:
         self.is_chain = model.kernel.is_chain and set(model.all_actions) <= {CHAIN_ACTION}
         self._by_action = identifiers(model.actions.tolist(), [*model.nameable, *taken])
         self.actions = [self._by_action[action] for action in model.actions.tolist()]
+        self._by_reward = identifiers(model.all_rewards)
+        self.rewards = {self._by_reward[name]: own for name, own in model.all_rewards.items()}
 
         words = label_words(model.states, model.labels)
         self.labels = {
@@ -107,11 +108,15 @@ class Identifiers:
         extras = extras_of(model) | {"states": [str(state) for state in model.states]}
         if renamed := {w: str(a) for a, w in self._by_action.items() if w != a and a is not None}:
             extras["actions"] = renamed
+        if renamed := {word: name for name, word in self._by_reward.items() if word != name}:
+            extras["rewards"] = renamed
+        if minimised := [self._by_reward[n] for n, own in model.rewards.items() if own.is_cost]:
+            extras["minimised"] = minimised
         single_start = len(extras.get("start", "")) == 1
         unseen = [
             key for key in extras if key != "labels" and (key, single_start) != ("start", True)
         ]
         notes = kept_in_comment(self.format, unseen)
-        if model.kernel.branch_rewards is not None:
+        if any(reward.by_branch is not None for reward in self.rewards.values()):
             notes += ("Rewards that depend on the next state were replaced by their means.",)
         return Written("\n".join([*lines, *comment_line("//", extras), ""]), notes)

@@ -41,28 +41,21 @@ def restored_table(model: Definition, annotation: Annotation) -> Definition:
     if not _has_all(model, start):
         start, lost = {}, [*lost, "start"]
     if lost:
-        model = _noting(
-            model, f"The comment's {listed(lost)} named states that are gone: not used."
-        )
-    return _with_the_rest(replace(model, labels=labels), annotation, start)
+        model = model.noting(f"The comment's {listed(lost)} named states that are gone: not used.")
+    is_cost = model.is_cost or annotation.get("costs", False)
+    return _with_the_rest(replace(model, labels=labels, is_cost=is_cost), annotation, start)
 
 
 def restored_numbered(
-    model: Definition, annotation: Annotation, numbers: Sequence[int], structure: str | None
+    model: Definition, annotation: Annotation, numbers: Sequence[int]
 ) -> Definition:
-    """For PRISM and DRN. `numbers` has each state's, and `structure` names the rewards in use."""
+    """For PRISM and DRN. `numbers` has each state's."""
     if not annotation:
         return model
-    is_cost = annotation.get("costs", False) if structure is None else structure == "cost"
-    if annotation.get("costs") and not is_cost:
-        model = _noting(
-            model, f"The rewards are named {structure}, not cost, so they are maximised."
-        )
-    annotation, names = {**annotation, "costs": is_cost}, annotation.get("states", [])
+    model, names = _with_reward_names(model, annotation), annotation.get("states", [])
     states = [names[n] if 0 <= n < len(names) else own for n, own in zip(numbers, model.states)]
     if not set(numbers).issuperset(range(len(names))) or len(set(states)) < model.kernel.size:
-        model = _noting(
-            model,
+        model = model.noting(
             "The file's states have changed, so the names, the start and the terminal states of "
             "its exactmdp comment are not used.",
         )
@@ -82,6 +75,20 @@ def restored_numbered(
     if initial.sum() > 1 or "init" in written:
         labels["init"] = initial
     return _with_the_rest(replace(model, labels=labels), annotation, {})
+
+
+def _with_reward_names(model: Definition, annotation: Annotation) -> Definition:
+    minimised = annotation.get("minimised", ["cost"] * annotation.get("costs", False))
+    if gone := [word for word in minimised if word not in model.all_rewards]:
+        model = model.noting(f"No reward is named {listed(gone)} now, so it is not minimised.")
+    names = annotation.get("rewards", {})
+    names = {word: name for word, name in names.items() if name not in model.rewards}
+    return model.with_rewards(
+        {
+            names.get(word, word): replace(reward, is_cost=word in minimised)
+            for word, reward in model.rewards.items()
+        }
+    )
 
 
 def _labels_in_file(
@@ -111,16 +118,11 @@ def _mask(model: Definition, states: Any) -> Any:
     return vectors.marked(model.kernel.size, [*map(model.index, states)])
 
 
-def _noting(model: Definition, note: str) -> Definition:
-    return replace(model, notes=(*model.notes, note))
-
-
 def _with_the_rest(model: Definition, annotation: Annotation, start: Annotation) -> Definition:
     reader, renamed = Reader(model.fixed, model.symbols), annotation.get("actions", {})
     model = replace(
         model,
         actions=vectors.mapped(lambda action: renamed.get(action, action), model.actions),
-        is_cost=model.is_cost or annotation.get("costs", False),
         about={key: annotation[key] for key in ABOUT if key in annotation},
     )
     with located("the exactmdp comment"):
@@ -145,10 +147,11 @@ def _with_terminal(model: Definition, names: list[str]) -> Definition:
     sources, targets = kernel.edges()
     busy = np.diff(kernel.choice_starts) > 1
     busy[sources[sources != targets]] = True
-    busy[kernel.owners[vectors.nonzero(kernel.rewards)]] = True
+    for reward in model.all_rewards.values():
+        busy[kernel.owners[vectors.nonzero(reward.by_choice)]] = True
     if (claimed & busy).any():
         edited = listed(model.named(np.flatnonzero(claimed & busy)))
-        model = _noting(model, f"In the file, {edited} now moves or pays, so it is not terminal.")
+        model = model.noting(f"In the file, {edited} now moves or pays, so it is not terminal.")
     ended = model.terminal | (claimed & ~busy)
     actions = model.actions.copy()
     actions[ended[kernel.owners]] = None

@@ -3,25 +3,42 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import count
 from pathlib import Path
 
 from exactmdp.algebra.scalars import variable
 from exactmdp.algebra.text.parsing import NAME, parse_scalar
-from exactmdp.errors import ExactMDPError, listed, located, quoted
-from exactmdp.formats.files import PathLike, as_path, write_file
+from exactmdp.errors import ExactMDPError, located, quoted
+from exactmdp.formats.files import as_path, write_file
 from exactmdp.formats.identifiers import Written
-from exactmdp.formats.loading import PRISM_SUFFIXES
+from exactmdp.formats.registry import format_to_write
 from exactmdp.model.definition import Definition
 from exactmdp.model.mdp import MDP, definition_of
 from exactmdp.model.parameters import Values, values_text
-
-_KEEPING_VALUES = (".yaml", ".yml", ".json", *PRISM_SUFFIXES)
+from exactmdp.typing import PathLike
 
 
 def save(model: MDP, path: PathLike) -> tuple[str, ...]:
-    """Write YAML, JSON, CSV, DRN or PRISM, by the file's ending. Names are written as text.
+    """Write a model to a file, so that `load` gives it back.
 
-    Gives notes on whatever other tools will not see in the file.
+    Parameters
+    ----------
+    model : MDP
+        Its states and actions are written as text. The reward in use becomes the first.
+    path : PathLike
+        Its ending gives the format: `.yaml`, `.json`, `.csv`, `.drn` or `.prism`.
+
+    Returns
+    -------
+    tuple of str
+        Notes on whatever other tools will not see in the file.
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> notes = em.save(em.examples.repair(), "repair.yaml")
+    >>> em.load("repair.yaml") == em.examples.repair()
+    True
     """
     text, notes = _as_file(definition_of(model), {}, as_path(path))
     with located(str(path)):
@@ -29,20 +46,16 @@ def save(model: MDP, path: PathLike) -> tuple[str, ...]:
     return notes
 
 
-def converted(model: MDP, reopened: Callable[[list[str]], MDP], path: Path) -> Written:
+def converted(
+    model: Definition, reopened: Callable[[list[str]], Definition], path: Path
+) -> Written:
     """For a model read from a file. `reopened` reads it again with some parameters freed."""
-    definition = definition_of(model)
-    if definition.unused_rewards:
-        raise ExactMDPError(
-            "only one reward structure can be written, which would drop "
-            f"{listed(definition.unused_rewards)}; "
-            "choose the one to keep with --rewards NAME"
-        )
-    values = definition.adjustable
-    if values and path.suffix.lower() in _KEEPING_VALUES:
+    with located(str(path)):
+        keeps_values = format_to_write(path).keeps_values
+    if (values := model.adjustable) and keeps_values:
         try:
-            symbolic = definition_of(reopened(list(values)))
-            same = MDP._of(symbolic.substituted(values, {})) == model
+            symbolic = reopened(list(values))
+            same = symbolic.substituted(values, {}).contents() == model.contents()
         except ExactMDPError:  # such as a row that sums to 1 only at these values
             same = False
         if same:
@@ -50,18 +63,31 @@ def converted(model: MDP, reopened: Callable[[list[str]], MDP], path: Path) -> W
     note = (
         f"The values {values_text(values)} were put in place of their names; --free keeps a name."
     )
-    text, notes = _as_file(definition, {}, path)
+    text, notes = _as_file(model, {}, path)
     return Written(text, (note,) * bool(values) + notes)
 
 
 def _as_file(model: Definition, defaults: Values, path: Path) -> Written:
     with located(str(path)):
+        write = format_to_write(path).write
+        assert write is not None
         _check_names(model)
-        return _written(model, defaults, path.suffix.lower())
+        return write(with_default_first(model), defaults)
+
+
+def with_default_first(model: Definition) -> Definition:
+    """A combination becomes one more reward. A lone one keeps only a name that says something."""
+    name, rewards = model.reward_name, model.all_rewards
+    if model.rewards and name not in rewards:
+        name = next(f"combined{'_' * n}" for n in count() if f"combined{'_' * n}" not in rewards)
+    elif len(rewards) == 1 and name in (["cost"] if model.is_cost else ["reward", "1"]) + [""]:
+        return model.with_one_reward()
+    return model.with_rewards({name: model.reward, **rewards})
 
 
 def _check_names(model: Definition) -> None:
-    for kind, names in ("state", model.states), ("action", model.all_actions):
+    named = {"state": model.states, "action": model.all_actions, "reward": [*model.rewards]}
+    for kind, names in named.items():
         seen: set[str] = set()
         for text in map(str, names):
             if text in seen or text != text.strip() or not text or not text.isprintable():
@@ -73,21 +99,3 @@ def _check_names(model: Definition) -> None:
     for name in model.nameable:
         if not NAME.fullmatch(name) or parse_scalar(name) != variable(name):
             raise ExactMDPError(f"the parameter {quoted(name)} needs a name of letters and digits")
-
-
-def _written(model: Definition, defaults: Values, suffix: str) -> Written:
-    from exactmdp.formats import drn
-    from exactmdp.formats.native import writer
-    from exactmdp.formats.prism.writer import write_prism
-
-    if suffix in (".yaml", ".yml"):
-        return writer.write_yaml(model, defaults)
-    if suffix == ".json":
-        return writer.write_json(model, defaults)
-    if suffix == ".csv":
-        return writer.write_csv(model)
-    if suffix == ".drn":
-        return drn.write_drn(model)
-    if suffix in PRISM_SUFFIXES:
-        return write_prism(model, defaults)
-    raise ExactMDPError("the file's ending must be .yaml, .json, .csv, .drn or .prism")

@@ -10,11 +10,11 @@ from dataclasses import dataclass
 import numpy as np
 from flint import fmpq
 
-from exactmdp.algebra.rationals import ONE
+from exactmdp.algebra.rationals import ONE, common_multiple
 from exactmdp.algebra.scalars import Scalar
-from exactmdp.arrays import denominators, graphs, indexing, vectors
+from exactmdp.arrays import graphs, indexing, vectors
 from exactmdp.arrays.sparse import Sparse
-from exactmdp.arrays.vectors import Indices, Mask, Vector
+from exactmdp.arrays.types import Indices, Mask, Vector
 
 _WORTHWHILE = 0.2
 _UNIT_BITS = 30
@@ -79,7 +79,7 @@ def shortened(matrix: Sparse, constants: Vector) -> Contracted | None:
 def _in_units(values: Vector, limit: int) -> tuple[fmpq, Mask, Indices]:
     """A unit, the values that are whole multiples of it below `limit`, and those multiples."""
     table, codes = vectors.distinct(values)
-    scale = denominators.common_multiple((v for v in table if isinstance(v, fmpq)), _UNIT_BITS) or 1
+    scale = common_multiple((v for v in table if isinstance(v, fmpq)), _UNIT_BITS) or 1
     scaled = [value * scale if isinstance(value, fmpq) else None for value in table]
     fitting = [v is not None and v.q == 1 and abs(v) < limit for v in scaled]
     amounts = [int(v.p) if fits and v else 0 for v, fits in zip(scaled, fitting)]

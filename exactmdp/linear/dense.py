@@ -13,7 +13,7 @@ from exactmdp.algebra.rationals import ONE, ZERO
 from exactmdp.algebra.scalars import Scalar, fraction_parts, from_polynomial
 from exactmdp.arrays import vectors
 from exactmdp.arrays.sparse import Sparse
-from exactmdp.arrays.vectors import Mask, Vector
+from exactmdp.arrays.types import Mask, Vector
 from exactmdp.errors import TooLargeError
 from exactmdp.progress import checkpoint
 

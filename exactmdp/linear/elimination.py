@@ -1,4 +1,8 @@
-"""State elimination: remove the unknowns that cause little fill, and solve the rest densely."""
+"""State elimination: remove the unknowns that cause little fill, and solve the rest densely.
+
+Removing k adds Q(i, k) Q(k, j) / (1 - Q(k, k)) to each Q(i, j), which is Gaussian elimination read
+on the graph (Daws, ICTAC 2004).
+"""
 
 from __future__ import annotations
 
@@ -12,7 +16,7 @@ from exactmdp.algebra.rationals import ONE, ZERO
 from exactmdp.algebra.scalars import Scalar, names_in
 from exactmdp.arrays import vectors
 from exactmdp.arrays.sparse import Sparse
-from exactmdp.arrays.vectors import Mask, Vector
+from exactmdp.arrays.types import Mask, Vector
 from exactmdp.linear.dense import solve_fraction_free, solve_rational
 from exactmdp.progress import checkpoint
 

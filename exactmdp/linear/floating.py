@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from exactmdp.arrays.vectors import Floats
+from exactmdp.arrays.types import Floats
 from exactmdp.linear.certain_steps import follow_certain_steps
 
 _TRACE = 1e-300

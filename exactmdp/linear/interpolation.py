@@ -14,7 +14,7 @@ from exactmdp.algebra import polynomials as poly
 from exactmdp.algebra.scalars import Scalar, from_polynomial, names_in
 from exactmdp.arrays import vectors
 from exactmdp.arrays.sparse import Sparse
-from exactmdp.arrays.vectors import Vector
+from exactmdp.arrays.types import Vector
 from exactmdp.linear.dense import Equation, polynomial_equations
 from exactmdp.linear.modular import cramer_modulo
 

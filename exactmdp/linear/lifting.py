@@ -14,11 +14,11 @@ from typing import Any
 import numpy as np
 from flint import fmpq, fmpz, fmpz_poly
 
-from exactmdp.algebra.rationals import ONE
+from exactmdp.algebra.rationals import ONE, common_multiple
 from exactmdp.algebra.scalars import Scalar
-from exactmdp.arrays import denominators, vectors
+from exactmdp.arrays import vectors
 from exactmdp.arrays.sparse import Sparse
-from exactmdp.arrays.vectors import Vector
+from exactmdp.arrays.types import Vector
 from exactmdp.errors import TooLargeError
 from exactmdp.linear.floating import floating_lu
 from exactmdp.linear.lumping import into_blocks
@@ -51,7 +51,7 @@ def solve_by_lifting(matrix: Sparse, constants: Vector) -> tuple[Vector, Scalar]
 
 def _solve_column(system: _IntegerSystem, constants: Vector) -> tuple[Vector, fmpz] | None:
     scaled = constants * system.scales
-    common = denominators.common_multiple(scaled.tolist())
+    common = common_multiple(scaled.tolist())
     assert common is not None
     sides = vectors.vector(value.p * (common // value.q) for value in scaled.tolist())
     while system.step_bytes:

@@ -1,6 +1,8 @@
 """Merging the unknowns of x = b + Q x that must be equal by symmetry.
 
-Hashes modulo a prime propose the blocks. They are then confirmed in exact arithmetic.
+A partition is lumpable if the members of each block have the same b, and the same total of Q into
+every block (Kemeny and Snell, Finite Markov Chains, section 6.3). Hashes modulo a prime propose the
+blocks. They are then confirmed in exact arithmetic.
 """
 
 from __future__ import annotations
@@ -13,7 +15,7 @@ from flint import fmpq
 from exactmdp.algebra.scalars import Scalar, names_in, value_at
 from exactmdp.arrays import indexing, vectors
 from exactmdp.arrays.sparse import Sparse
-from exactmdp.arrays.vectors import Indices, Vector
+from exactmdp.arrays.types import Indices, Vector
 from exactmdp.progress import checkpoint
 
 MOST_ROUNDS = 400

@@ -1,4 +1,8 @@
-"""The denominator of a fraction, from enough of its binary digits."""
+"""Rational reconstruction: the denominator of a fraction, from enough of its binary digits.
+
+A fraction p/q within 1/(2q²) of a number is a convergent of that number's continued fraction
+(Legendre), so Euclid's algorithm on the digits finds it.
+"""
 
 from __future__ import annotations
 
@@ -9,7 +13,7 @@ _PLAIN_BITS = 160
 
 
 def denominator_of(digits: fmpz, precision: int) -> fmpz | None:
-    """The q for which digits / 2**precision is suspiciously close to some p / q, if any."""
+    """The q for which digits / 2**precision is closer than chance to some p / q, if any."""
     modulus = fmpz(1) << precision
     steps = _euclid(modulus, digits % modulus, precision // 2)
     candidate = abs(steps[1, 1])

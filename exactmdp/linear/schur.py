@@ -1,5 +1,8 @@
-"""Systems that are mostly numeric: solve the numeric part with numbers, and only the rest with
-formulas."""
+"""Systems that are mostly numeric: solve the numeric part with numbers, and the rest with formulas.
+
+With x = (u, v), where only the rows of v hold parameters, u = (I - A)⁻¹ (b + B v) is a numeric
+solve. That leaves a small system for v, whose matrix is the Schur complement of I - A.
+"""
 
 from __future__ import annotations
 
@@ -19,7 +22,7 @@ from exactmdp.algebra.scalars import (
 )
 from exactmdp.arrays import vectors
 from exactmdp.arrays.sparse import Sparse
-from exactmdp.arrays.vectors import Vector
+from exactmdp.arrays.types import Vector
 
 BlockSolver = Callable[[Sparse, Vector], tuple[Vector, Scalar]]
 

@@ -14,7 +14,7 @@ from exactmdp.algebra.rationals import ONE
 from exactmdp.algebra.scalars import Scalar
 from exactmdp.arrays import denominators, indexing, vectors
 from exactmdp.arrays.sparse import Sparse
-from exactmdp.arrays.vectors import Mask, Vector
+from exactmdp.arrays.types import Mask, Vector
 from exactmdp.progress import checkpoint
 
 _TERMS_AT_ONCE = 64

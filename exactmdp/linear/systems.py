@@ -20,7 +20,7 @@ from exactmdp.algebra.rationals import ONE
 from exactmdp.algebra.scalars import Scalar
 from exactmdp.arrays import denominators, graphs, vectors
 from exactmdp.arrays.sparse import Sparse
-from exactmdp.arrays.vectors import Mask, Vector
+from exactmdp.arrays.types import Mask, Vector
 from exactmdp.linear.certain_steps import shortened
 from exactmdp.linear.dense import solve_rational
 from exactmdp.linear.elimination import contracted, solve_by_elimination

@@ -1,4 +1,7 @@
-"""The classical matrices of a chain, for any class structure."""
+"""The classical matrices of a chain, for any class structure.
+
+See Kemeny and Snell, Finite Markov Chains, and Puterman, Markov Decision Processes, appendix A.
+"""
 
 from __future__ import annotations
 
@@ -12,7 +15,7 @@ from exactmdp.algebra.scalars import RationalFunction
 from exactmdp.algebra.text.parsing import MAX_BITS, MAX_DEGREE
 from exactmdp.arrays import graphs, vectors
 from exactmdp.arrays.sparse import Sparse
-from exactmdp.arrays.vectors import Mask, Vector
+from exactmdp.arrays.types import Mask, Vector
 from exactmdp.errors import TooLargeError
 from exactmdp.linear import systems
 from exactmdp.markov.long_run import LongRun

@@ -1,4 +1,8 @@
-"""Communicating classes and periods of a chain."""
+"""Communicating classes and periods of a chain.
+
+The classes are the strongly connected components. A class's period is the greatest common divisor,
+over its edges, of depth(source) + 1 - depth(target) in a breadth-first search.
+"""
 
 from __future__ import annotations
 
@@ -7,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from exactmdp.arrays import graphs, vectors
-from exactmdp.arrays.vectors import Indices, Mask
+from exactmdp.arrays.types import Indices, Mask
 
 
 class Classes:

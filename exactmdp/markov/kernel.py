@@ -11,7 +11,7 @@ from exactmdp.algebra.rationals import ONE
 from exactmdp.algebra.scalars import Scalar
 from exactmdp.arrays import denominators, indexing, vectors
 from exactmdp.arrays.sparse import Sparse
-from exactmdp.arrays.vectors import Indices, Mask, Vector
+from exactmdp.arrays.types import Indices, Mask, Vector
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,12 +29,6 @@ class Kernel:
     @classmethod
     def of_chain(cls, transitions: Sparse, rewards: Vector) -> Kernel:
         return cls(np.arange(transitions.height + 1), transitions, rewards)
-
-    @classmethod
-    def with_branch_rewards(cls, starts: Indices, transitions: Sparse, rewards: Vector) -> Kernel:
-        return cls(
-            starts, transitions, transitions.row_sums(transitions.entries * rewards), rewards
-        )
 
     @property
     def size(self) -> int:
@@ -102,10 +96,10 @@ class Kernel:
 
     def outcomes(self) -> list[dict[int, tuple[Scalar, Scalar]]]:
         """For each choice, each next state's probability and the mean reward of going there."""
-        paid = self.transitions.with_entries(self.transitions.entries * self.rewards_by_branch())
+        earned = self.transitions.with_entries(self.transitions.entries * self.rewards_by_branch())
         return [
             {target: (p, weighted[target] / p) for target, p in row.items()}
-            for row, weighted in zip(self.transitions.dicts(), paid.dicts())
+            for row, weighted in zip(self.transitions.dicts(), earned.dicts())
         ]
 
     def look_ahead(self, values: Vector, discount: Scalar = ONE) -> Vector:

@@ -1,7 +1,8 @@
 """The long-run behaviour of a chain, with any number of classes and any periods.
 
 With P* the limiting matrix and D the deviation matrix, a reward vector r has gain g = P* r and
-bias h = D r. They are the solution of g = P g, g + h = r + P h and P* h = 0.
+bias h = D r. They are the solution of g = P g, g + h = r + P h and P* h = 0
+(Puterman, Markov Decision Processes, section 8.2).
 """
 
 from __future__ import annotations
@@ -14,7 +15,7 @@ from exactmdp.algebra.rationals import ONE, ZERO
 from exactmdp.algebra.scalars import Scalar
 from exactmdp.arrays import denominators, vectors
 from exactmdp.arrays.sparse import Sparse
-from exactmdp.arrays.vectors import Indices, Mask, Vector
+from exactmdp.arrays.types import Indices, Mask, Vector
 from exactmdp.linear import systems
 from exactmdp.markov.classes import Classes
 
@@ -89,8 +90,10 @@ class LongRun:
         means = vectors.only(self._absorbing, rewards)
         for own in self._cycling:
             weights, total = own.stationary
-            paid = vectors.nonzero(rewards[own.members])
-            means[own.members] = sum(weights[paid] * rewards[own.members][paid], ZERO) / total
+            rewarded = vectors.nonzero(rewards[own.members])
+            means[own.members] = (
+                sum(weights[rewarded] * rewards[own.members][rewarded], ZERO) / total
+            )
         return self.spread(means)
 
     def spread(self, values: Vector) -> Vector:

@@ -1,4 +1,8 @@
-"""First passage in a chain: whether a goal is reached, and what is earned on the way."""
+"""First passage in a chain: whether the targets are reached, and what is earned on the way.
+
+Once the graph has settled the states of probability 0 and 1, x = b + Q x has one solution on the
+others (Baier and Katoen, Principles of Model Checking, sections 10.1 and 10.5).
+"""
 
 from __future__ import annotations
 
@@ -6,7 +10,7 @@ import math
 
 from exactmdp.arrays import graphs, vectors
 from exactmdp.arrays.sparse import Sparse
-from exactmdp.arrays.vectors import Mask, Vector
+from exactmdp.arrays.types import Mask, Vector
 from exactmdp.linear import systems
 
 

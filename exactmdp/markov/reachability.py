@@ -1,4 +1,8 @@
-"""What can be reached or avoided, from the graph alone."""
+"""What can be reached or avoided, from the graph alone.
+
+Each set is a fixed point of one step back along the edges: attractors, Prob0, Prob1 and maximal end
+components (Baier and Katoen, Principles of Model Checking, section 10.6).
+"""
 
 from __future__ import annotations
 
@@ -7,7 +11,7 @@ from itertools import count
 import numpy as np
 
 from exactmdp.arrays import graphs, indexing, vectors
-from exactmdp.arrays.vectors import Indices, Mask
+from exactmdp.arrays.types import Indices, Mask
 from exactmdp.markov.kernel import Kernel
 from exactmdp.progress import checkpoint
 
@@ -107,7 +111,7 @@ def end_components(kernel: Kernel) -> tuple[list[Indices], Mask]:
 
 
 def _peeled(kernel: Kernel, before: Mask, allowed: Mask, targets: Mask) -> Mask:
-    """Less the choices that enter small closed sets without a goal, one such set after another.
+    """Remove, set after set, the choices that enter a small closed set without a target.
 
     A round over the whole graph frees only one rung of a ladder of end components. So each state
     that loses a choice is searched from at once, for a few steps (as in Chatterjee and Henzinger's

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from exactmdp.arrays import vectors
-from exactmdp.arrays.vectors import Indices, Mask
+from exactmdp.arrays.types import Indices, Mask
 from exactmdp.markov.classes import Classes
 from exactmdp.markov.kernel import Kernel
 from exactmdp.markov.reachability import safe_region
@@ -56,20 +56,20 @@ def multichain_policy(kernel: Kernel, inside: Mask, budget: int) -> Indices | No
             continue
         pending: list[tuple[set[int], dict[int, int], Mask]] = [({root}, {}, inside)]
         while pending:
-            members, chosen, rival = pending.pop()
+            members, chosen, disjoint = pending.pop()
             budget -= 1
             if budget < 0:
                 raise UndecidedError
             checkpoint("searching for two recurrent classes, tests left:", budget)
-            rival = safe_region(kernel, vectors.marked(kernel.size, list(members)), rival)[1]
-            if not rival.any():
+            disjoint = safe_region(kernel, vectors.marked(kernel.size, list(members)), disjoint)[1]
+            if not disjoint.any():
                 continue
             if len(chosen) == len(members):
-                policy = kernel.first_choices(rival)
+                policy = kernel.first_choices(disjoint)
                 policy[list(chosen)] = list(chosen.values())
                 return policy
             state, options = _most_constrained(kernel, inside, successors, members, chosen)
-            pending += [(members | successors[c], chosen | {state: c}, rival) for c in options]
+            pending += [(members | successors[c], chosen | {state: c}, disjoint) for c in options]
         # No pair of disjoint closed sets holds the root, so later searches leave it out.
         inside = safe_region(kernel, vectors.marked(kernel.size, root), inside)[1]
     return None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -16,15 +16,17 @@ from exactmdp.algebra.scalars import Scalar, names_in
 from exactmdp.algebra.text.inputs import Symbols
 from exactmdp.arrays import indexing, vectors
 from exactmdp.arrays.sparse import Sparse
-from exactmdp.arrays.vectors import Indices, Mask, Vector
-from exactmdp.errors import ExactMDPError, unknown_name
+from exactmdp.arrays.types import Indices, Mask, Vector
+from exactmdp.errors import ExactMDPError, listed, unknown_name
 from exactmdp.markov.kernel import Kernel
 from exactmdp.model import parameters
 from exactmdp.model.distributions import checked_substitution, substituted_rows, substituted_vector
 from exactmdp.model.parameters import Values
+from exactmdp.model.rewards import Reward, combination
 from exactmdp.model.selections import as_mask, listed_states
 
 CHAIN_ACTION = "go"
+_OTHER_REWARDS = "The first reward is in use. The model also has"
 
 
 def _as_text(name: Any) -> str:
@@ -44,7 +46,10 @@ def find(name: Any, known: Mapping[Any, int], kind: str) -> int:
 
 @dataclass(frozen=True, eq=False)
 class Definition:
+    """A checked model. States and choices are indices; this holds the user's names for them."""
+
     kernel: Kernel
+    """With the reward that is in use."""
     states: Sequence[Any]
     actions: Vector
     """The name of each choice. A terminal state has one choice, which users do not see."""
@@ -65,8 +70,12 @@ class Definition:
     """The actions as the user listed them, if not in the order in which states have them."""
     about: Mapping[str, Any] = field(default_factory=dict)
     """The name and description that a file gave."""
-    unused_rewards: tuple[str, ...] = ()
-    """The file's other reward structures, if none was chosen by name."""
+    rewards: Mapping[str, Reward] = field(default_factory=dict)
+    """The named rewards; none if the model has only one, without a name."""
+    reward_name: str = ""
+    """The name of the reward in use, or the combination as it was written."""
+    variables: object = None
+    """For a model built from a program: what lets properties speak of its variables."""
 
     @cached_property
     def _indices(self) -> dict[Any, int]:
@@ -99,6 +108,9 @@ class Definition:
         if self.terminal[state]:
             return {}
         return {self.actions[choice]: choice for choice in self.kernel.choices_of(state)}
+
+    def actions_among(self, state: int, choices: Mask) -> tuple[Any, ...]:
+        return tuple(a for a, choice in self.choices_by_action(state).items() if choices[choice])
 
     @cached_property
     def all_actions(self) -> tuple[Any, ...]:
@@ -142,6 +154,7 @@ class Definition:
     def nameable(self) -> list[str]:
         """Every parameter that a value can be given to."""
         mentioned = [self.discount, *(assumption.value for assumption in self.assumptions)]
+        mentioned += [amount for reward in self.rewards.values() for amount in reward.scalars]
         return sorted({*self.names, *names_in(mentioned)})
 
     @cached_property
@@ -154,28 +167,87 @@ class Definition:
         return parameters.checked_domain(constraints)
 
     def validated(self) -> Definition:
+        """Refused if its domain is empty."""
         _ = self.domain
         return self
+
+    def noting(self, *notes: str) -> Definition:
+        return replace(self, notes=(*self.notes, *notes)) if notes else self
+
+    def assuming(self, conditions: Any) -> Definition:
+        symbols = dict(self.symbols)
+        written = parameters.read_assumptions(conditions, symbols)
+        extra = parameters.substituted_assumptions(written, self.fixed)
+        return replace(self, assumptions=self.assumptions + extra, symbols=symbols).validated()
+
+    @property
+    def reward(self) -> Reward:
+        """The one in use."""
+        return Reward(self.kernel.rewards, self.kernel.branch_rewards, is_cost=self.is_cost)
+
+    @property
+    def all_rewards(self) -> Mapping[str, Reward]:
+        """The named rewards, or the only one under the name `reward` or `cost`."""
+        return self.rewards or {"cost" if self.is_cost else "reward": self.reward}
+
+    def paying(self, reward: Reward) -> Definition:
+        kernel = replace(self.kernel, rewards=reward.by_choice, branch_rewards=reward.by_branch)
+        return replace(self, kernel=kernel, is_cost=reward.is_cost)
+
+    def with_rewards(self, rewards: Mapping[str, Reward]) -> Definition:
+        """With these named rewards, of which the first is in use."""
+        for name, reward in rewards.items():
+            return replace(self.paying(reward), rewards=rewards, reward_name=name)
+        return self
+
+    def with_reward(self, expression: Any) -> Definition:
+        """With a named reward, or a linear combination of them, in use."""
+        symbols, rewards = dict(self.symbols), self.all_rewards
+        chosen = combination(expression, rewards, self.kernel.transitions, self.fixed, symbols)
+        return replace(
+            self.paying(chosen),
+            rewards=rewards,
+            reward_name=str(expression).strip(),
+            symbols=symbols,
+            notes=self.notes_apart_from_rewards,
+        ).validated()
+
+    @property
+    def default_note(self) -> str:
+        """What to tell a user who has not chosen among several rewards."""
+        others = listed(name for name in self.rewards if name != self.reward_name)
+        return f"{_OTHER_REWARDS} {others}; choose with --rewards, or with_reward in Python."
+
+    @property
+    def notes_apart_from_rewards(self) -> tuple[str, ...]:
+        return tuple(note for note in self.notes if not note.startswith(_OTHER_REWARDS))
+
+    def _with_kernel(self, kernel: Kernel, change: Callable[[Reward], Reward]) -> Definition:
+        """With other transitions, and each reward changed to go with them."""
+        rewards = {name: change(reward) for name, reward in self.rewards.items()}
+        used = rewards.get(self.reward_name) or change(self.reward)
+        return replace(self, kernel=kernel, rewards=rewards).paying(used)
 
     def substituted(self, values: Values, symbols: Symbols) -> Definition:
         """The model at these values. Branches whose probability becomes 0 disappear."""
         assumptions = parameters.substituted_assumptions(self.assumptions, values)
-        kernel, start, discount = self.kernel, self.start, self.discount
-        if set(values).intersection(self.names):
-            transitions, kept = substituted_rows(kernel.transitions, values, self.place)
-            if kernel.branch_rewards is None:
-                rewards = substituted_vector(kernel.rewards, values)
-                kernel = Kernel(kernel.choice_starts, transitions, rewards)
-            else:
-                rewards = substituted_vector(kernel.branch_rewards[kept], values)
-                kernel = Kernel.with_branch_rewards(kernel.choice_starts, transitions, rewards)
+        model, start, discount = self, self.start, self.discount
+        if set(values).intersection(self.nameable if self.rewards else self.names):
+            transitions, kept = substituted_rows(self.kernel.transitions, values, self.place)
+
+            def evaluated(reward: Reward) -> Reward:
+                if reward.by_branch is None:
+                    return reward.mapped(lambda amounts: substituted_vector(amounts, values))
+                by_branch = substituted_vector(reward.by_branch[kept], values)
+                return Reward.of_branches(transitions, by_branch, reward.is_cost)
+
+            model = self._with_kernel(replace(self.kernel, transitions=transitions), evaluated)
             if start is not None:
                 start = substituted_rows(start, values, lambda _: "start")[0]
         reused = names_in(values.values())  # as in p -> 1 - p, after which p is still free
         earlier = {name: checked_substitution(old, values) for name, old in self.fixed.items()}
         return replace(
-            self,
-            kernel=kernel,
+            model,
             start=start,
             discount=None if discount is None else checked_substitution(discount, values),
             assumptions=assumptions,
@@ -186,10 +258,12 @@ class Definition:
     def starting_at(self, state: Any) -> Definition:
         return replace(self, start=Sparse.from_dicts([{self.index(state): ONE}], self.kernel.size))
 
+    def with_one_reward(self) -> Definition:
+        """Without the rewards that are not in use, which a solver need not carry along."""
+        return replace(self, rewards={}) if self.rewards else self
+
     def without_rewards(self) -> Definition:
-        kernel = self.kernel
-        bare = Kernel(kernel.choice_starts, kernel.transitions, vectors.filled(kernel.choice_count))
-        return replace(self, kernel=bare, start=None)
+        return self.with_one_reward().paying(Reward(vectors.filled(self.kernel.choice_count)))
 
     def under(self, weights: Sparse) -> Definition:
         """The chain of a policy."""
@@ -200,10 +274,22 @@ class Definition:
         )
         if self.names:  # actions that the policy does not take still bound the parameters
             assumptions += self.domain.constraints
-        kernel = self.kernel.mixing(weights)
-        if self.kernel.branch_rewards is not None:
-            branches = indexing.gather(self.kernel.transitions.starts, weights.columns)[0]
-            kernel = replace(kernel, branch_rewards=self.kernel.branch_rewards[branches])
-        return replace(
-            self, kernel=kernel, actions=actions, action_order=(), assumptions=assumptions
-        ).validated()
+        branches = indexing.gather(self.kernel.transitions.starts, weights.columns)[0]
+
+        def mixed(reward: Reward) -> Reward:
+            by_branch = None if reward.by_branch is None else reward.by_branch[branches]
+            return replace(reward, by_choice=weights.dot(reward.by_choice), by_branch=by_branch)
+
+        chain = self._with_kernel(self.kernel.mixing(weights), mixed)
+        return replace(chain, actions=actions, action_order=(), assumptions=assumptions).validated()
+
+    def contents(self) -> tuple[Any, ...]:
+        """Plain data that is equal for equal models."""
+        several = self.rewards.items() if len(self.rewards) > 1 else ()
+        return (
+            (tuple(self.states), self.kernel.choice_starts.tolist(), self.actions.tolist()),
+            (self.kernel.outcomes(), self.is_cost, self.discount, set(self.domain.constraints)),
+            None if self.start is None else self.start.dicts(),
+            {name: mask.tolist() for name, mask in self.labels.items()},
+            {name: (reward.is_cost, reward.by_choice.tolist()) for name, reward in several},
+        )

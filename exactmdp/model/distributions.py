@@ -18,7 +18,7 @@ from exactmdp.algebra.text.parsing import check_substitution
 from exactmdp.algebra.text.printing import decimal_text, short_text
 from exactmdp.arrays import vectors
 from exactmdp.arrays.sparse import Sparse
-from exactmdp.arrays.vectors import Mask, Vector
+from exactmdp.arrays.types import Mask, Vector
 from exactmdp.errors import ExactMDPError, listed
 from exactmdp.model.rounding import Rounding, mended
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import compress
 from typing import Any
@@ -22,13 +22,25 @@ from exactmdp.markov.kernel import Kernel
 from exactmdp.model import parameters
 from exactmdp.model.definition import Definition
 from exactmdp.model.distributions import Reader
+from exactmdp.model.rewards import Reward, is_cost_by_name
 from exactmdp.model.rounding import Rounding
 from exactmdp.progress import checkpoint
 
 
 @dataclass(slots=True)
+class Earnings:
+    """What one of several named rewards pays for a choice, and for each of its branches."""
+
+    reward: Any = 0
+    rewards: list[Any] = field(default_factory=list)
+
+
+@dataclass(slots=True)
 class Choice:
-    """One action of one state, with its numbers still as the user wrote them."""
+    """One action of one state, with its numbers still as the user wrote them.
+
+    `reward` is for the action, and the lists have an item for each branch.
+    """
 
     line: int = 0
     reward: Any = 0
@@ -36,12 +48,17 @@ class Choice:
     probabilities: list[Any] = field(default_factory=list)
     rewards: list[Any] = field(default_factory=list)
     lines: list[int] = field(default_factory=list)
+    others: dict[str, Earnings] | None = None
+    """The named rewards other than the default one."""
 
     def add(self, target: Any, probability: Any, reward: Any = ZERO, line: int = 0) -> None:
         self.targets.append(target)
         self.probabilities.append(probability)
         self.rewards.append(reward)
         self.lines.append(line)
+
+    def all_earnings(self) -> list[Choice | Earnings]:
+        return [self, *(self.others or {}).values()]
 
     def keep(self, marked: list[bool]) -> None:
         """Only the marked branches."""
@@ -51,6 +68,8 @@ class Choice:
 
 @dataclass
 class Draft:
+    """A model that has not been checked. Every reader and every constructor fills one."""
+
     table: dict[Any, dict[Any, Choice]] = field(default_factory=dict)
     terminal: list[Any] = field(default_factory=list)
     assume: list[Any] = field(default_factory=list)
@@ -66,6 +85,31 @@ class Draft:
     """False for a chain, whose one action the user never wrote."""
     action_order: tuple[Any, ...] = ()
     about: dict[str, Any] = field(default_factory=dict)
+    rewards: dict[str, bool] = field(default_factory=dict)
+    """Whether each named reward is a cost. A model with one unnamed reward has none."""
+    default_reward: str = ""
+
+    def name_rewards(
+        self, names: Sequence[str], costs: Sequence[bool] = (), default: int = 0
+    ) -> None:
+        """`costs` says which are minimised; otherwise their names do."""
+        if (
+            not names
+            or len(set(names)) < len(names)
+            or not all(type(n) is str and n for n in names)
+        ):
+            raise ExactMDPError(f"rewards need different names that are text, not {quoted(names)}")
+        self.rewards = dict(zip(names, costs or map(is_cost_by_name, names)))
+        self.default_reward, self.is_cost = names[default], self.rewards[names[default]]
+
+    def earnings(self, choice: Choice, name: str | None) -> Choice | Earnings:
+        """Where a reward's amounts for the choice are kept, with an item for each branch so far."""
+        if name is None or name == self.default_reward:
+            return choice
+        choice.others = choice.others or {}
+        own = choice.others.setdefault(name, Earnings())
+        own.rewards += [0] * (len(choice.targets) - len(own.rewards))
+        return own
 
     def choices(self) -> Iterator[Choice]:
         return (choice for actions in self.table.values() for choice in actions.values())
@@ -93,7 +137,8 @@ class Draft:
         texts = {self.discount, *spread.values(), *others}
         for choice in self.choices():
             texts.update(x for x in choice.probabilities if type(x) is str)
-            texts.update(x for x in (choice.reward, *choice.rewards) if type(x) is str)
+            for own in choice.all_earnings():
+                texts.update(x for x in (own.reward, *own.rewards) if type(x) is str)
         if floats := printed_floats(texts):
 
             def meant(written: Any) -> Any:
@@ -101,14 +146,15 @@ class Draft:
 
             for choice in self.choices():
                 choice.probabilities = [*map(meant, choice.probabilities)]
-                choice.reward, *choice.rewards = map(meant, [choice.reward, *choice.rewards])
+                for own in choice.all_earnings():
+                    own.reward, *own.rewards = map(meant, [own.reward, *own.rewards])
             spread.update({state: meant(weight) for state, weight in spread.items()})
             self.discount = meant(self.discount)
         return floats
 
     def add(
         self, state: Any, action: Any, target: Any, probability: Any, reward: Any, line: int = 0
-    ) -> None:
+    ) -> Choice:
         try:
             actions = self.table.setdefault(state, {})
             choice = actions.get(action) or actions.setdefault(action, Choice(line))
@@ -117,6 +163,7 @@ class Draft:
                 f"states and actions must be hashable; write tuples in {quoted((state, action))}"
             ) from None
         choice.add(target, probability, reward, line)
+        return choice
 
     def _section(self, name: str) -> str:
         return _place(self.lines.get(name, 0), name)
@@ -131,7 +178,7 @@ class Draft:
         indices = {state: index for index, state in enumerate(states)}
         with located(self._section("assume")):
             assumptions = self._assumptions(reader)
-        branches = _Branches(reader, indices, self.names_actions)
+        branches = _Branches(self, reader, indices)
         for state in states:
             checkpoint("checking state", indices[state], len(states))
             actions = self.table.get(state)
@@ -153,8 +200,11 @@ class Draft:
                 name: vectors.marked(len(states), [_index(state, indices) for state in members])
                 for name, members in self.labels.items()
             }
+        kernel, rewards = branches.gathered()
         return Definition(
-            kernel=branches.kernel(),
+            kernel=kernel,
+            rewards=rewards,
+            reward_name=self.default_reward,
             states=states,
             actions=vectors.vector(branches.actions),
             terminal=vectors.marked(len(states), [indices[state] for state in ended]),
@@ -239,54 +289,64 @@ def _index(state: Any, indices: dict[Any, int]) -> int:
 
 
 class _Branches:
-    """Checks choices one at a time and gathers them into a kernel."""
+    """Checks choices one at a time, and gathers them into a kernel and its rewards."""
 
-    def __init__(self, reader: Reader, indices: dict[Any, int], names_actions: bool) -> None:
-        self.reader, self.indices, self.names_actions = reader, indices, names_actions
+    def __init__(self, draft: Draft, reader: Reader, indices: dict[Any, int]) -> None:
+        self.draft, self.reader, self.indices = draft, reader, indices
         self.actions: list[Any] = []
         self.choice_counts: list[int] = []
         self.branch_counts: list[int] = []
         self.targets: list[int] = []
         self.probabilities: list[Scalar] = []
-        self.rewards: list[Scalar] = []
-        self.rewards_vary = False
+        self.amounts: dict[str, list[Scalar]] = {n: [] for n in draft.rewards or [""]}
+        """By reward, for each branch."""
+        self.varying: set[str] = set()
+        """The rewards that somewhere depend on the branch taken."""
 
     def add_state(self, state: Any, actions: dict[Any, Choice], ended: bool) -> None:
         for action, choice in actions.items():
-            branches = self._read(state, action, choice)
+            targets, probabilities, *amounts = self._read(state, action, choice)
             if not ended:
-                self._add(action, branches)
-            elif any(target != self.indices[state] or reward for target, _, reward in branches):
+                self._add(action, targets, probabilities, amounts)
+            elif set(targets) != {self.indices[state]} or any(map(any, amounts)):
                 raise ExactMDPError(
                     f"{_place(choice.line, f'state {state!r}')} is terminal, but its action "
                     f"{action!r} moves or pays; remove the action, or do not declare it terminal"
                 )
         if ended:
-            self._add(None, [(self.indices[state], ONE, self.reader.scalar(0))])
+            self._add(None, [self.indices[state]], [ONE], [[ZERO]] * len(self.amounts))
         self.choice_counts.append(1 if ended else len(actions))
 
-    def _read(self, state: Any, action: Any, choice: Choice) -> list[tuple[int, Scalar, Scalar]]:
+    def _read(self, state: Any, action: Any, choice: Choice) -> list[list[Any]]:
+        """The next states, the probabilities and each reward, for the branches that can occur."""
+
         def place(line: int = choice.line) -> str:
-            return _place(line, f"state {state!r}" + f", action {action!r}" * self.names_actions)
+            return _place(
+                line, f"state {state!r}" + f", action {action!r}" * self.draft.names_actions
+            )
 
         scalar, line = self.reader.scalar, choice.line
-        targets, rewards = [], []
+        targets, amounts = [], []
         try:
-            shared = scalar(choice.reward)
-            for target, probability, reward, own_line in zip(
-                choice.targets, choice.probabilities, choice.rewards, choice.lines
+            for target, probability, line in zip(
+                choice.targets, choice.probabilities, choice.lines
             ):
-                line = own_line or choice.line
                 targets.append(self._target(target))
-                if own_line:  # so that a bad number is reported with its own line
+                if line:  # so that a bad number is reported with its own line
                     scalar(probability)
-                extra = scalar(reward)
-                rewards.append(shared + extra if shared and extra else shared or extra)
+            for name in self.amounts:
+                own, line = self.draft.earnings(choice, name), choice.line
+                shared, column = scalar(own.reward), []
+                for reward, line in zip(own.rewards, choice.lines):  # noqa: B007
+                    extra = scalar(reward)
+                    column.append(shared + extra if shared and extra else shared or extra)
+                amounts.append(column)
             line = choice.line
-            values = self.reader.distribution(choice.probabilities, choice.targets, place)
+            probabilities = self.reader.distribution(choice.probabilities, choice.targets, place)
         except ExactMDPError as error:
-            raise type(error)(f"{place(line)}: {error}") from None
-        return [branch for branch in zip(targets, values, rewards) if branch[1]]
+            raise type(error)(f"{place(line or choice.line)}: {error}") from None
+        columns: list[list[Any]] = [targets, probabilities, *amounts]
+        return columns if all(probabilities) else [[*compress(x, probabilities)] for x in columns]
 
     def _target(self, state: Any) -> int:
         try:
@@ -296,24 +356,33 @@ class _Branches:
                 f"{error} (a state with no actions of its own must be declared terminal)"
             ) from None
 
-    def _add(self, action: Any, branches: Iterable[tuple[int, Scalar, Scalar]]) -> None:
-        targets, probabilities, rewards = zip(*branches)
+    def _add(
+        self, action: Any, targets: list[int], probabilities: list[Scalar], amounts: list[list[Any]]
+    ) -> None:
         self.actions.append(action)
         self.branch_counts.append(len(targets))
         self.targets += targets
         self.probabilities += probabilities
-        self.rewards += rewards
-        self.rewards_vary = self.rewards_vary or rewards.count(rewards[0]) < len(rewards)
+        for name, column in zip(self.amounts, amounts):
+            self.amounts[name] += column
+            if column.count(column[0]) < len(column):
+                self.varying.add(name)
 
-    def kernel(self) -> Kernel:
-        starts = indexing.starts_of(self.choice_counts)
+    def gathered(self) -> tuple[Kernel, dict[str, Reward]]:
         transitions = Sparse(
             indexing.starts_of(self.branch_counts),
             np.array(self.targets, dtype=np.intp),
             vectors.vector(self.probabilities),
             len(self.indices),
         )
-        rewards = vectors.vector(self.rewards)
-        if self.rewards_vary:
-            return Kernel.with_branch_rewards(starts, transitions, rewards)
-        return Kernel(starts, transitions, rewards[transitions.starts[:-1]])
+        rewards = {}
+        for name, amounts in self.amounts.items():
+            by_branch, is_cost = vectors.vector(amounts), self.draft.rewards.get(name, False)
+            if name in self.varying:
+                rewards[name] = Reward.of_branches(transitions, by_branch, is_cost)
+            else:
+                rewards[name] = Reward(by_branch[transitions.starts[:-1]], is_cost=is_cost)
+        used, starts = rewards[self.draft.default_reward], indexing.starts_of(self.choice_counts)
+        return Kernel(
+            starts, transitions, used.by_choice, used.by_branch
+        ), rewards if self.draft.rewards else {}

@@ -22,7 +22,8 @@ def end_episodes(
         state
         for state, actions in draft.table.items()
         for choice in actions.values()
-        for target, p, reward in zip(choice.targets, choice.probabilities, choice.rewards)
+        for own in choice.all_earnings()
+        for target, p, reward in zip(choice.targets, choice.probabilities, own.rewards)
         if size(p) and (target != state or size(reward))
     }
     taken = {*draft.table, *(target for choice in draft.choices() for target in choice.targets)}

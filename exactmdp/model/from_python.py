@@ -1,17 +1,18 @@
-"""Drafts from Python's dicts, rows and matrices."""
+"""Transitions given in Python, as dicts, rows or matrices, made into a draft."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
-from exactmdp.errors import ExactMDPError, listed, located, quoted, unknown_name
-from exactmdp.model.definition import CHAIN_ACTION
+from exactmdp.errors import ExactMDPError, listed, quoted, unknown_name
+from exactmdp.model.definition import CHAIN_ACTION, Definition
 from exactmdp.model.draft import Choice, Draft
-from exactmdp.model.policy_arrays import is_array
+from exactmdp.model.parameters import one_or_many
+from exactmdp.model.selections import as_mask, listed_states
 from exactmdp.model.tables.frames import (
     aligned,
     from_frame,
@@ -26,17 +27,17 @@ Cells = list[list[tuple[int, Any]]]
 """The entries of each row of a matrix that are not plainly zero, with their columns."""
 
 
-def _mapping(value: Any, what: str) -> Mapping[Any, Any]:
+def as_mapping(value: Any, what: str) -> Mapping[Any, Any]:
     if not isinstance(value, Mapping):
         raise ExactMDPError(f"{what} must be a mapping, not {quoted(value)}")
     return value
 
 
-def from_dicts(transitions: Any, rewards: Any) -> Draft:
+def from_dicts(transitions: Any) -> Draft:
     draft = Draft()
-    for state, actions in _mapping(transitions, "transitions, from state to actions,").items():
+    for state, actions in as_mapping(transitions, "transitions, from state to actions,").items():
         draft.table[state] = own = {}
-        for action, outcomes in _mapping(actions or {}, f"state {state!r}: its actions").items():
+        for action, outcomes in as_mapping(actions or {}, f"state {state!r}: its actions").items():
             own[action] = choice = Choice()
             if isinstance(outcomes, list):
                 raise ExactMDPError(
@@ -45,137 +46,65 @@ def from_dicts(transitions: Any, rewards: Any) -> Draft:
                 )
             for target, p in outcomes.items() if isinstance(outcomes, Mapping) else [(outcomes, 1)]:
                 choice.add(target, p)
-    if rewards is not None:
-        with located("rewards"):
-            set_rewards(draft, rewards)
     return draft
 
 
-def set_rewards(draft: Draft, rewards: Any) -> None:
-    """Rewards nested by state, action and next state, as deep as each one needs."""
-    paid: set[tuple[Any, Any]] = set()
-    idle = []
-    for key, given in _mapping(rewards, "they").items():
-        if key not in draft.table and isinstance(key, tuple) and key and key[0] in draft.table:
-            for part in reversed(key[1:]):
-                given = {part: given}
-            key = key[0]
-        actions = draft.table.get(key)
-        if not actions:
-            if given in (0, "0", {}, None):
-                continue
-            if actions is None:
-                raise ExactMDPError(
-                    f"{unknown_name('state', key, draft.table)} (terminal states earn nothing)"
-                )
-            raise ExactMDPError(
-                f"state {key!r} has no actions and so earns nothing; put its reward on the "
-                "transitions into it"
-            )
-        by_action = given if isinstance(given, Mapping) else dict.fromkeys(actions, given)
-        for action, reward in by_action.items():
-            if action not in actions:
-                raise ExactMDPError(f"state {key!r}: {unknown_name('action', action, actions)}")
-            choice = actions[action]
-            if not isinstance(reward, Mapping):
-                if (key, action) in paid and choice.reward != reward:
-                    raise ExactMDPError(f"state {key!r}, action {action!r} has two; keep one")
-                choice.reward = reward
-                paid.add((key, action))
-                continue
-            for target in reward:
-                if target not in choice.targets and target not in draft.table:
-                    message = unknown_name("next state", target, choice.targets)
-                    raise ExactMDPError(f"state {key!r}, action {action!r}: {message}")
-                if target not in choice.targets and reward[target]:
-                    idle.append(f"{key!r} to {target!r} by {action!r}")
-            choice.rewards = [reward.get(t, old) for t, old in zip(choice.targets, choice.rewards)]
-    if idle:
-        draft.notes.append(
-            f"There is no transition from {listed(idle)}, so its reward is not used."
-        )
-
-
-def from_rows(rows: Any, terminal: Sequence[Any], counts: bool) -> Draft:
-    if is_frame(rows):
-        return from_frame(rows, terminal, counts)
+def from_rows(rows: Any, terminal: Sequence[Any], counts: bool, costs: Any, names: Any) -> Draft:
+    if not isinstance(costs, bool | np.bool_) or (costs and names is not None):
+        raise ExactMDPError("give costs=True if a row ends in one cost, or else reward_names")
     if not isinstance(rows, Iterable) or isinstance(rows, str):
         raise ExactMDPError(f"rows must be a collection of rows, not {quoted(rows)}")
-    draft, rows = Draft(), list(rows)
-    if rows and all(isinstance(row, Mapping) for row in rows):
-        return from_records(rows, terminal, counts)
+    given: Any = rows if is_frame(rows) else list(rows)
+    if is_frame(given) or (given and all(isinstance(row, Mapping) for row in given)):
+        draft = (from_frame if is_frame(given) else from_records)(given, terminal, counts)
+        if names is not None and one_or_many(names) != list(draft.rewards):
+            raise ExactMDPError("the headings name the rewards, so leave out reward_names")
+    else:
+        draft = _from_tuples(given, None if names is None else one_or_many(names))
+        if counts:
+            divide_counts(draft)
+    draft.is_cost = draft.is_cost or bool(costs)
+    return draft
+
+
+def _from_tuples(rows: list[Any], names: list[str] | None) -> Draft:
+    draft = Draft()
+    if names is not None:
+        draft.name_rewards(names)
     for number, row in enumerate(rows, 1):
         cells = tuple(row) if isinstance(row, Iterable) and not isinstance(row, str) else ()
-        if len(cells) not in (4, 5):
+        if len(cells) not in ([4 + len(names)] if names else [4, 5]):
             raise ExactMDPError(
                 f"row {number} is {quoted(row)}; write state, action, next state, probability "
-                "and reward"
+                f"and {listed(names or ['reward'])}"
             )
-        state, action, target, probability, reward = (*cells, 0)[:5]
-        draft.add(state, action, target, probability, reward)
-    if counts:
-        divide_counts(draft)
+        choice = draft.add(*(*cells, 0)[:5])
+        for name, amount in zip(names[1:], cells[5:]) if names else ():
+            draft.earnings(choice, name).rewards[-1] = amount
     return draft
 
 
-def from_chain(matrix: Any, paid: Any, states: Any, terminal: Sequence[Any], counts: bool) -> Draft:
+def from_chain(matrix: Any, states: Any, terminal: Sequence[Any], counts: bool) -> Draft:
     """From a matrix, a DataFrame, or a mapping from each state to its next states."""
-    if is_frame(matrix) and states is not None and _has_no_labels(matrix):
+    if is_frame(matrix) and states is not None and all(map(is_unlabelled, matrix.axes)):
         matrix = matrix.to_numpy()
-    if is_frame(matrix) or isinstance(matrix, Mapping):
-        if states is not None:
-            raise ExactMDPError("the matrix names its own states, so leave out states=")
-        draft = _labelled_chain(matrix, terminal, counts)
-        if paid is not None:
-            with located("rewards"):
-                _set_chain_rewards(draft, paid)
+    if states is not None and (is_frame(matrix) or isinstance(matrix, Mapping)):
+        raise ExactMDPError("the matrix names its own states, so leave out states=")
+    if is_frame(matrix):
+        draft = from_frame(matrix, terminal, counts)
+        if any(len(actions) > 1 for actions in draft.table.values()):
+            raise ExactMDPError("the table has a choice of actions; give it to MDP.from_rows")
+        draft.table = {s: dict(zip([CHAIN_ACTION], a.values())) for s, a in draft.table.items()}
+    elif isinstance(matrix, Mapping):
+        draft = from_dicts(
+            {s: {CHAIN_ACTION: row} if row != {} else {} for s, row in matrix.items()}
+        )
     else:
-        if isinstance(paid, Mapping):
-            paid = _of_one_action(paid)
-        draft = from_matrices([matrix], paid, states, [CHAIN_ACTION])
+        draft = from_matrices([matrix], states, [CHAIN_ACTION])
+    draft.names_actions = False
     if counts and not is_frame(matrix):
         divide_counts(draft)
-    draft.names_actions = False
     return draft
-
-
-def _has_no_labels(frame: Any) -> bool:
-    return is_unlabelled(frame.index) and is_unlabelled(frame.columns)
-
-
-def _of_one_action(paid: Mapping[Any, Any]) -> dict[Any, Any]:
-    return {state: {CHAIN_ACTION: reward} if reward else 0 for state, reward in paid.items()}
-
-
-def _labelled_chain(matrix: Any, terminal: Sequence[Any], counts: bool) -> Draft:
-    if not is_frame(matrix):
-        return from_dicts(
-            {s: {CHAIN_ACTION: row} if row != {} else {} for s, row in matrix.items()}, None
-        )
-    draft = from_frame(matrix, terminal, counts)
-    if any(len(actions) > 1 for actions in draft.table.values()):
-        raise ExactMDPError("the table has a choice of actions; give it to MDP.from_rows")
-    draft.table = {s: dict(zip([CHAIN_ACTION], own.values())) for s, own in draft.table.items()}
-    return draft
-
-
-def _set_chain_rewards(draft: Draft, paid: Any) -> None:
-    states = list(draft.table)
-    if any(c.reward or any(c.rewards) for c in draft.choices()):
-        raise ExactMDPError("the table has rewards of its own; give them in one place")
-    if is_frame(paid) or (is_array(paid) and np.ndim(paid) == 2):
-        table = _reward_table({CHAIN_ACTION: paid}, states, [CHAIN_ACTION])[0]
-        paid = {state: dict(zip(states, row)) for state, row in zip(states, table)}
-        paid = {
-            s: {t: row[t] for c in draft.table[s].values() for t in c.targets}
-            for s, row in paid.items()
-        }
-    elif is_series(paid) and not is_unlabelled(paid.index):
-        paid = dict(paid.items())
-    elif not isinstance(paid, Mapping):
-        each = _reward_table(paid, states, [CHAIN_ACTION])[0, :, 0]
-        paid = dict(zip(states, each))
-    set_rewards(draft, _of_one_action(paid))
 
 
 def as_array(table: Any) -> Any:
@@ -213,108 +142,51 @@ def cells_of(matrix: Any, width: int | None = None) -> Cells:
     return result
 
 
-def names_for(count: int, names: Any, kind: str) -> Sequence[Any]:
+def _names(count: int, names: Any, kind: str) -> Sequence[Any]:
     result = list(range(count) if names is None else names)
     if len(result) != count or len(set(result)) != count:
         raise ExactMDPError(f"give {count} different {kind}, not {quoted(result)}")
     return result
 
 
-def from_matrices(
-    transitions: Any, rewards: Any, states: Any, actions: Any, is_cost: bool = False
-) -> Draft:
-    """One matrix for each action.
-
-    A state lacks the action if its row is zero, or if its reward is -inf (its cost, inf).
-    """
+def from_matrices(transitions: Any, states: Any, actions: Any) -> Draft:
+    """One matrix for each action. A state whose row is zero lacks the action."""
     if isinstance(transitions, Mapping):
-        actions = list(transitions) if actions is None else actions
-        _check_actions(actions, transitions)
-        _check_actions(transitions, actions)
+        actions = list(transitions if actions is None else actions)
+        require_actions(actions, transitions)
+        require_actions(transitions, actions)
         transitions = [transitions[action] for action in actions]
-    if (
-        is_frame(transitions)
-        or not isinstance(transitions, Iterable)
-        or not (given := list(transitions))
-    ):
+    given = [] if is_frame(transitions) else one_or_many(transitions)
+    if not given:
         raise ExactMDPError("give one transition matrix for each action")
-    if states is None:
-        states = next((list(m.index) for m in given if is_frame(m)), None)
-    states = None if states is None else list(states)
-    matrices = [
-        cells_of(aligned(m, states, states, 0) if states and is_frame(m) else m) for m in given
-    ]
-    size = len(matrices[0])
-    if any(len(matrix) != size for matrix in matrices):
+    labels = next((list(matrix.index) for matrix in given if is_frame(matrix)), None)
+    states = labels if states is None else list(states)
+    matrices = [cells_of(aligned(m, states, states, 0) if is_frame(m) else m) for m in given]
+    if len(set(map(len, matrices))) > 1:
         raise ExactMDPError("the transition matrices must all have the same size")
-    states, actions = (
-        names_for(size, states, "states"),
-        names_for(len(matrices), actions, "actions"),
-    )
-    nested = isinstance(rewards, Mapping) and not any(map(_is_table, rewards.values()))
-    with located("rewards"):
-        table = _reward_table(None if nested else rewards, states, actions)
+    states = _names(len(matrices[0]), states, "states")
+    actions = _names(len(matrices), actions, "actions")
     draft = Draft(table={state: {} for state in states}, action_order=tuple(actions))
-    barred, unpaid = math.inf if is_cost else -math.inf, []
-    for a, (action, matrix) in enumerate(zip(actions, matrices)):
-        for s, row in enumerate(matrix):
-            paid = [table[a, s, t] for t, _ in row]
-            if not row and not _is_nothing(table[a, s], barred):
-                unpaid.append(f"{states[s]!r} with {action!r}")
-            elif not any(
-                isinstance(reward, float | np.floating) and reward == barred for reward in paid
-            ):
-                for (t, probability), reward in zip(row, paid):
-                    draft.add(states[s], action, states[t], probability, reward)
-    if unpaid:
-        draft.notes.append(
-            f"A row of zeros means that a state lacks the action, so the reward of "
-            f"{listed(unpaid)} is not used."
-        )
-    if nested:
-        with located("rewards"):
-            set_rewards(draft, rewards)
+    for action, matrix in zip(actions, matrices):
+        for state, row in zip(states, matrix):
+            for column, probability in row:
+                draft.add(state, action, states[column], probability, 0)
     return draft
 
 
-def _is_nothing(rewards: Any, barred: float) -> bool:
-    distinct = rewards[:1] if rewards.strides == (0,) else rewards
-    return all(reward in (0, "0", barred) or reward != reward for reward in distinct.tolist())
-
-
-def _is_table(value: Any) -> bool:
-    return isinstance(value, list | tuple) or bool(getattr(value, "shape", ()))
-
-
-def _check_actions(actions: Iterable[Any], known: Collection[Any]) -> None:
+def require_actions(actions: Iterable[Any], known: Collection[Any]) -> None:
     for action in actions:
         if action not in known:
             raise ExactMDPError(unknown_name("action", action, known))
 
 
-def _reward_table(rewards: Any, states: Sequence[Any], actions: Sequence[Any]) -> Any:
-    """Rewards by action, state and next state, from any of the shapes that are accepted."""
-    shape = len(actions), (size := len(states)), size
-
-    def by_label(part: Any, columns: Sequence[Any]) -> Any:
-        if is_frame(part) or is_series(part):
-            return aligned(part, states, columns if is_frame(part) and part.shape[1] > 1 else None)
-        return as_array(part)
-
-    if isinstance(rewards, list | tuple) and any(map(is_frame, rewards)):
-        rewards = dict(zip(names_for(len(rewards), actions, "actions"), rewards))
-    if isinstance(rewards, Mapping):
-        _check_actions(rewards, actions)
-        parts = [by_label(rewards.get(action, [0] * size), states) for action in actions]
-        if any(part.shape not in [(size,), (size, 1), (size, size)] for part in parts):
-            raise ExactMDPError(f"each action needs {size} rewards, or a {size} by {size} matrix")
-        return np.array([np.broadcast_to(part.reshape(size, -1), shape[1:]) for part in parts])
-    table = by_label(0 if rewards is None else rewards, actions if len(actions) > 1 else states)
-    if table.shape in [(size,), (size, 1), (size, len(actions))]:
-        table = table.reshape(size, -1).T[:, :, None]
-    elif table.shape not in [(), shape] and (len(actions), *table.shape) != (1, size, size):
-        raise ExactMDPError(
-            f"their shape is {table.shape}; give one for each state {(size,)}, for each state and "
-            f"action {(size, len(actions))}, or for each action, state and next state {shape}"
-        )
-    return np.broadcast_to(table, shape)
+def finished(draft: Draft, terminal: Any, assume: Any, start: Any) -> Definition:
+    """With the arguments that all the constructors share."""
+    states = list(draft.table)
+    if not draft.terminal and (ended := listed_states(terminal)):  # a table has its own by now
+        mask = as_mask(ended, states)
+        draft.terminal = ended if mask is None else list(compress(states, mask))
+    if is_series(start):
+        start = aligned(start, states) if is_unlabelled(start.index) else dict(start.items())
+    draft.assume, draft.start = one_or_many(assume), start
+    return draft.build()

@@ -2,36 +2,77 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import compress
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
 from exactmdp.algebra.scalars import variable
 from exactmdp.algebra.text.inputs import Symbols
+from exactmdp.algebra.text.symbolic import domain_condition, to_matrix, to_sympy
 from exactmdp.arrays import vectors
 from exactmdp.errors import ExactMDPError, counted, quoted, unknown_name
+from exactmdp.lazy import networkx, sympy
 from exactmdp.model import from_python, parameters
+from exactmdp.model.chain_quantities import ChainQuantities
 from exactmdp.model.definition import Definition
 from exactmdp.model.display import Displayed
 from exactmdp.model.distributions import Reader
-from exactmdp.model.draft import Draft, reported
+from exactmdp.model.draft import reported
 from exactmdp.model.policies import read_policy
-from exactmdp.model.selections import as_mask, listed_states
-from exactmdp.model.tables.frames import aligned, is_series, is_unlabelled
-from exactmdp.model.views import converted
-
-if TYPE_CHECKING:
-    from exactmdp.model.chain import MarkovChain
+from exactmdp.model.reward_inputs import add_rewards
+from exactmdp.model.selections import listed_states
+from exactmdp.model.tables.cells import Estimates
+from exactmdp.model.tables.weights import refuse_transposed
+from exactmdp.typing import (
+    Action,
+    ArrayLike,
+    Assumptions,
+    MappingLike,
+    NumberLike,
+    ParameterValues,
+    PolicyLike,
+    RewardsLike,
+    StartLike,
+    State,
+    States,
+)
 
 
 class MDP(Displayed):
     """A finite Markov decision process. It is immutable, and checked once when it is built.
 
-    >>> coin = MDP({"play": {"bet": {"play": "p", "out": "1 - p"}, "quit": "out"}},
-    ...            {"play": {"bet": 1, "quit": 2}}, terminal=["out"])
+    States and actions are any hashable values, kept in your order. Any name in a probability or a
+    reward is a parameter.
+
+    Parameters
+    ----------
+    transitions : mapping
+        From state to action to `{next state: probability}`, or to a single next state.
+    rewards : mapping, optional
+        By state, by state and action, or by state, action and next state. A missing one is 0.
+    terminal : States, optional
+        States that have no actions, stay put and earn nothing.
+    assume : Assumptions, optional
+        Inequalities that the parameters satisfy, such as `"0 < p < 1/3"`.
+    costs : mapping, optional
+        In place of `rewards`, for a model that is minimised by default.
+    start : StartLike, optional
+        A state, or a probability for each.
+    named_rewards : mapping, optional
+        In place of `rewards`: several of them by name. The first is the default, and one named
+        `"cost"` is minimised.
+
+    See Also
+    --------
+    MDP.from_rows, MDP.from_matrices, MarkovChain, load
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> coin = em.MDP({"play": {"bet": {"play": "p", "out": "1 - p"}, "quit": "out"}},
+    ...               {"play": {"bet": 1, "quit": 2}}, terminal=["out"])
     >>> coin.states, coin.actions("play"), coin.parameters
     (('play', 'out'), ('bet', 'quit'), (p,))
     """
@@ -40,121 +81,227 @@ class MDP(Displayed):
 
     def __init__(
         self,
-        transitions: Mapping[Any, Any],
-        rewards: Mapping[Any, Any] | None = None,
+        transitions: MappingLike[object],
+        rewards: MappingLike[object] | None = None,
         *,
-        terminal: Iterable[Any] = (),
-        assume: Any = (),
-        costs: Mapping[Any, Any] | None = None,
-        start: Any = None,
+        terminal: States = (),
+        assume: Assumptions = (),
+        costs: MappingLike[object] | None = None,
+        start: StartLike = None,
+        named_rewards: Mapping[str, MappingLike[object]] | None = None,
     ) -> None:
-        draft = from_python.from_dicts(transitions, rewards_or_costs(rewards, costs))
-        self._hold(finished(draft, terminal, assume, start, costs is not None))
-
-    @classmethod
-    def _of(cls, definition: Definition) -> Self:
-        model = object.__new__(cls)
-        model._hold(definition)
-        return model
-
-    def _hold(self, definition: Definition) -> None:
-        vars(self)["_definition"] = definition
+        draft = from_python.from_dicts(transitions)
+        add_rewards(draft, rewards, costs, named_rewards)
+        vars(self)["_definition"] = from_python.finished(draft, terminal, assume, start)
 
     @staticmethod
     def from_rows(
-        rows: Iterable[Any],
+        rows: Iterable[object],
         *,
-        terminal: Iterable[Any] = (),
-        assume: Any = (),
+        terminal: States = (),
+        assume: Assumptions = (),
         costs: bool = False,
-        start: Any = None,
+        start: StartLike = None,
         counts: bool = False,
+        reward_names: Sequence[str] | None = None,
     ) -> MDP:
-        """From rows of state, action, next state, probability and reward (or cost)."""
-        if not isinstance(costs, bool | np.bool_):
-            raise ExactMDPError("with rows, give costs=True to say that their last item is a cost")
+        """Build a model from one row for each transition.
+
+        Parameters
+        ----------
+        rows : iterable
+            Each holds a state, an action, a next state, a probability and perhaps a reward.
+            Repeated next states add up. A DataFrame, or mappings, are read by their headings, as
+            a table in a file is.
+        terminal, assume, start
+            As for `MDP`.
+        costs : bool, default False
+            Whether the rewards are costs.
+        counts : bool, default False
+            Whether the probabilities are counts, to be divided by their total.
+        reward_names : sequence of str, optional
+            Each row then has one reward for each name.
+
+        Returns
+        -------
+        MDP
+
+        Examples
+        --------
+        >>> import exactmdp as em
+        >>> rows = [("well", "treat", "well", 1, 1, 2000), ("well", "wait", "well", 1, "1/2", 0)]
+        >>> em.MDP.from_rows(rows, reward_names=["qaly", "cost"]).reward_names
+        ('qaly', 'cost')
+        """
         terminal = listed_states(terminal)
-        draft = from_python.from_rows(rows, terminal, counts)
-        return MDP._of(finished(draft, terminal, assume, start, costs))
+        draft = from_python.from_rows(rows, terminal, counts, costs, reward_names)
+        return model_of(from_python.finished(draft, terminal, assume, start), MDP)
 
     @staticmethod
     def from_matrices(
-        transitions: Any,
-        rewards: Any = None,
+        transitions: MappingLike[ArrayLike] | ArrayLike,
+        rewards: RewardsLike | None = None,
         *,
-        states: Iterable[Any] | None = None,
-        actions: Iterable[Any] | None = None,
-        terminal: Iterable[Any] = (),
-        assume: Any = (),
-        costs: Any = None,
-        start: Any = None,
+        states: Iterable[State] | None = None,
+        actions: Iterable[Action] | None = None,
+        terminal: States = (),
+        assume: Assumptions = (),
+        costs: RewardsLike | None = None,
+        start: StartLike = None,
+        named_rewards: Mapping[str, RewardsLike] | None = None,
     ) -> MDP:
-        """From a matrix for each action, in a mapping or a list; a zero row omits the action.
+        """Build a model from one transition matrix for each action.
 
-        Rewards have a row for each state and a column for each action, or are one for each
-        state, or map each action to a vector or to a matrix by state and next state.
+        Parameters
+        ----------
+        transitions : mapping or array_like
+            The matrices, by action or in a list. A row of zeros means that the state lacks the
+            action.
+        rewards : RewardsLike, optional
+            Indexed `[state]`, `[state][action]` or `[action][state][next state]`; or a mapping as
+            for `MDP`. A reward of `-inf` also means that the state lacks the action.
+        states, actions : iterable, optional
+            Their names; by default 0, 1, ...
+        terminal, assume, costs, start, named_rewards
+            As for `MDP`.
+
+        Returns
+        -------
+        MDP
+
+        Examples
+        --------
+        >>> import exactmdp as em
+        >>> stay, swap = [[1, 0], [0, 1]], [[0, 1], [1, 0]]
+        >>> em.MDP.from_matrices({"stay": stay, "swap": swap}, [[1, 0], [2, 0]])
+        <MDP: 2 states, 4 choices>
         """
-        draft = from_python.from_matrices(
-            transitions, rewards_or_costs(rewards, costs), states, actions, costs is not None
-        )
-        return MDP._of(finished(draft, terminal, assume, start, costs is not None))
+        draft = from_python.from_matrices(transitions, states, actions)
+        add_rewards(draft, rewards, costs, named_rewards)
+        return model_of(from_python.finished(draft, terminal, assume, start), MDP)
 
     @property
-    def states(self) -> tuple[Any, ...]:
+    def states(self) -> tuple[State, ...]:
+        """The states, in the order that arrays and matrices follow."""
         return tuple(self._definition.states)
 
-    def actions(self, state: Any) -> tuple[Any, ...]:
-        """The state's actions. A terminal state has none."""
+    def actions(self, state: State) -> tuple[Action, ...]:
+        """List a state's actions.
+
+        Parameters
+        ----------
+        state : State
+            One of `states`.
+
+        Returns
+        -------
+        tuple
+            Empty for a terminal state.
+
+        Examples
+        --------
+        >>> import exactmdp as em
+        >>> em.examples.repair().actions("belt")
+        ('wait', 'repair')
+        """
         return tuple(self._definition.choices_by_action(self._definition.index(state)))
 
     @property
-    def all_actions(self) -> tuple[Any, ...]:
+    def all_actions(self) -> tuple[Action, ...]:
         """Every action of any state, in the order of the columns of `reward_matrix`."""
         return self._definition.all_actions
 
     @property
-    def terminal(self) -> tuple[Any, ...]:
+    def terminal(self) -> tuple[State, ...]:
+        """The states that have no actions."""
         return self._definition.named(np.flatnonzero(self._definition.terminal))
 
     @property
-    def start(self) -> dict[Any, Any] | None:
+    def start(self) -> dict[State, sympy.Expr] | None:
         """The start distribution, if the model has one."""
-        start = self._definition.start
-        if start is None:
+        if (start := self._definition.start) is None:
             return None
         return dict(zip(self._definition.named(start.columns), map(self._sympy, start.entries)))
 
     @property
-    def discount(self) -> Any:
-        """The discount that the model's file gives, or `None`."""
+    def discount(self) -> sympy.Expr | None:
+        """The discount that the model's file gives, if any."""
         discount = self._definition.discount
         return None if discount is None else self._sympy(discount)
 
     @property
-    def labels(self) -> dict[str, tuple[Any, ...]]:
+    def labels(self) -> dict[str, tuple[State, ...]]:
         """Named sets of states, which may be used as targets."""
         named = self._definition.named
         return {name: named(np.flatnonzero(mask)) for name, mask in self._definition.labels.items()}
 
     @property
-    def parameters(self) -> tuple[Any, ...]:
-        """The free parameters as sympy symbols, in order of their names."""
+    def reward_names(self) -> tuple[str, ...]:
+        """The names that `with_reward` knows. A single unnamed one is `"reward"` or `"cost"`."""
+        return tuple(self._definition.all_rewards)
+
+    @property
+    def parameters(self) -> tuple[sympy.Symbol, ...]:
+        """The free parameters of the transitions, the reward in use and the start, by name."""
         return tuple(self._sympy(variable(name)) for name in self._definition.names)
 
     @property
-    def domain(self) -> Any:
-        """Where every written probability is positive and every assumption holds."""
-        from exactmdp.algebra.text.symbolic import domain_condition
-
+    def domain(self) -> sympy.Basic:
+        """The condition that every written probability is positive and every assumption holds."""
         return domain_condition(self._definition.domain, self._definition.symbols)
 
     @property
     def notes(self) -> tuple[str, ...]:
-        """What was changed while reading the model, such as rounded rows that were repaired."""
+        """What was changed or passed over in reading the model."""
         return self._definition.notes
 
-    def subs(self, values: Mapping[Any, Any]) -> Self:
-        """The model with numbers or formulas in place of some parameters."""
+    def with_reward(self, reward: NumberLike) -> Self:
+        """Choose one of the named rewards, or a linear combination of them.
+
+        A combination is maximised by default, unless each of its terms is a positive multiple of a
+        cost or a negative multiple of a reward.
+
+        Parameters
+        ----------
+        reward : str or sympy.Expr
+            Such as `"cost"` or `"wtp*qaly - cost"`. Other names in it are parameters.
+
+        Returns
+        -------
+        MDP
+            It still has all its named rewards.
+
+        Examples
+        --------
+        >>> import exactmdp as em
+        >>> rows = [("well", "treat", "well", 1, 1, 2000), ("well", "wait", "well", 1, "1/2", 0)]
+        >>> model = em.MDP.from_rows(rows, reward_names=["qaly", "cost"])
+        >>> em.solve(model.with_reward("wtp*qaly - cost"), em.Average()).breakpoints
+        [4000]
+        """
+        return model_of(self._definition.with_reward(reward), type(self))
+
+    def subs(self, values: ParameterValues) -> Self:
+        """Put numbers or formulas in place of some parameters.
+
+        Parameters
+        ----------
+        values : mapping
+            By name or by symbol. A value may lie on the boundary of the domain; transitions whose
+            probability becomes 0 then disappear.
+
+        Returns
+        -------
+        MDP
+
+        Examples
+        --------
+        >>> import exactmdp as em
+        >>> em.examples.weather("a", "b").subs({"b": "2*a"}).transition_matrix()
+        Matrix([
+        [1 - a,       a],
+        [  2*a, 1 - 2*a]])
+        """
         symbols: Symbols = {}
         definition = self._definition
         for name in parameters.read_values(values, {}).keys() - definition.nameable:
@@ -164,60 +311,125 @@ class MDP(Displayed):
                     f"or with values={{{name!r}: ...}}"
                 )
         given = parameters.read_values(values, symbols, definition.nameable)
-        return self._of(definition.substituted(given, symbols))
+        return model_of(definition.substituted(given, symbols), type(self))
 
-    def assuming(self, *conditions: Any) -> Self:
-        """The model with more assumptions, such as `"0 < p < 1/3"`."""
-        definition = self._definition
-        symbols = dict(definition.symbols)
-        written = parameters.read_assumptions(conditions, symbols)
-        extra = parameters.substituted_assumptions(written, definition.fixed)
-        changed = replace(definition, assumptions=definition.assumptions + extra, symbols=symbols)
-        return self._of(changed.validated())
+    def assuming(self, *conditions: Assumptions) -> Self:
+        """Narrow the domain of the parameters.
 
-    def chain(self, policy: Any = None) -> MarkovChain:
-        """The Markov chain that results from following a policy."""
-        from exactmdp.model.chain import MarkovChain
+        Parameters
+        ----------
+        *conditions : str or sympy relation
+            Inequalities, such as `"0 < p < 1/3"`.
 
+        Returns
+        -------
+        MDP
+
+        Examples
+        --------
+        >>> import exactmdp as em
+        >>> em.examples.repair(p_e="p").assuming("p < 1/3").domain
+        (p > 0) & (p < 1/3)
+        """
+        return model_of(self._definition.assuming(conditions), type(self))
+
+    def chain(self, policy: PolicyLike = None) -> MarkovChain:
+        """Give the Markov chain that results from following a policy.
+
+        Parameters
+        ----------
+        policy : PolicyLike
+            As for `evaluate`. A model without a choice of actions needs none.
+
+        Returns
+        -------
+        MarkovChain
+
+        Examples
+        --------
+        >>> import exactmdp as em
+        >>> em.examples.repair().chain(["wait", "wait", "repair"]).stationary()
+        [{'good': 9/28, 'belt': 15/28, 'engine': 1/7}]
+        """
         definition = self._definition
         reader = Reader(definition.fixed, definition.symbols)
         weights = read_policy(definition, policy, reader)
-        notes = definition.notes + reported(reader.repairs)
-        return MarkovChain._of(
-            replace(definition, symbols=reader.symbols, notes=notes).under(weights)
-        )
+        noted = replace(definition.noting(*reported(reader.repairs)), symbols=reader.symbols)
+        return model_of(noted.under(weights), MarkovChain)
 
-    def transition_matrix(self, action: Any = None) -> Any:
-        """The sympy matrix of one action. A state that lacks the action has a row of zeros."""
+    def transition_matrix(self, action: Action = None) -> sympy.ImmutableMatrix:
+        """Give one action's transition matrix.
+
+        Parameters
+        ----------
+        action : Action, optional
+            A chain needs none.
+
+        Returns
+        -------
+        sympy.ImmutableMatrix
+            A state that lacks the action has a row of zeros.
+
+        Examples
+        --------
+        >>> import exactmdp as em
+        >>> em.examples.repair().transition_matrix("wait")
+        Matrix([
+        [5/9, 5/18, 1/6],
+        [  0,  5/6, 1/6],
+        [  0,    0,   1]])
+        """
         definition, kernel = self._definition, self._definition.kernel
         if action is None and kernel.is_chain:
-            return self._matrix(kernel.transitions.dense())
+            return to_matrix(kernel.transitions.dense(), definition.symbols)
         if action not in self.all_actions:
             raise ExactMDPError(unknown_name("action", action, self.all_actions))
         taken = vectors.mapped(lambda name: name == action, definition.actions, bool)
         choices = np.flatnonzero(taken | definition.terminal[kernel.owners])
         table = vectors.filled((kernel.size, kernel.size))
         table[kernel.owners[choices]] = kernel.transitions.take(choices).dense()
-        return self._matrix(table)
+        return to_matrix(table, definition.symbols)
 
-    def reward_matrix(self) -> Any:
-        """Expected rewards: a row for each state and a column for each of `all_actions`."""
+    def reward_matrix(self) -> sympy.ImmutableMatrix:
+        """Give the expected rewards.
+
+        Returns
+        -------
+        sympy.ImmutableMatrix
+            A row for each state and a column for each of `all_actions`.
+
+        Examples
+        --------
+        >>> import exactmdp as em
+        >>> em.examples.repair().reward_matrix()
+        Matrix([
+        [5,  -5],
+        [3,  -7],
+        [0, -10]])
+        """
         columns = {action: column for column, action in enumerate(self.all_actions)}
         definition = self._definition
         table = vectors.filled((definition.kernel.size, len(columns)))
         for state in range(definition.kernel.size):
             for action, choice in definition.choices_by_action(state).items():
                 table[state, columns[action]] = definition.kernel.rewards[choice]
-        return self._matrix(table)
+        return to_matrix(table, definition.symbols)
 
-    def graph(self) -> Any:
-        """A `networkx.MultiDiGraph` with an edge for each action and next state.
+    def graph(self) -> networkx.MultiDiGraph:
+        """Give the transition graph, with an edge for each action and next state.
 
-        Edges are keyed by action, and have `action`, `probability` and `reward` attributes. The
-        graph has any of `costs`, `start`, `labels` and `discount`.
+        Returns
+        -------
+        networkx.MultiDiGraph
+            Edges are keyed by action, and have `action`, `probability` and `reward` attributes.
+            The graph has any of `costs`, `start`, `labels` and `discount`.
+
+        Examples
+        --------
+        >>> import exactmdp as em
+        >>> em.examples.repair().graph()["engine"]["good"]["repair"]
+        {'action': 'repair', 'probability': 1, 'reward': -10}
         """
-        import networkx
-
         definition, kernel = self._definition, self._definition.kernel
         if definition.lookup(None) is not None:
             raise ExactMDPError("networkx cannot have None as a node; give that state a name")
@@ -229,42 +441,22 @@ class MDP(Displayed):
             graph.add_node(state, terminal=ended)
         for choice, outcomes in enumerate(kernel.outcomes()):
             source, action = kernel.owners[choice], definition.actions[choice]
-            for target, (probability, reward) in outcomes.items():
-                if not definition.terminal[source]:
-                    numbers = {
-                        "probability": self._sympy(probability),
-                        "reward": self._sympy(reward),
-                    }
-                    graph.add_edge(
-                        *definition.named([source, target]), action, action=action, **numbers
-                    )
+            for target, numbers in () if definition.terminal[source] else outcomes.items():
+                data = dict(zip(("probability", "reward"), map(self._sympy, numbers)))
+                graph.add_edge(*definition.named([source, target]), action, action=action, **data)
         return graph
 
+    @property
+    def _shown(self) -> Definition:
+        return self._definition
+
     def _sympy(self, value: Any) -> Any:
-        return converted(value, self._definition.symbols)
-
-    def _matrix(self, table: vectors.Vector) -> Any:
-        from exactmdp.algebra.text.symbolic import to_matrix
-
-        return to_matrix(table, self._definition.symbols)
-
-    def _contents(self) -> tuple[Any, ...]:
-        definition = self._definition
-        start = None if definition.start is None else definition.start.dicts()
-        return (
-            self.states,
-            definition.kernel.choice_starts.tolist(),
-            definition.actions.tolist(),
-            definition.kernel.outcomes(),
-            start,
-            definition.is_cost,
-            definition.discount,
-            set(definition.domain.constraints),
-            self.labels,
-        )
+        return to_sympy(value, self._definition.symbols)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, MDP) and (self is other or self._contents() == other._contents())
+        return isinstance(other, MDP) and (
+            self is other or self._definition.contents() == definition_of(other).contents()
+        )
 
     def __hash__(self) -> int:
         return hash(self.states)
@@ -278,28 +470,66 @@ class MDP(Displayed):
         return f"<{type(self).__name__}: {', '.join(parts)}{free}>"
 
 
-def rewards_or_costs(rewards: Any, costs: Any) -> Any:
-    if rewards is not None and costs is not None:
-        raise ExactMDPError("give rewards or costs, not both")
-    return rewards if costs is None else costs
+class MarkovChain(ChainQuantities, MDP):
+    """A Markov chain. It is accepted wherever an `MDP` is; its one action is named `"go"`.
+
+    Parameters
+    ----------
+    matrix : array_like, DataFrame or mapping
+        A row for each state left, or from each state to `{next state: probability}`. A DataFrame
+        is read as a table in a file is, so it may be rounded or in percent.
+    states : iterable, optional
+        The names of a matrix's states; by default 0, 1, ...
+    rewards : RewardsLike, optional
+        By state, or by state and next state.
+    terminal, assume, costs, start, named_rewards
+        As for `MDP`.
+    counts : bool, default False
+        Whether the entries are counts, to be divided by their row's total.
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> weather = em.MarkovChain([["1 - a", "a"], ["b", "1 - b"]], states=["dry", "wet"])
+    >>> weather.stationary()
+    [{'dry': b/(a + b), 'wet': a/(a + b)}]
+    """
+
+    def __init__(
+        self,
+        matrix: ArrayLike | MappingLike[object],
+        *,
+        states: Iterable[State] | None = None,
+        rewards: RewardsLike | None = None,
+        terminal: States = (),
+        assume: Assumptions = (),
+        costs: RewardsLike | None = None,
+        start: StartLike = None,
+        counts: bool = False,
+        named_rewards: Mapping[str, RewardsLike] | None = None,
+    ) -> None:
+        terminal = listed_states(terminal)
+        draft = from_python.from_chain(matrix, states, terminal, counts)
+        add_rewards(draft, rewards, costs, named_rewards)
+        try:
+            vars(self)["_definition"] = from_python.finished(draft, terminal, assume, start)
+        except ExactMDPError:
+            refuse_transposed(draft, Estimates())
+            raise
 
 
-def finished(draft: Draft, terminal: Any, assume: Any, start: Any, is_cost: bool) -> Definition:
-    if not draft.terminal and (ended := listed_states(terminal)):  # a table has its own by now
-        mask = as_mask(ended, states := list(draft.table))
-        draft.terminal = ended if mask is None else list(compress(states, mask))
-    if is_series(start):
-        start = (
-            dict(zip(draft.table, aligned(start, list(draft.table))))
-            if is_unlabelled(start.index)
-            else dict(start.items())
-        )
-    draft.assume, draft.start = parameters.one_or_many(assume), start
-    draft.is_cost = draft.is_cost or is_cost
-    return draft.build()
+_Model = TypeVar("_Model", bound=MDP)
 
 
-def definition_of(model: Any) -> Definition:
+def model_of(definition: Definition, kind: type[_Model]) -> _Model:
+    """The public face of a definition."""
+    model = object.__new__(kind)
+    vars(model)["_definition"] = definition
+    return model
+
+
+def definition_of(model: object) -> Definition:
+    """The definition behind a model that a user has passed."""
     if not isinstance(model, MDP):
         hint = "; read the file with load() first" if isinstance(model, str) else ""
         raise ExactMDPError(f"expected an MDP or a MarkovChain, not {quoted(model)}{hint}")

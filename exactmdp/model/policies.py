@@ -12,34 +12,36 @@ from flint import fmpq
 from exactmdp.algebra.rationals import ONE
 from exactmdp.arrays import vectors
 from exactmdp.arrays.sparse import Sparse
-from exactmdp.arrays.vectors import Indices
+from exactmdp.arrays.types import Indices
 from exactmdp.errors import ExactMDPError, TooLargeError, listed, located, quoted
 from exactmdp.model.definition import Definition
 from exactmdp.model.distributions import Reader
-from exactmdp.model.policy_arrays import (
-    Labels,
-    Positions,
-    holds_floats,
-    is_array,
-    layouts,
-    position_of,
-    state_counts,
-)
+from exactmdp.model.policy_arrays import holds_floats, is_array, layouts, position_of, state_counts
 from exactmdp.model.tables.frames import aligned, is_frame, is_series, is_unlabelled
+from exactmdp.typing import Action, Labels, Positions, State
 
 Schedule = Sparse | tuple[Sparse, ...]
 """A policy as weights on choices, or one such for each step."""
 
 
-class StepPolicy(Mapping[Any, Any]):
-    """A finite-horizon policy. As a mapping it is the first decision; `steps` has them all."""
+class StepPolicy(Mapping[State, Action]):
+    """A finite-horizon policy. As a mapping it is the first decision.
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> policy = em.solve(em.examples.repair(), em.FiniteHorizon(5)).policy
+    >>> policy["engine"], policy.steps[-1]["engine"]
+    ('repair', 'wait')
+    """
 
     def __init__(self, definition: Definition, choices: Sequence[Indices]) -> None:
         self._definition, self._choices = definition, choices
         self._first = definition.policy_of(choices[0]) if choices else {}
 
     @property
-    def steps(self) -> list[dict[Any, Any]]:
+    def steps(self) -> list[dict[State, Action]]:
+        """The decision of each step, the first one first."""
         return [self._definition.policy_of(choices) for choices in self._choices]
 
     def __getitem__(self, state: Any) -> Any:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
 
@@ -11,20 +10,6 @@ import numpy as np
 
 from exactmdp.errors import ExactMDPError
 from exactmdp.model.definition import Definition
-
-
-@dataclass(frozen=True, eq=False)
-class Positions:
-    """A policy array whose numbers are places in `model.all_actions`, as `argmax` gives them."""
-
-    array: Any
-
-
-@dataclass(frozen=True, eq=False)
-class Labels:
-    """A policy array whose numbers are the actions themselves."""
-
-    array: Any
 
 
 class Token(str):

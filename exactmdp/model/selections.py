@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from exactmdp.arrays.vectors import Mask
+from exactmdp.arrays.types import Mask
 from exactmdp.errors import ExactMDPError, counted, quoted
 
 

@@ -10,28 +10,18 @@ from typing import Any, TypeVar
 import numpy as np
 from flint import fmpq
 
-from exactmdp.algebra.extended import Value
 from exactmdp.algebra.rationals import to_float
 from exactmdp.algebra.text.inputs import Symbols
 from exactmdp.algebra.text.printing import shortened
+from exactmdp.algebra.text.symbolic import to_sympy
 from exactmdp.arrays import vectors
 from exactmdp.arrays.denominators import OverDenominator
-from exactmdp.arrays.vectors import Vector
-from exactmdp.errors import ExactMDPError, quoted
+from exactmdp.arrays.types import Vector
+from exactmdp.errors import ExactMDPError, UnknownNameError, quoted
 from exactmdp.model.definition import Definition
 
 T = TypeVar("T")
 SHOWN_STATES = 12
-
-
-class UnknownStateError(ExactMDPError, KeyError):
-    __str__ = ExactMDPError.__str__
-
-
-def converted(value: Value, symbols: Symbols) -> Any:
-    from exactmdp.algebra.text.symbolic import to_sympy
-
-    return to_sympy(value, symbols)
 
 
 def _as_float(value: Any) -> float:
@@ -63,7 +53,7 @@ class StateMap(Mapping[Any, T]):
         try:
             index = self._definition.index(state)
         except ExactMDPError as error:
-            raise UnknownStateError(str(error)) from None
+            raise UnknownNameError(str(error)) from None
         if index not in self._read:
             self._read[index] = self._at_index(index)
         return self._read[index]
@@ -123,4 +113,4 @@ class ActionMap(StateMap[Mapping[Any, Any]]):
 def state_values(
     definition: Definition, values: Vector | OverDenominator, symbols: Symbols
 ) -> StateMap[Any]:
-    return StateMap(definition, lambda state: converted(values[state], symbols), values)
+    return StateMap(definition, lambda state: to_sympy(values[state], symbols), values)

@@ -9,6 +9,8 @@ from typing import Any, NamedTuple, TypeGuard
 
 from exactmdp.algebra.real.domain import Domain
 from exactmdp.algebra.text.inputs import Symbols
+from exactmdp.algebra.text.symbolic import domain_condition
+from exactmdp.lazy import sympy
 from exactmdp.parametric.one_parameter import same_end
 from exactmdp.parametric.regions import Interval, Partition
 
@@ -53,18 +55,12 @@ class Branching:
 
     @cached_property
     def _outside(self) -> Any:
-        from exactmdp.algebra.text.symbolic import domain_condition
-
         return (~domain_condition(self._domain, self._symbols)).to_nnf(simplify=False)
 
     def _length(self, cells: tuple[int, ...]) -> int:
-        import sympy
-
         return len(self._condition(cells).atoms(sympy.core.relational.Relational))
 
     def _condition(self, cells: tuple[int, ...]) -> Any:
-        import sympy
-
         if cells not in self._known:
             regions = [self._partition.cells[cells[0]].region]
             for region in (self._partition.cells[cell].region for cell in cells[1:]):

@@ -18,11 +18,11 @@ from exactmdp.algebra.real.domain import Domain
 from exactmdp.algebra.real.order import Order, order_at
 from exactmdp.algebra.real.roots import Real, Root, ascending, compare, rational_between, real_roots
 from exactmdp.algebra.scalars import RationalFunction, Scalar
-from exactmdp.criteria.base import Outcome
 from exactmdp.parametric.regions import Cell, Interval, Partition
 from exactmdp.parametric.sampling import optimum_at, vanishing
 from exactmdp.problem import Problem
 from exactmdp.progress import checkpoint
+from exactmdp.solvers.outcomes import Outcome
 
 Span = tuple[Interval, Outcome]
 
@@ -161,7 +161,7 @@ class IntervalSearch:
         sides = [stretch[1] for stretch in (before, after) if stretch is not None]
         changes = criterion.answer(sides[0]) != criterion.answer(sides[-1])
         serving = sides
-        if not criterion.continuous:
+        if not criterion.is_continuous:
             own, order = self.outcome_at(point), order_at(self.name, point)
             changes |= not equal_at(order, criterion.answer(own), criterion.answer(sides[0]))
             serving = [

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import operator
 from dataclasses import replace
-from itertools import islice
+from functools import partial
 
 from flint import fmpq
 
@@ -11,46 +12,30 @@ from exactmdp.algebra.extended import BySign, infinite_unless_zero
 from exactmdp.algebra.rationals import ONE, sign
 from exactmdp.algebra.real.order import order_at
 from exactmdp.algebra.real.roots import Real, rational_between
-from exactmdp.algebra.scalars import Scalar
 from exactmdp.arrays import vectors
-from exactmdp.criteria.average import Blackwell, laurent_terms
-from exactmdp.criteria.base import Outcome
-from exactmdp.criteria.horizon import FiniteHorizon
 from exactmdp.parametric.one_parameter import IntervalSearch, equal_at, roots_of, same_end
 from exactmdp.parametric.regions import Interval
+from exactmdp.solvers.outcomes import Outcome
 
 
 def stays_optimal(line: IntervalSearch, best: Outcome, start: fmpq, segment: Interval) -> Interval:
     """The part of `segment` around `start` throughout which the policy of `best` is optimal."""
-    problem, criterion, kernel = line.problem, line.problem.criterion, line.problem.model.kernel
-    steps = tuple(map(kernel.weights_of, best.choices))
-    own = replace(
-        problem, policy=steps if isinstance(criterion, FiniteHorizon) else steps[0]
-    ).evaluated()
+    problem, criterion = line.problem, line.problem.criterion
+    policy = problem.policy_in(best)
+    own = replace(problem, policy=policy).evaluated()
     rates = [value.rate for value in own.values if isinstance(value, BySign)]
-
-    def terms(outcome: Outcome, order: int) -> list[Scalar]:
-        series = laurent_terms(kernel.following(outcome.choices[0]))
-        return [value for term in islice(series, min(order, kernel.size) + 2) for value in term]
 
     def attains(optimum: Outcome, point: Real, everywhere: bool) -> bool:
         order = order_at(line.name, point)
-        if not isinstance(criterion, Blackwell):
-            values = vectors.vector(
-                infinite_unless_zero(sign(order.measure(v.rate)), v.finite)
-                if isinstance(v, BySign)
-                else v
-                for v in own.values
-            )
-            mine, theirs = (
-                criterion.answer(replace(own, numerators=values, denominator=ONE)),
-                criterion.answer(optimum),
-            )
-        elif criterion.order is None:
-            return bool(optimum.tied[0][best.choices[0]].all())
-        else:
-            mine, theirs = terms(best, criterion.order), terms(optimum, criterion.order)
-        return mine == theirs if everywhere else equal_at(order, mine, theirs)
+        values = vectors.vector(
+            infinite_unless_zero(sign(order.measure(v.rate)), v.finite)
+            if isinstance(v, BySign)
+            else v
+            for v in own.values
+        )
+        there = replace(own, numerators=values, denominator=ONE)
+        equal = operator.eq if everywhere else partial(equal_at, order)
+        return criterion.attains(problem.model, policy, there, optimum, equal)
 
     def reach(side: int) -> tuple[Real | None, bool]:
         limit = segment.high if side > 0 else segment.low
@@ -65,7 +50,7 @@ def stays_optimal(line: IntervalSearch, best: Outcome, start: fmpq, segment: Int
             end = high if side > 0 else low
             if end is None or not segment.holds(end):
                 return end, False
-            if not criterion.continuous and not attains(
+            if not criterion.is_continuous and not attains(
                 line.outcome_at(end), end, everywhere=False
             ):
                 return end, False

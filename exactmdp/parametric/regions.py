@@ -8,8 +8,11 @@ from typing import Any
 from exactmdp.algebra.real.domain import Constraint
 from exactmdp.algebra.real.roots import Real, compare
 from exactmdp.algebra.scalars import Point
+from exactmdp.algebra.text import symbolic
 from exactmdp.algebra.text.inputs import Symbols
-from exactmdp.criteria.base import Outcome
+from exactmdp.algebra.text.symbolic import real_to_sympy, to_condition
+from exactmdp.lazy import sympy
+from exactmdp.solvers.outcomes import Outcome
 
 
 @dataclass(frozen=True)
@@ -35,19 +38,11 @@ class Interval:
         return self.holds(point[self.name])
 
     def to_set(self) -> Any:
-        import sympy
-
-        from exactmdp.algebra.text.symbolic import real_to_sympy
-
         low = -sympy.oo if self.low is None else real_to_sympy(self.low)
         high = sympy.oo if self.high is None else real_to_sympy(self.high)
         return sympy.Interval(low, high, not self.has_low, not self.has_high)
 
     def condition(self, symbols: Symbols, brief: bool = True) -> Any:
-        import sympy
-
-        from exactmdp.algebra.text import symbolic
-
         variable = symbolic.symbol(self.name, symbols)
         if self.is_point and self.low is not None:
             return sympy.Eq(variable, symbolic.real_to_sympy(self.low))
@@ -76,10 +71,6 @@ class Inequalities:
         return any(all(c.holds(point) for c in part.proved) for part in self.alternatives)
 
     def condition(self, symbols: Symbols, brief: bool = True) -> Any:
-        import sympy
-
-        from exactmdp.algebra.text.symbolic import to_condition
-
         parts = (part.essential if brief else part.proved for part in self.alternatives)
         return sympy.Or(*[to_condition(part, symbols) for part in parts])
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from exactmdp.algebra.real.order import AtPoint
 from exactmdp.algebra.scalars import Point, Scalar, value_at
-from exactmdp.criteria.base import Outcome
-from exactmdp.criteria.targets import NoOptimumError
+from exactmdp.errors import NoOptimumError
 from exactmdp.model.parameters import values_text
 from exactmdp.problem import Problem
+from exactmdp.solvers.outcomes import Outcome
 
 
 def optimum_at(problem: Problem, point: Point) -> Outcome:

@@ -12,7 +12,6 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import count
 
-import numpy as np
 from flint import fmpq
 
 from exactmdp.algebra import polynomials as poly
@@ -29,15 +28,13 @@ from exactmdp.algebra.scalars import (
     numerator,
     value_at,
 )
-from exactmdp.criteria.average import Blackwell
-from exactmdp.criteria.base import Outcome
 from exactmdp.errors import TooLargeError
-from exactmdp.markov.reachability import end_components
 from exactmdp.parametric.regions import Cell, Conjunction, Inequalities, Partition
 from exactmdp.parametric.sampling import optimum_at, vanishing
 from exactmdp.parametric.time_limits import advice
 from exactmdp.problem import Problem
 from exactmdp.progress import checkpoint, limited_to, seconds_left
+from exactmdp.solvers.outcomes import Outcome
 
 SCATTERED_POINTS = 200
 # With three parameters or more, a proof can take any time, so it gets only this much.
@@ -45,8 +42,8 @@ PROOF_SECONDS = 30
 PRUNING_SECONDS = 2
 
 _EXCLUDED = (
-    "Points on the boundaries between pieces are excluded, because {} can jump there; "
-    "give such a point's values to solve it."
+    "Points on the boundaries between pieces are excluded, because the policy and its {} can jump "
+    "there; give such a point's values to solve it."
 )
 
 
@@ -101,8 +98,8 @@ class RegionSearch:
         ]
         for attempt in count():
             checkpoint()
-            step, goal = fmpq(1, 2 ** (20 + 10 * attempt)), towards[attempt % len(towards)]
-            inner = {name: point[name] + (goal[name] - point[name]) * step for name in self.names}
+            step, aim = fmpq(1, 2 ** (20 + 10 * attempt)), towards[attempt % len(towards)]
+            inner = {name: point[name] + (aim[name] - point[name]) * step for name in self.names}
             if self.domain.contains(inner):
                 outcome = optimum_at(self.problem, inner)
                 signs = [
@@ -143,7 +140,7 @@ class RegionSearch:
                 strict.update(dict.fromkeys(self.domain.simplified(oriented)))
         positive = [c for c in strict if c.relation == ">"]
         essential = self._pruned(positive)
-        if self.problem.criterion.continuous:
+        if self.problem.criterion.is_continuous:
             return Conjunction(tuple(Constraint(c.value, ">=") for c in positive), tuple(essential))
         holes = [c for c in strict if c.relation == "!="] + [
             Constraint(c.value, "!=") for c in positive if c not in essential and self._may_touch(c)
@@ -210,32 +207,23 @@ class RegionSearch:
             key = tuple(self.problem.criterion.signature(outcome))
             merged.setdefault(key, ([], replace(outcome, margins=())))[0].append(part)
         cells = [Cell(Inequalities(tuple(parts)), outcome) for parts, outcome in merged.values()]
-        criterion = self.problem.criterion
-        steady = criterion.continuous or self._cannot_jump(cells)
-        if complete and len(cells) == 1 and steady:
+        problem, criterion = self.problem, self.problem.criterion
+        kept = {*criterion.quantities}
+        if not criterion.is_continuous:
+            outcomes = [cell.outcome for cell in cells]
+            kept = criterion.continuous_quantities(
+                problem.model, outcomes, self.domain, problem.direction
+            )
+        jumping = [word for name, word in criterion.quantities.items() if name not in kept]
+        if complete and len(cells) == 1 and not jumping:
             cells = [Cell(Inequalities(), cells[0].outcome)]
         partition = Partition(tuple(cells), complete=complete, notes=(note,) * bool(note))
-        if criterion.continuous or partition.is_whole:
+        if criterion.is_continuous or partition.is_whole:
             return partition
-        kept = ["values", "bias", "q"] if steady else ["values"] * criterion.has_bias
-        excluded = _EXCLUDED.format(
-            "the policy and its bias" if criterion.has_bias else "the value"
-        )
         return replace(
             partition,
             on_boundaries=frozenset(kept if complete else ()),
-            notes=partition.notes + (excluded,) * (not steady),
-        )
-
-    def _cannot_jump(self, cells: list[Cell]) -> bool:
-        """Whether the best gain is 0 throughout, and no policy's gain is 0 only in places."""
-        if cells[0].outcome.gain is None or isinstance(self.problem.criterion, Blackwell):
-            return False
-        kernel = self.problem.model.kernel
-        repeatable = set(kernel.rewards[end_components(kernel)[1]].tolist())
-        return not any(np.asarray(cell.outcome.gain).any() for cell in cells) and all(
-            not reward or self.domain.sign_of(reward) == -self.problem.direction
-            for reward in repeatable
+            notes=partition.notes + (_EXCLUDED.format(" and ".join(jumping)),) * bool(jumping),
         )
 
 

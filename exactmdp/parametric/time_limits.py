@@ -9,9 +9,9 @@ from contextlib import contextmanager
 
 from exactmdp.algebra.scalars import names_in
 from exactmdp.arrays import vectors
-from exactmdp.errors import TooLargeError
+from exactmdp.errors import OutOfTimeError, TooLargeError
 from exactmdp.problem import Problem
-from exactmdp.progress import OutOfTimeError, seconds_left, time_limit
+from exactmdp.progress import seconds_left, time_limit
 
 DEFAULT_SYMBOLIC_SECONDS = 600
 
@@ -27,11 +27,15 @@ def advice(problem: Problem) -> str:
     return f"give {weight.most_common(1)[0][0]} a value"
 
 
+def symbolic_seconds() -> float | None:
+    return DEFAULT_SYMBOLIC_SECONDS if seconds_left() == math.inf else None
+
+
 @contextmanager
 def within_limit(problem: Problem, seconds: float | None) -> Iterator[None]:
     """With free parameters, a job that no limit covers gets a default one."""
-    if seconds is None and problem.names and seconds_left() == math.inf:
-        seconds = DEFAULT_SYMBOLIC_SECONDS
+    if seconds is None and problem.names:
+        seconds = symbolic_seconds()
     try:
         with time_limit(seconds):
             yield

@@ -6,18 +6,25 @@ from collections.abc import Iterator
 from typing import Any
 
 from exactmdp.algebra.text.printing import exact_text
-from exactmdp.analysis.results import Result
+from exactmdp.analysis.answers import Answer
 from exactmdp.documents import notation
-from exactmdp.documents.blocks import Block, Heading, Paragraph, parts
+from exactmdp.documents.blocks import Block, Heading, Paragraph, noted, parts
+from exactmdp.presentation import regions
 from exactmdp.presentation.registry import blocks_of, data_of
-from exactmdp.presentation.results import distinguishing_digits, real_text, sympy_text, texts_of
-from exactmdp.querying import Answer, Answers
+from exactmdp.presentation.results import (
+    distinguishing_digits,
+    domain_text,
+    real_text,
+    sympy_text,
+    texts_of,
+)
+from exactmdp.querying import PropertyAnswers, truth_of
 
 
 @blocks_of.register
-def _(found: Answers) -> Iterator[Block]:
-    for answer in found.answers:
-        problem, partition, asked = answer.problem, answer.partition, answer.property
+def _(found: PropertyAnswers) -> Iterator[Block]:
+    for asked, answer in found.answers:
+        problem, partition = answer.problem, answer.partition
         yield Heading(f"{asked.name}: {asked.text}" if asked.name else asked.text)
         digits = distinguishing_digits(partition.breakpoints)
         for cell in partition.cells:
@@ -26,46 +33,36 @@ def _(found: Answers) -> Iterator[Block]:
                 (str(value).lower(),) if isinstance(value, bool) else notation.with_decimal(value)
             )
             where = (
-                () if partition.is_whole else (*parts(notation.region(cell.region, digits)), ": ")
+                (*parts(regions.region(cell.region, digits)), ": ") if answer.has_branches else ()
             )
             yield Paragraph(("  ", *where, *shown))
         for point in partition.breakpoints:
-            name = problem.names[0]
-            yield Paragraph(
-                ("Breakpoint: ", notation.name(name), " = ", *notation.real(point, name, digits))
-            )
+            yield Paragraph(("Breakpoint: ", *notation.equals(problem.names[0], point, digits)))
         if problem.names:
-            yield Paragraph(("Valid for ", *parts(notation.domain(problem.domain, problem.names))))
-        yield from (Paragraph(f"Note: {note}") for note in partition.notes)
-    yield from (Paragraph(f"Note: {note}") for note in found.notes)
+            yield Paragraph(("Valid for ", *parts(regions.domain(problem.domain, problem.names))))
+        yield from noted(partition.notes)
+    yield from noted(found.notes)
 
 
 def _data(answer: Answer) -> dict[str, Any]:
-    partition, result = answer.partition, Result(answer.problem, answer.partition)
-    by_cell = [cell.outcome.values for cell in partition.cells]
-    plain = partition.is_whole and isinstance(by_cell[0][0], bool)
-    data = {
-        "name": answer.property.name,
-        "property": answer.property.text,
-        "value": by_cell[0][0] if plain else texts_of(result, by_cell)[0],
-    }
+    partition, truth = answer.partition, truth_of(answer)
+    by_cell = [outcome.values for outcome in answer.outcomes]
+    data: dict[str, Any] = {"value": texts_of(answer, by_cell)[0] if truth is None else truth}
     if answer.problem.names:
-        data["domain"], data["complete"] = sympy_text(result.domain), partition.complete
+        data["domain"], data["complete"] = domain_text(answer.problem), partition.complete
         data["breakpoints"] = [real_text(point) for point in partition.breakpoints]
         data["pieces"] = [
-            {
-                "condition": sympy_text(cell.region.condition({})),
-                "value": exact_text(cell.outcome.values[0]),
-            }
-            for cell in partition.cells
+            {"condition": sympy_text(cell.region.condition({})), "value": exact_text(values[0])}
+            for cell, values in zip(partition.cells, by_cell)
         ]
     return data
 
 
 @data_of.register
-def _(found: Answers) -> dict[str, Any]:
-    notes = [*found.notes, *(note for answer in found.answers for note in answer.partition.notes)]
-    return {
-        "results": [_data(answer) for answer in found.answers],
-        **({"notes": notes} if notes else {}),
-    }
+def _(found: PropertyAnswers) -> dict[str, Any]:
+    notes = [
+        *found.notes,
+        *(note for _, answer in found.answers for note in answer.partition.notes),
+    ]
+    results = [{"name": p.name, "property": p.text, **_data(answer)} for p, answer in found.answers]
+    return {"results": results, **({"notes": notes} if notes else {})}

@@ -11,21 +11,22 @@ from exactmdp.algebra.rationals import ONE
 from exactmdp.algebra.real.order import Order
 from exactmdp.arrays import vectors
 from exactmdp.arrays.sparse import Sparse
-from exactmdp.arrays.vectors import Mask, Vector
-from exactmdp.criteria.average import Blackwell
-from exactmdp.criteria.base import Criterion, Margin, Search
-from exactmdp.criteria.targets import Reach, TargetCriterion
+from exactmdp.arrays.types import Mask, Vector
+from exactmdp.criteria.base import Criterion
+from exactmdp.criteria.blackwell import Blackwell
+from exactmdp.criteria.reach import Reach
 from exactmdp.markov.kernel import Kernel
 from exactmdp.model.definition import Definition
 from exactmdp.solvers.backward_induction import values_over_steps
+from exactmdp.solvers.outcomes import Margin, Search
 
-Window = tuple[int, float]
+Steps = tuple[int, float]
 """The first and the last step at which a path formula may be met."""
-ANY_TIME: Window = (0, math.inf)
+ANY_TIME: Steps = (0, math.inf)
 
 
 def _halted(kernel: Kernel, states: Mask, stay: bool) -> Kernel:
-    """The marked states stay where they are, or else are worth nothing from then on."""
+    """The marked states stay where they are, or else earn nothing from then on."""
     if not states.any():
         return kernel
     transitions = kernel.transitions
@@ -50,9 +51,7 @@ class Checker:
 
     def optimum(self, criterion: Criterion, direction: int, kernel: Kernel) -> Vector:
         model = replace(self.model, kernel=kernel)
-        if kernel.is_chain and isinstance(criterion, TargetCriterion):
-            return criterion.of_chain(kernel, criterion.goal(model), self.wanted)
-        outcome = criterion.optimise(model, Search(direction, self.order))
+        outcome = criterion.optimal_values(model, Search(direction, self.order), self.wanted)
         self.margins.extend(outcome.margins)
         return outcome.values
 
@@ -68,7 +67,7 @@ class Checker:
     def unpaid(self) -> Kernel:
         return self.paying(vectors.filled(self.model.kernel.choice_count))
 
-    def until(self, safe: Mask, targets: Mask, window: Window, direction: int) -> Vector:
+    def until(self, safe: Mask, targets: Mask, window: Steps, direction: int) -> Vector:
         first, last = window
         if last < first:
             return vectors.filled(len(targets))
@@ -89,7 +88,7 @@ class Checker:
         return self.after_steps(_halted(kernel, ~safe, stay=False), first, values, direction)
 
     def probability(
-        self, operator: str, operands: list[Mask], window: Window, direction: int
+        self, operator: str, operands: list[Mask], window: Steps, direction: int
     ) -> Vector:
         left, right = operands[0], operands[-1]
         always = np.ones_like(right)

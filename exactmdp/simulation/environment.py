@@ -8,7 +8,7 @@ import gymnasium
 import numpy as np
 
 from exactmdp.errors import ExactMDPError
-from exactmdp.model.mdp import MDP
+from exactmdp.model.mdp import MDP, definition_of
 from exactmdp.simulation.simulator import Simulator
 
 
@@ -28,7 +28,7 @@ class Environment(gymnasium.Env[int, int]):
     def _observed(self) -> tuple[int, dict[str, Any]]:
         available = self._model.actions(self._simulator.state)
         mask = np.array([action in available for action in self._model.all_actions], dtype=np.int8)
-        return self._simulator._index, {"action_mask": mask}
+        return definition_of(self._model).index(self._simulator.state), {"action_mask": mask}
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -50,5 +50,5 @@ class Environment(gymnasium.Env[int, int]):
             replaced = wanted not in available
             reward = float(simulator.step(available[0] if replaced else wanted)[1])
         observation, info = self._observed()
-        reward = -reward if self._model._definition.is_cost else reward
+        reward = -reward if definition_of(self._model).is_cost else reward
         return observation, reward, simulator.done, False, info | {"replaced": replaced}

@@ -10,32 +10,55 @@ from typing import Any
 
 import numpy as np
 from flint import fmpq
+from numpy.typing import NDArray
 
 from exactmdp.algebra.extended import infinite_unless_zero
 from exactmdp.algebra.rationals import ZERO, sign
 from exactmdp.algebra.text.inputs import read_scalar
 from exactmdp.algebra.text.printing import short_text
+from exactmdp.algebra.text.symbolic import to_sympy
 from exactmdp.analysis.classification import diameter
+from exactmdp.analysis.solutions import Solution
 from exactmdp.analysis.solving import solve
 from exactmdp.arrays import vectors
-from exactmdp.arrays.vectors import Floats, Vector
+from exactmdp.arrays.types import Vector
 from exactmdp.criteria.average import Average
 from exactmdp.criteria.horizon import FiniteHorizon
 from exactmdp.errors import ExactMDPError
+from exactmdp.lazy import sympy
+from exactmdp.model.display import record_of
 from exactmdp.model.mdp import MDP
-from exactmdp.model.views import ActionMap, converted, state_values
+from exactmdp.model.views import ActionMap, state_values
 from exactmdp.problem import Problem
-from exactmdp.verification.verdicts import gaps_of
+from exactmdp.typing import Action, Goal, NumberLike, PolicyLike, State
 
 
 class Regret:
-    """The regret after T steps is T·ρ* less the rewards received; for costs, the excess paid."""
+    """Exact regret: after T steps, T·ρ* less the rewards received; for costs, the excess paid.
 
-    def __init__(self, model: MDP, *, goal: str | None = None) -> None:
+    Parameters
+    ----------
+    model : MDP
+        Without free parameters.
+    goal : {"max", "min"}, optional
+        As for `solve`.
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> regret = em.learning.Regret(em.examples.repair())
+    >>> regret.optimal_gain(), regret.diameter, regret.bias_span
+    (25/14, 6, 165/14)
+    """
+
+    solution: Solution
+    """The optimum that regret is measured against."""
+
+    def __init__(self, model: MDP, *, goal: Goal | None = None) -> None:
         self._model = model
         self._problem = Problem.to_solve(model, Average(), goal).require_numbers("regret")
         self.solution = solve(model, Average(), goal=goal)
-        self._best = self.solution._partition.cells[0].outcome
+        self._best = record_of(self.solution).outcomes[0]
 
     def _gain(self, start: Any) -> fmpq:
         model, gains = self._problem.model, self._best.values
@@ -49,9 +72,26 @@ class Regret:
             )
         return fmpq(result)
 
-    def optimal_gain(self, start: Any = None) -> Any:
-        """ρ*. Where it differs between states, from `start` or else from the model's start."""
-        return converted(self._gain(start), {})
+    def optimal_gain(self, start: State = None) -> sympy.Expr:
+        """Give ρ*, the best reward per step.
+
+        Parameters
+        ----------
+        start : State, optional
+            Needed if the gain differs between states and the model has no start.
+
+        Returns
+        -------
+        sympy.Expr
+
+        Examples
+        --------
+        >>> import exactmdp as em
+        >>> regret = em.learning.Regret(em.examples.repair())
+        >>> regret.optimal_gain()
+        25/14
+        """
+        return to_sympy(self._gain(start), {})
 
     def _steps(self, rewards: Iterable[Any], start: Any) -> Vector:
         gain, direction = self._gain(start), self._problem.direction
@@ -62,45 +102,124 @@ class Regret:
             raise ExactMDPError("the rewards of a run must be numbers")
         return result
 
-    def observed(self, rewards: Iterable[Any], start: Any = None) -> Any:
-        """The exact regret of a run that received these rewards."""
-        return converted(sum(self._steps(rewards, start).tolist(), ZERO), {})
+    def observed(self, rewards: Iterable[NumberLike], start: State = None) -> sympy.Expr:
+        """Find the regret of a run.
 
-    def curve(self, rewards: Iterable[Any], start: Any = None) -> Floats:
-        """The regret after each step of a run, summed exactly and then rounded."""
+        Parameters
+        ----------
+        rewards : iterable
+            Those that the run received.
+        start : State, optional
+            As for `optimal_gain`.
+
+        Returns
+        -------
+        sympy.Expr
+
+        Examples
+        --------
+        >>> import exactmdp as em
+        >>> regret = em.learning.Regret(em.examples.repair())
+        >>> regret.observed([5, 3, 0])
+        -37/14
+        """
+        return to_sympy(sum(self._steps(rewards, start).tolist(), ZERO), {})
+
+    def curve(self, rewards: Iterable[NumberLike], start: State = None) -> NDArray[np.float64]:
+        """Find the regret after each step of a run, summed exactly and then rounded.
+
+        Parameters
+        ----------
+        rewards : iterable
+            Those that the run received.
+        start : State, optional
+            As for `optimal_gain`.
+
+        Returns
+        -------
+        numpy.ndarray
+
+        Examples
+        --------
+        >>> import exactmdp as em
+        >>> regret = em.learning.Regret(em.examples.repair())
+        >>> regret.curve([5, 3, 0]).round(2).tolist()
+        [-3.21, -4.43, -2.64]
+        """
         return vectors.floats(vectors.vector(accumulate(self._steps(rewards, start).tolist())))
 
-    def expected(self, policy: Any, steps: int) -> Mapping[Any, Any]:
-        """A policy's exact expected regret over `steps`, by start state."""
+    def expected(self, policy: PolicyLike, steps: int) -> Mapping[State, sympy.Expr]:
+        """Find a policy's expected regret.
+
+        Parameters
+        ----------
+        policy : PolicyLike
+            As for `evaluate`.
+        steps : int
+            The length of the run.
+
+        Returns
+        -------
+        mapping
+            By start state.
+
+        Examples
+        --------
+        >>> import exactmdp as em
+        >>> regret = em.learning.Regret(em.examples.repair())
+        >>> regret.expected("uniform", 3)
+        {'good': 63265/9072, 'belt': 9761/1008, 'engine': 7285/504}
+        """
         problem = replace(self._problem, criterion=FiniteHorizon(steps)).with_policy(policy)
         regret = (self._best.values * steps - problem.evaluated().values) * problem.direction
         return state_values(problem.model, regret, problem.model.symbols)
 
-    def limit(self, policy: Any) -> Mapping[Any, Any]:
-        """The expected regret in the long run: minus the bias where the policy is gain-optimal,
-        and `oo` elsewhere. For a periodic chain it is the Cesàro limit."""
+    def limit(self, policy: PolicyLike) -> Mapping[State, sympy.Expr]:
+        """Find a policy's expected regret in the long run; for a periodic chain, the Cesàro limit.
+
+        Parameters
+        ----------
+        policy : PolicyLike
+            As for `evaluate`.
+
+        Returns
+        -------
+        mapping
+            By start state: minus the bias where the policy is gain-optimal, and `oo` elsewhere.
+
+        Examples
+        --------
+        >>> import exactmdp as em
+        >>> regret = em.learning.Regret(em.examples.repair())
+        >>> regret.limit(regret.solution.policy)
+        {'good': -1605/392, 'belt': 159/392, 'engine': 3015/392}
+        """
         problem = self._problem.with_policy(policy).require_numbers("the limit of the regret")
         own, direction = problem.evaluated(), problem.direction
         behind = [sign(gap) * direction for gap in self._best.values - own.values]
-        limits = map(infinite_unless_zero, behind, np.asarray(own.bias) * -direction)
+        limits = map(infinite_unless_zero, behind, own.quantity("bias") * -direction)
         return state_values(problem.model, vectors.vector(limits), {})
 
     @cached_property
-    def gaps(self) -> Mapping[Any, Mapping[Any, Any]]:
+    def gaps(self) -> Mapping[State, Mapping[Action, sympy.Expr]]:
         """ρ* + h(s) - r(s, a) - p(s, a)·h; for an action that gives up gain, the gain lost."""
-        gaps = gaps_of(self._problem, self._best)
-        return ActionMap(self._problem.model, lambda choice: converted(gaps[choice], {}))
+        problem = self._problem
+        gaps = problem.criterion.gaps(problem.model, self._best, problem.direction, [0])[0]
+        return ActionMap(self._problem.model, lambda choice: to_sympy(gaps[choice], {}))
 
     @cached_property
-    def diameter(self) -> Any:
+    def diameter(self) -> sympy.Expr:
+        """As `exactmdp.diameter` gives it."""
         return diameter(self._model)
 
     @property
-    def bias_span(self) -> Any:
+    def bias_span(self) -> sympy.Expr:
+        """The largest optimal bias less the smallest."""
         return self.solution.bias_span
 
     @property
     def notes(self) -> tuple[str, ...]:
+        """How to scale a published bound, if the rewards do not lie in [0, 1]."""
         rewards = self._problem.model.kernel.rewards_by_branch()
         low, high = rewards.min(), rewards.max()
         if low >= 0 and high <= 1:

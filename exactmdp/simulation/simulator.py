@@ -7,39 +7,81 @@ from bisect import bisect_right
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import accumulate
-from typing import Any, Protocol, runtime_checkable
+from typing import Protocol, runtime_checkable
 
 from flint import fmpq
 
-from exactmdp.algebra.rationals import to_fraction
-from exactmdp.arrays import denominators, vectors
+from exactmdp.algebra.rationals import common_multiple, to_fraction
+from exactmdp.arrays import vectors
 from exactmdp.arrays.sparse import Sparse
-from exactmdp.criteria.discounting import read_discount
+from exactmdp.criteria.shared.discounts import read_discount
 from exactmdp.criteria.total import Total
 from exactmdp.errors import ExactMDPError, counted
 from exactmdp.model.mdp import MDP
 from exactmdp.model.policies import Schedule
 from exactmdp.problem import Problem
+from exactmdp.typing import Action, NumberLike, PolicyLike, State
 
 
 @runtime_checkable
 class Learner(Protocol):
-    """Sees only states and rewards."""
+    """What `Simulator.run` expects of an agent that sees only states and rewards.
 
-    def act(self, state: Any) -> Any: ...
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> class Waiter:
+    ...     def act(self, state): return "wait"
+    ...     def observe(self, state, action, reward, next_state): print(state, reward, next_state)
+    >>> run = em.learning.Simulator(em.examples.repair()).run(Waiter(), 1, start="engine")
+    engine 0 engine
+    """
 
-    def observe(self, state: Any, action: Any, reward: Fraction, next_state: Any) -> None: ...
+    def act(self, state: State) -> Action:
+        """Choose one of the state's actions."""
+
+    def observe(self, state: State, action: Action, reward: Fraction, next_state: State) -> None:
+        """Learn from one step."""
 
 
 @dataclass(frozen=True, repr=False)
 class Run:
-    states: list[Any]
-    """One more than there are steps."""
-    actions: list[Any]
-    rewards: list[Fraction]
+    """One run of a `Simulator`.
 
-    def total(self, discount: Any = 1) -> Fraction:
-        """The run's return."""
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> simulator = em.learning.Simulator(em.examples.repair(), seed=1)
+    >>> simulator.run(["repair"] * 3, 2, start="belt").states
+    ['belt', 'good', 'good']
+    """
+
+    states: list[State]
+    """The states visited, one more than there are steps."""
+    actions: list[Action]
+    """The action of each step."""
+    rewards: list[Fraction]
+    """The reward of each step."""
+
+    def total(self, discount: NumberLike = 1) -> Fraction:
+        """Add up the run's rewards.
+
+        Parameters
+        ----------
+        discount : NumberLike, default 1
+            The factor for each step.
+
+        Returns
+        -------
+        Fraction
+
+        Examples
+        --------
+        >>> import exactmdp as em
+        >>> simulator = em.learning.Simulator(em.examples.repair(), seed=1)
+        >>> simulator.run(["repair"] * 3, 2, start="belt").total("1/2")
+        Fraction(-19, 2)
+        """
         factor = read_discount(discount, {}, one_allowed=True)
         if not isinstance(factor, fmpq):
             raise ExactMDPError("a run's discount must be a number")
@@ -63,7 +105,7 @@ class _Lottery:
         if row not in self._tables:
             begin = int(self._rows.starts[row])
             probabilities = self._rows.entries[begin : self._rows.starts[row + 1]]
-            scale = denominators.common_multiple(probabilities)
+            scale = common_multiple(probabilities)
             self._tables[row] = begin, list(accumulate(int((p * scale).p) for p in probabilities))
         begin, bounds = self._tables[row]
         return (
@@ -74,7 +116,24 @@ class _Lottery:
 
 
 class Simulator:
-    """Runs start from the state given, or else the model's start, or else its first state."""
+    """A seeded simulator that draws exactly from rational probabilities.
+
+    Runs start from the state given, or else the model's start, or else its first state.
+
+    Parameters
+    ----------
+    model : MDP
+        Without free parameters.
+    seed : int, optional
+        The same seed gives the same runs.
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> simulator = em.learning.Simulator(em.examples.repair(), seed=1)
+    >>> simulator.state, simulator.step("repair")
+    ('good', ('good', Fraction(-5, 1)))
+    """
 
     def __init__(self, model: MDP, seed: int | None = None) -> None:
         self._problem = Problem.to_solve(model, Total()).require_numbers("a simulation")
@@ -89,25 +148,79 @@ class Simulator:
         self.reset()
 
     def seed(self, seed: int) -> None:
+        """Restart the random numbers.
+
+        Parameters
+        ----------
+        seed : int
+            As for `Simulator`.
+
+        Examples
+        --------
+        >>> import exactmdp as em
+        >>> simulator = em.learning.Simulator(em.examples.repair(), seed=1)
+        >>> simulator.seed(7); first = simulator.run("uniform", 9)
+        >>> simulator.seed(7); simulator.run("uniform", 9) == first
+        True
+        """
         self._source.seed(seed)
 
     @property
-    def state(self) -> Any:
-        return self._model.states[self._index]
+    def state(self) -> State:
+        """The current state."""
+        state: State = self._model.states[self._index]
+        return state
 
     @property
     def done(self) -> bool:
+        """Whether the current state is terminal."""
         return bool(self._model.terminal[self._index])
 
-    def reset(self, start: Any = None) -> Any:
+    def reset(self, start: State = None) -> State:
+        """Begin a new run.
+
+        Parameters
+        ----------
+        start : State, optional
+            By default drawn from the model's start.
+
+        Returns
+        -------
+        State
+
+        Examples
+        --------
+        >>> import exactmdp as em
+        >>> simulator = em.learning.Simulator(em.examples.repair(), seed=1)
+        >>> simulator.reset("belt")
+        'belt'
+        """
         if start is None and self._model.start is not None and self._starts is not None:
             self._index = int(self._model.start.columns[self._starts.draw(0)])
         else:
             self._index = 0 if start is None else self._model.index(start)
         return self.state
 
-    def step(self, action: Any) -> tuple[Any, Fraction]:
-        """The next state and the reward."""
+    def step(self, action: Action) -> tuple[State, Fraction]:
+        """Take one action.
+
+        Parameters
+        ----------
+        action : Action
+            One of the current state's.
+
+        Returns
+        -------
+        tuple
+            The next state and the reward.
+
+        Examples
+        --------
+        >>> import exactmdp as em
+        >>> simulator = em.learning.Simulator(em.examples.repair(), seed=1)
+        >>> simulator.step("repair")
+        ('good', Fraction(-5, 1))
+        """
         if self.done:
             raise ExactMDPError(f"state {self.state!r} is terminal; reset the simulator")
         reward = self._make(self._model.choice(self._index, action))
@@ -119,8 +232,29 @@ class Simulator:
         reward: Fraction = self._rewards[branch]
         return reward
 
-    def run(self, agent: Any, steps: int, start: Any = None) -> Run:
-        """Follow a policy, or let a `Learner` act, for `steps` or until a terminal state."""
+    def run(self, agent: PolicyLike | Learner, steps: int, start: State = None) -> Run:
+        """Follow a policy, or let a learner act, until the steps are up or the state is terminal.
+
+        Parameters
+        ----------
+        agent : PolicyLike or Learner
+            What chooses the actions.
+        steps : int
+            The most to take.
+        start : State, optional
+            As for `reset`.
+
+        Returns
+        -------
+        Run
+
+        Examples
+        --------
+        >>> import exactmdp as em
+        >>> simulator = em.learning.Simulator(em.examples.repair(), seed=1)
+        >>> simulator.run("uniform", 100)
+        <Run of 100 steps>
+        """
         schedule: Schedule | None = None
         if not isinstance(agent, Learner):
             schedule = self._problem.with_policy(agent).require_numbers("a simulation").policy
@@ -134,7 +268,7 @@ class Simulator:
         for step in range(steps):
             if self.done:
                 break
-            if schedule is None:
+            if isinstance(agent, Learner):
                 action = agent.act(run.states[-1])
                 reward = self.step(action)[1]
                 agent.observe(run.states[-1], action, reward, self.state)

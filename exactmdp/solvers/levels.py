@@ -8,9 +8,10 @@ from functools import cached_property
 import numpy as np
 
 from exactmdp.algebra.rationals import ONE
-from exactmdp.algebra.scalars import Scalar
+from exactmdp.algebra.scalars import RationalFunction, Scalar
 from exactmdp.arrays import denominators, vectors
-from exactmdp.arrays.vectors import Indices, Vector
+from exactmdp.arrays.types import Indices, Vector
+from exactmdp.linear import systems
 from exactmdp.markov.kernel import Kernel
 
 _FEWEST_GROUPED = 300
@@ -26,13 +27,37 @@ class Level:
     offset: Vector | None = None
     denominator: Scalar = ONE
     """Of the values, which are reduced only if the policy turns out to be the last."""
+    symbol: str = "V"
+    """How the working names the values."""
+    test: str = "Q"
+    """How it names what `q_values` gives."""
+
+    @classmethod
+    def discounted(cls, kernel: Kernel, chain: Kernel, discount: Scalar) -> Level:
+        """Solve V = r + γ P V for the chain of one of the kernel's policies."""
+        values, denominator = systems.solve_unreduced(
+            chain.transitions.scaled(discount), chain.rewards
+        )
+        if isinstance(denominator, RationalFunction):
+            # Only a reduced denominator is sure to have no zero in the domain, as margins need.
+            values, denominator = denominators.divided(values, denominator), ONE
+        return cls(values, kernel.rewards, discount, denominator=denominator)
 
     @cached_property
     def values(self) -> Vector:
         return denominators.divided(self.numerators, self.denominator)
 
+    def q_values(self, kernel: Kernel) -> Vector:
+        """For each choice, the right side less the offset."""
+        advantages = denominators.divided(*self.advantages(kernel, np.arange(kernel.choice_count)))
+        result: Vector = advantages + self.values[kernel.owners]
+        return result
+
     def alike(self, kernel: Kernel, choices: Indices) -> tuple[Indices, Indices]:
-        """Among choices, one of each kind with plainly equal advantages, and each one's kind."""
+        """Group the choices whose advantages are sums of the same terms, to compute each once.
+
+        Gives the place of each group's first member, and each choice's group.
+        """
         if len(choices) < _FEWEST_GROUPED:
             return np.arange(len(choices)), np.arange(len(choices))
         states = kernel.owners[choices]

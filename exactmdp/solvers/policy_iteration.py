@@ -1,8 +1,10 @@
 """Policy iteration, over any ordered field and for every criterion of infinite horizon.
 
-A policy is judged by a sequence of levels, each consulted only for the actions that all earlier
-ones left tied (Veinott, Annals of Mathematical Statistics 40, 1969). An action is replaced only by
-a strictly better one, which is what keeps ties from forming endless loops.
+Evaluate the policy, switch to actions with a positive advantage, and repeat (Howard 1960; Puterman,
+Markov Decision Processes, section 6.4). Evaluation gives a sequence of levels, each consulted only
+for the actions that all earlier ones left tied (Veinott, Annals of Mathematical Statistics 40,
+1969). An action is replaced only by a strictly better one, which is what keeps ties from forming
+endless loops.
 """
 
 from __future__ import annotations
@@ -14,14 +16,14 @@ from itertools import count
 import numpy as np
 
 from exactmdp.algebra.rationals import sign
-from exactmdp.algebra.real.order import measured, signs
-from exactmdp.algebra.scalars import RationalFunction, Scalar
+from exactmdp.algebra.scalars import RationalFunction
 from exactmdp.arrays import indexing, vectors
-from exactmdp.arrays.vectors import Indices, Mask, Vector
-from exactmdp.criteria.base import Margin, Search
+from exactmdp.arrays.comparisons import measured, signs
+from exactmdp.arrays.types import Indices, Mask, Vector
 from exactmdp.markov.kernel import Kernel
 from exactmdp.progress import checkpoint
 from exactmdp.solvers.levels import Level
+from exactmdp.solvers.outcomes import Margin, Outcome, Search, margins_of
 from exactmdp.solvers.propagation import propagated_improvement
 from exactmdp.solvers.pruning import surely_worse
 
@@ -38,6 +40,13 @@ class Optimum:
     """The choices still tied after each of the levels."""
     margins: tuple[Margin, ...]
 
+    def outcome(self) -> Outcome:
+        """For a criterion with a single level, which holds its values."""
+        level = self.levels[0]
+        return Outcome(
+            level.numerators, level.denominator, (self.choices,), (self.tied[0],), self.margins
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class Round:
@@ -50,17 +59,8 @@ class Round:
 
 
 PolicyEvaluation = Callable[[Indices, Mask], Iterable[Level]]
-"""Gives a policy's levels, lazily. It can watch the mask of rivals shrink as they are used."""
-
-
-def margins_of(numerators: Vector, denominator: Scalar) -> list[Margin]:
-    varying = isinstance(denominator, RationalFunction)
-    return [
-        Margin(top, denominator)
-        for top in dict.fromkeys(
-            top for top in numerators.tolist() if type(top) is RationalFunction or (varying and top)
-        )
-    ]
+"""Gives a policy's levels, lazily. Its second argument marks the candidate choices, and
+shrinks as each level rules some out."""
 
 
 def iterate(
@@ -109,7 +109,7 @@ def iterate(
 
 
 def _can_propagate(kernel: Kernel, level: Level, search: Search) -> bool:
-    """A derivation shows the textbook's rounds, and formulas start from the optimum anyway."""
+    """Only with numbers, and not for a derivation, which shows the textbook's rounds."""
     numbers = (kernel.transitions.entries, level.numerators, level.rewards, level.offset)
     return (
         search.trace is None

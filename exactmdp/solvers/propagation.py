@@ -18,7 +18,7 @@ import numpy as np
 from flint import arb
 
 from exactmdp.arrays.sparse import Sparse
-from exactmdp.arrays.vectors import Indices, Vector
+from exactmdp.arrays.types import Indices, Vector
 from exactmdp.progress import checkpoint
 
 
@@ -43,14 +43,14 @@ def propagated_improvement(
     states, totals = owners.tolist(), dict[int, arb]()
     queue: list[tuple[arb, int]] = []
 
-    def offer(row: int, total: arb) -> None:
+    def relax(row: int, total: arb) -> None:
         totals[row] = total
         if total > 0:
             leak = leaks[row]
             heapq.heappush(queue, (-(total / arb(leak) if leak > 0 else total).lower(), row))
 
     for row in np.flatnonzero(advantages > 0).tolist():
-        offer(row, arb(advantages[row]))
+        relax(row, arb(advantages[row]))
     taken: dict[int, int] = {}
     while queue:
         negated, row = heapq.heappop(queue)
@@ -61,5 +61,5 @@ def propagated_improvement(
             for item in range(starts[state], starts[state + 1]):
                 if states[source := rows[item]] not in taken:
                     before = totals[source] if source in totals else arb(advantages[source])
-                    offer(source, before - negated * arb(weights[item]))
+                    relax(source, before - negated * arb(weights[item]))
     return taken

@@ -10,7 +10,7 @@ import numpy as np
 from flint import arb, ctx, fmpq
 
 from exactmdp.arrays import vectors
-from exactmdp.arrays.vectors import Indices, Mask
+from exactmdp.arrays.types import Indices, Mask
 from exactmdp.markov.kernel import Kernel
 from exactmdp.solvers.levels import Level
 

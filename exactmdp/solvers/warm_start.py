@@ -11,12 +11,12 @@ from exactmdp.algebra.rationals import ONE, ZERO
 from exactmdp.algebra.scalars import RationalFunction, Scalar
 from exactmdp.arrays import denominators, indexing, vectors
 from exactmdp.arrays.sparse import Sparse
-from exactmdp.arrays.vectors import Floats, Indices, Mask, Vector
-from exactmdp.criteria.base import Search
+from exactmdp.arrays.types import Floats, Indices, Mask, Vector
 from exactmdp.linear.floating import solve_floating
 from exactmdp.markov.kernel import Kernel
 from exactmdp.progress import checkpoint
 from exactmdp.solvers.levels import Level
+from exactmdp.solvers.outcomes import Search
 from exactmdp.solvers.propagation import propagated_improvement
 
 SMALLEST_PROPOSED = 26
@@ -50,7 +50,7 @@ def _is_worthwhile(kernel: Kernel, rewards: Vector) -> bool:
 
 
 def warm_start(kernel: Kernel, discount: Scalar, search: Search) -> Indices:
-    """For a discounted model. With a discount of 1, for the long-run criteria."""
+    """A nearly optimal policy under the discount; with a discount of 1, in the long run."""
     if search.start is not None:
         return search.start
     choices = kernel.choice_starts[:-1]
@@ -75,7 +75,7 @@ def warm_start(kernel: Kernel, discount: Scalar, search: Search) -> Indices:
 def propose(
     kernel: Kernel, rewards: Vector, choices: Indices, allowed: Mask, search: Search
 ) -> Indices:
-    """Without a discount. The process stops at states that have no allowed choice."""
+    """A nearly optimal policy for the total until a state that has no allowed choice."""
     if not allowed.any() or not _is_worthwhile(kernel, rewards):
         return choices
     return _improve(kernel, rewards, 1, choices, allowed, search).choices
@@ -89,41 +89,41 @@ def _improve(
     allowed: Mask,
     search: Search,
 ) -> _Proposal:
-    offers = _Offers(kernel, rewards, discount, allowed, search.direction)
-    policy, values = offers.places(choices), np.zeros(len(offers.states))
+    floating = _FloatingModel(kernel, rewards, discount, allowed, search.direction)
+    policy, values = floating.places(choices), np.zeros(len(floating.states))
     creeping, pushes = False, 0
     with np.errstate(all="ignore"):
         for number in range(_ROUNDS):
             checkpoint("proposing a policy, round", number)
             # Without a discount, only a policy's own values keep its successors from looping.
             if evaluated := bool(number) or discount == 1:
-                solved = solve_floating(offers.matrix[policy], offers.pay[policy])
+                solved = solve_floating(floating.matrix[policy], floating.rewards[policy])
                 if solved is None:
                     break
                 if pushes > _MOST_PUSHES:  # floats cannot lead any further
                     break
-                if creeping and offers.propagate(solved, policy, pushes == _PUSHES_BEFORE_LEAP):
+                if creeping and floating.propagate(solved, policy, pushes == _PUSHES_BEFORE_LEAP):
                     creeping, values, pushes = False, solved, pushes + 1
                     continue
-                values, switched = offers.sweep(solved, policy)
+                values, switched = floating.sweep(solved, policy)
                 if not switched:
                     break
             quiet = 0
             for _ in range(_SWEEPS if evaluated else 5 * _SWEEPS):
                 previous = values
-                values, switched = offers.sweep(values, policy)
+                values, switched = floating.sweep(values, policy)
                 if discount < 1 and not switched and np.ptp(change := values - previous) < _SETTLED:
                     values = values + change[0] * discount / (1 - discount)
-                    return offers.proposal(values, policy, choices)
+                    return floating.proposal(values, policy, choices)
                 quiet = 0 if switched else quiet + 1
                 if quiet > _QUIET_SWEEPS and discount == 1:
                     break
             creeping = switched and number >= _PLAIN_ROUNDS
-        return offers.proposal(values, policy, choices)
+        return floating.proposal(values, policy, choices)
 
 
-class _Offers:
-    """The allowed choices in floats, among the states that have one. The others are worth 0."""
+class _FloatingModel:
+    """The allowed choices in floats, among the states that have one. The others have value 0."""
 
     def __init__(
         self, kernel: Kernel, rewards: Vector, discount: float, allowed: Mask, direction: int
@@ -133,14 +133,14 @@ class _Offers:
         self.matrix = kernel.transitions.to_scipy()[self.choices][:, self.states] * discount
         table, codes = vectors.distinct(rewards[self.choices])
         self.scale = (max(map(abs, table), default=ZERO) or ONE) * direction
-        self.pay = np.array([float(reward / self.scale) for reward in table])[codes]
+        self.rewards = np.array([float(reward / self.scale) for reward in table])[codes]
 
     def places(self, choices: Indices) -> Indices:
         return self.choices.searchsorted(choices[self.states])
 
     def sweep(self, values: Floats, policy: Indices) -> tuple[Floats, bool]:
         """One step of value iteration. `policy` is changed where another choice is better."""
-        q = self.pay + self.matrix @ values
+        q = self.rewards + self.matrix @ values
         values = q[policy]
         better = np.flatnonzero(q > (values + _TOLERANCE * np.abs(values))[self.owners])
         if len(better):
@@ -152,7 +152,7 @@ class _Offers:
 
     def propagate(self, values: Floats, policy: Indices, leap: bool) -> bool:
         """For the values of `policy`, which is changed. What floats cannot tell apart is a tie."""
-        matrix, q = self.matrix, self.pay + self.matrix @ values
+        matrix, q = self.matrix, self.rewards + self.matrix @ values
         own = q[policy][self.owners]
         advantages = np.where(abs(q - own) > _TOLERANCE * abs(own) + _TINY, q - own, 0)
         steps = Sparse(matrix.indptr, matrix.indices, matrix.data, len(values))
@@ -161,7 +161,7 @@ class _Offers:
         return bool(taken)
 
     def proposal(self, values: Floats, policy: Indices, others: Indices) -> _Proposal:
-        q = self.pay + self.matrix @ values
+        q = self.rewards + self.matrix @ values
         own = q[policy][self.owners]
         close = self.choices[q >= own - _CLOSE * np.abs(own)]
         choices = others.copy()

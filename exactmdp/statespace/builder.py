@@ -1,10 +1,10 @@
-"""The state space of a PRISM model, as a `Definition` with its labels and reward structures."""
+"""The state space of a program, as a `Definition` with its labels and rewards."""
 
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -13,16 +13,17 @@ from flint import fmpq
 from exactmdp.algebra.rationals import ONE
 from exactmdp.arrays import indexing, vectors
 from exactmdp.arrays.sparse import Sparse
-from exactmdp.arrays.vectors import Indices, Vector
-from exactmdp.errors import ExactMDPError, counted, unknown_name
-from exactmdp.formats.restoring import restored_numbered
-from exactmdp.formats.source import Settings
+from exactmdp.arrays.types import Indices, Vector
+from exactmdp.errors import counted
 from exactmdp.markov.kernel import Kernel
 from exactmdp.model.definition import CHAIN_ACTION, Definition
 from exactmdp.model.draft import reported
+from exactmdp.model.rewards import Reward
 from exactmdp.statespace.exploration import reachable_keys
 from exactmdp.statespace.layout import Keys, Slot, places_in, state_names
+from exactmdp.statespace.overrides import Overrides
 from exactmdp.statespace.rewards import RewardEvaluator
+from exactmdp.statespace.scope import Names
 from exactmdp.statespace.successors import DEADLOCK_CODE, SuccessorGenerator
 from exactmdp.statespace.syntax import Program, RewardItem
 from exactmdp.statespace.system import System
@@ -47,14 +48,30 @@ class StateNames(Sequence[str]):
             yield from self[begin : begin + 4096]
 
 
+@dataclass(frozen=True, eq=False)
+class Variables:
+    """What a model keeps of its program, so that properties can use the program's names."""
+
+    keys: Keys
+    slots: Sequence[Slot] = ()
+    program: Program = field(default_factory=Program)
+    overrides: Overrides = field(default_factory=Overrides)
+
+    def names(self, properties: Program, overrides: Overrides) -> Names:
+        """With the definitions of a property file, and values for its constants."""
+        own = self.overrides
+        merged = Overrides({**overrides.values, **own.values}, [*overrides.free, *own.free])
+        names = Names(self.program.with_definitions(properties), merged)
+        for slot in self.slots:
+            names.add_variable(slot)
+        return names
+
+
 class StateSpace:
-    def __init__(self, program: Program, settings: Settings, annotation: Mapping[str, Any]) -> None:
-        self.system = system = System(program, settings)
-        self._annotation = annotation
-        # A file that we wrote numbers its states, and all of them count, reachable or not.
-        everywhere = "states" in annotation and len(system.slots) == 1
-        self.names = system.names
-        self.parameters: Sequence[str] = ()
+    """The states that the initial ones reach, or else every one that the variables allow."""
+
+    def __init__(self, system: System, everywhere: bool = False) -> None:
+        self.system, program = system, system.program
         self.is_dtmc = program.type == "dtmc"
         initial = system.initial_keys()
         self._generator = generator = SuccessorGenerator(system)
@@ -88,7 +105,7 @@ class StateSpace:
         first = places_in(self.keys, initial)
         frame = Frame(self.keys)
         labels = {name: frame.full(system.scope.condition(e)) for name, e in program.labels.items()}
-        self.bare = Definition(
+        self.model = Definition(
             kernel=Kernel(choice_starts, transitions, vectors.filled(transitions.height)),
             states=StateNames(system.slots, self.keys),
             actions=vectors.filled(size, CHAIN_ACTION) if self.is_dtmc else self._action_names(),
@@ -97,16 +114,11 @@ class StateSpace:
             symbols=system.names.symbols,
             labels={"init": vectors.marked(size, first), "deadlock": stuck} | labels,
             notes=tuple(notes),
+            variables=Variables(
+                self.keys, system.slots, replace(program, modules={}), system.names.overrides
+            ),
         )
-        """The model without rewards."""
-
-    def restored(self, model: Definition, structure: str | None = None) -> Definition:
-        """With what the file's comment holds."""
-        if not self._annotation:
-            return model
-        slots = self.system.slots
-        numbers = (slots[0].digits(self.keys) + slots[0].low).tolist() if len(slots) == 1 else []
-        return restored_numbered(model, self._annotation, numbers, structure)
+        """Without rewards."""
 
     def _action_names(self) -> Vector:
         """The label, or module.number without one; a state's second such choice gets #2."""
@@ -118,59 +130,17 @@ class StateSpace:
             codes
         ]
 
-    def structure(self, name: str | int | None) -> tuple[RewardItem, ...]:
-        structures = self.system.program.rewards
-        name = self.names.settings.rewards if name is None else name
-        if name is None or isinstance(name, int):
-            position = 1 if name is None else name
-            if not 1 <= position <= len(structures):
-                raise ExactMDPError(f"the model has {counted(len(structures), 'reward structure')}")
-            return list(structures.values())[position - 1]
-        if name not in structures:
-            raise ExactMDPError(unknown_name("reward structure", name, structures))
-        return structures[name]
-
-    def rewards(self, name: str | int | None, of_states_only: bool = False) -> Vector:
-        """For each choice, its state's reward plus its own; or for each state, the state's."""
-        choices, table = self._choices, self._generator.table
-        paid = RewardEvaluator(self.system, table, self.structure(name))
-        codes = paid.of_states(self.keys)
-        if of_states_only:
-            return table.decoded(codes)
-        own = paid.of_choices(
-            self.keys[choices.states], self._generator.choice_labels, choices.names
+    def reward(self, items: Sequence[RewardItem]) -> Reward:
+        """A choice earns its state's reward plus its own."""
+        choices, generator, table = self._choices, self._generator, self._generator.table
+        evaluator = RewardEvaluator(self.system, table, items)
+        by_state = evaluator.of_states(self.keys)
+        own = evaluator.of_choices(
+            self.keys[choices.states], generator.choice_labels, choices.names
         )
-        own = table.combined(operator.add, own, codes[choices.states])
+        own = table.combined(operator.add, own, by_state[choices.states])
         if self._shares is None:
-            return table.decoded(own)
+            return Reward(table.decoded(own), by_state=table.decoded(by_state))
         weighted = table.decoded(table.combined(operator.mul, own, self._shares[choices.states]))
-        result: Vector = np.add.reduceat(weighted, indexing.run_starts(choices.states)[:-1])
-        return result
-
-    def definition(self, settings: Settings) -> Definition:
-        """With the reward structure that the settings name, or else the first."""
-        program, names, model = self.system.program, self.system.names, self.bare
-        if program.rewards or settings.rewards is not None:
-            model = replace(
-                model, kernel=replace(model.kernel, rewards=self.rewards(settings.rewards))
-            )
-        plain = {
-            n
-            for n, c in program.constants.items()
-            if c.value is None
-            or not any(
-                e.kind == "name" and e.detail in names.values for e in program.inside(c.value)
-            )
-        }
-        model = replace(
-            model,
-            fixed=settings.outside(program.constants) | names.values,
-            adjustable={
-                n: v
-                for n, v in names.values.items()
-                if isinstance(v, fmpq) and (n in plain or n in settings.values)
-            }
-            | settings.outside(program.constants),
-            unused_rewards=tuple(program.rewards)[1:] if settings.rewards is None else (),
-        )
-        return self.restored(model, settings.rewards or next(iter(program.rewards), None))
+        means = np.add.reduceat(weighted, indexing.run_starts(choices.states)[:-1])
+        return Reward(means, by_state=table.decoded(by_state))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import partial, reduce
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from flint import fmpq
@@ -13,12 +13,21 @@ from flint import fmpq
 from exactmdp.algebra.rationals import from_decimal, sign
 from exactmdp.algebra.text.parsing import checked
 from exactmdp.arrays import vectors
-from exactmdp.arrays.vectors import Indices, Vector
+from exactmdp.arrays.types import Indices, Vector
 from exactmdp.errors import ExactMDPError
 from exactmdp.statespace import functions, machine_arithmetic
-from exactmdp.statespace.syntax import Expression, PlacedError, refusal
+from exactmdp.statespace.syntax import (
+    Call,
+    Expression,
+    Literal,
+    Name,
+    Operation,
+    PlacedError,
+    refusal,
+)
 from exactmdp.statespace.terms import MACHINE_LIMIT, Frame, Term, as_scalars, literal
 
+T = TypeVar("T")
 COMPARISONS = {
     "=": operator.eq,
     "!=": operator.ne,
@@ -31,16 +40,17 @@ _ARITIES = {"floor": 1, "ceil": 1, "round": 1, "pow": 2, "mod": 2, "log": 2}
 
 
 class Compiler:
-    """Subclasses say what names, labels and operators mean."""
+    """Subclasses say what names mean."""
 
     def __init__(self) -> None:
         self._shared: dict[Hashable, Term] = {}
 
-    def name(self, expression: Expression) -> Term:
+    def name(self, expression: Name) -> Term:
         raise NotImplementedError
 
-    def special(self, expression: Expression) -> Term:
-        raise NotImplementedError
+    def state_formula(self, expression: Expression) -> Term:
+        """A label, a query or a filter, which only a property may hold."""
+        raise refusal(expression.line, "labels and operators cannot stand here")
 
     def difference_sign(self, left: Any, right: Any) -> int:
         return sign(functions.number(left - right))
@@ -76,55 +86,47 @@ class Compiler:
         return bool(term.constant[0]) if term.type == "bool" else as_scalars(term.constant)[0]
 
     def compile(self, expression: Expression) -> Term:
-        kind, detail = expression.kind, expression.detail
-        if kind == "name":
-            return self.name(expression)
-        if kind in ("label", "operator", "filter", "path"):
-            return self.special(expression)
-        if (
-            kind == "call"
-            and detail in functions.ROUNDINGS
-            and (inner := expression.parts[0]).kind == "call"
-            and inner.detail == "log"
-            and len(expression.parts) == 1
-        ):
-            kind, expression = "rounded log", inner
-        parts = [self.compile(part) for part in expression.parts]
+        match expression:
+            case Name():
+                return self.name(expression)
+            case Operation():
+                return self._made(self._operation, expression.operators, expression)
+            case Literal():
+                return self._made(_literal, expression.text, expression)
+            case Call(function=name, parts=[Call(function="log", parts=[_, _]) as logarithm]) if (
+                name in functions.ROUNDINGS
+            ):
+                return self._made(_rounded_logarithm, name, logarithm)
+            case Call():
+                return self._made(self._call, expression.function, expression)
+        return self.state_formula(expression)
+
+    def _made(self, make: Callable[[T, list[Term], int], Term], how: T, node: Expression) -> Term:
+        parts = [self.compile(part) for part in node.parts]
         # Guards repeat the same tests, so equal terms are shared and then evaluated once.
-        key = (kind, detail, *parts)
+        key = (make.__name__, how, *parts)
         if key not in self._shared:
             try:
-                self._shared[key] = self._combine(kind, detail, parts, expression.line)
+                self._shared[key] = make(how, parts, node.line)
             except PlacedError:
                 raise
             except ExactMDPError as error:
-                raise refusal(expression.line, str(error)) from None
+                raise refusal(node.line, str(error)) from None
         return self._shared[key]
 
-    def _combine(self, kind: str, detail: Any, parts: list[Term], line: int) -> Term:
-        if kind == "number":
-            return literal(from_decimal(detail), "int" if detail.isdigit() else "double")
-        if kind == "truth":
-            return literal(detail == "true", "bool")
-        if kind == "?":
+    def _operation(self, operators: Sequence[str], parts: list[Term], line: int) -> Term:
+        first = operators[0]
+        if first == "?":
             return _conditional(parts)
-        if kind == "compare":
-            return reduce(
-                lambda a, step: self.compared(a, step[0], step[1], line),
-                zip(detail, parts[1:]),
-                parts[0],
-            )
-        if kind in ("!", "&", "|", "=>", "<=>"):
-            _require(parts, kind, "bool")
-            return _logic(kind, parts)
-        _require(parts, detail if kind == "call" else "arithmetic", "int", "double")
-        if kind == "arithmetic":
-            return _arithmetic(parts, detail, line, self.dividing_by)
-        if kind == "minus":
-            return _arithmetic([literal(fmpq(0), "int"), *parts], ["-"], line, self.dividing_by)
-        if kind == "rounded log" and len(parts) == 2:
-            return _scalarwise("int", partial(functions.rounded_logarithm, detail), parts, line)
-        return self._call({"call": detail, "pow": "pow"}.get(kind, "log"), parts, line)
+        if first in COMPARISONS:
+            steps = zip(operators, parts[1:])
+            return reduce(lambda a, step: self.compared(a, step[0], step[1], line), steps, parts[0])
+        if first in ("!", "&", "|", "=>", "<=>"):
+            _require(parts, first, "bool")
+            return _logic(first, parts)
+        _require(parts, "arithmetic", "int", "double")
+        operands = [literal(fmpq(0), "int"), *parts] if len(parts) == 1 else parts
+        return _arithmetic(operands, operators, line, self.dividing_by)
 
     def compared(self, left: Term, relation: str, right: Term, line: int) -> Term:
         test = COMPARISONS[relation]
@@ -142,6 +144,7 @@ class Compiler:
         )
 
     def _call(self, name: str, parts: list[Term], line: int) -> Term:
+        _require(parts, name, "int", "double")
         whole = all(part.type == "int" for part in parts)
         machine = all(part.is_machine for part in parts)
         if name not in (*_ARITIES, "min", "max"):
@@ -179,6 +182,18 @@ class Compiler:
             return _scalarwise("double", functions.logarithm, parts, line)
         _require(parts, "mod", "int")
         return _modulo(parts[0], parts[1], machine, line)
+
+
+def _literal(text: str, parts: list[Term], line: int) -> Term:
+    if text in ("true", "false"):
+        return literal(text == "true", "bool")
+    return literal(from_decimal(text), "int" if text.isdigit() else "double")
+
+
+def _rounded_logarithm(rounding: str, parts: list[Term], line: int) -> Term:
+    """It is exact even where the logarithm is irrational."""
+    _require(parts, "log", "int", "double")
+    return _scalarwise("int", partial(functions.rounded_logarithm, rounding), parts, line)
 
 
 def _require(parts: Sequence[Term], what: str, *types: str) -> None:

@@ -1,4 +1,4 @@
-"""The reachable states of a PRISM model.
+"""The reachable states of a program.
 
 A breadth-first search on arrays pays a fixed cost for each level, which ruins it on models that are
 deep and narrow, such as a long queue. So a narrow level is padded with guesses, and the search runs

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from exactmdp.arrays.vectors import Indices, Vector
+from exactmdp.arrays.types import Indices, Vector
 from exactmdp.statespace.layout import Keys, Slot
 from exactmdp.statespace.terms import Frame, Term
 

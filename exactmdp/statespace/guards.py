@@ -2,7 +2,8 @@
 
 A guard is the parts of a conjunction. One that names a value of a variable which few others name is
 found from that value, so that a model with a command for each state takes linear time. The others
-go through the sieve. Both give candidates, whose remaining parts are then evaluated for them alone.
+go through `guard_tables`. Both give candidates, whose remaining parts are then evaluated for them
+alone.
 """
 
 from __future__ import annotations
@@ -15,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from exactmdp.arrays import indexing
-from exactmdp.arrays.vectors import Indices, Mask
+from exactmdp.arrays.types import Indices, Mask
 from exactmdp.statespace.guard_tables import GuardTables, ones_in
 from exactmdp.statespace.layout import Keys, Slot
 from exactmdp.statespace.terms import Frame, Term
@@ -44,7 +45,7 @@ class Guards:
         for number, parts in enumerate(guards):
             safe = [part for part in parts if _is_safe(part)]
             rarest = min(filter(_is_wide_pin, safe), key=lambda p: uses[p.pin], default=None)
-            # The sieve takes 64 guards at a time, so a pin has to select fewer than that share.
+            # The tables take 64 guards at a time, so a pin has to select fewer than that share.
             if rarest and rarest.pin and uses[rarest.pin] <= len(guards) // 64:
                 pins.setdefault(rarest.pin[0], []).append((rarest.pin[1], number))
                 safe.remove(rarest)

@@ -65,7 +65,7 @@ class Guesser:
         return not any(t.uses_scalars and t.slots for command in commands for t in command.terms())
 
     def fail(self) -> None:
-        """A guess could not be expanded. One such may be the guess of every setting."""
+        """Record that a guess could not be expanded, as when it breaks a variable's range."""
         self._failures += 1
         if self._failures > 1:
             self._directions.clear()

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactmdp.arrays.indexing import sorted_distinct
-from exactmdp.arrays.vectors import Indices
+from exactmdp.arrays.types import Indices
 
 Keys: TypeAlias = NDArray[np.int64]
 _WORD_BITS = 63

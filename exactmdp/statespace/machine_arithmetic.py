@@ -15,7 +15,7 @@ import numpy as np
 from flint import fmpq
 
 from exactmdp.arrays import vectors
-from exactmdp.arrays.vectors import Vector
+from exactmdp.arrays.types import Vector
 from exactmdp.statespace.terms import MACHINE_LIMIT, Frame, Ratio, Term, as_scalars, literal
 
 ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from exactmdp.arrays import indexing
-from exactmdp.arrays.vectors import Indices
+from exactmdp.arrays.types import Indices
 from exactmdp.errors import ExactMDPError
 from exactmdp.model.distributions import Reader
 from exactmdp.statespace.layout import Keys, Slot, state_names
@@ -40,7 +40,7 @@ class Probabilities:
         return int((self._starts[commands + 1] - self._starts[commands]).sum())
 
     def of(self, keys: Keys, commands: Indices) -> tuple[Indices, Indices, Indices]:
-        """For every update of the rules: its rule's place, its number, and its probability."""
+        """For each update of the commands: its command's place, its number, and its probability."""
         if len(unread := self._unread[commands].nonzero()[0]):
             numbers, firsts = np.unique(commands[unread], return_index=True)
             self._fixed[indexing.gather(self._starts, numbers)[0]] = [

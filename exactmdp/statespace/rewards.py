@@ -1,4 +1,4 @@
-"""What the items of a reward structure pay, as codes of scalars."""
+"""The rewards of states and of choices under one reward structure, as codes of scalars."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from exactmdp.arrays import indexing
-from exactmdp.arrays.vectors import Indices
+from exactmdp.arrays.types import Indices
 from exactmdp.errors import unknown_name
 from exactmdp.statespace.guards import Guards
 from exactmdp.statespace.layout import Keys, Slot
@@ -54,8 +54,8 @@ class RewardEvaluator:
         for begin, own, places, numbers in guards.holding(keys) if items else ():
             codes = self._amounts(own.take(places, axis=0), numbers, amounts)
             for _, pairs in indexing.by_code(indexing.places_in_runs(places), codes > 0):
-                paid = begin + places[pairs]
-                result[paid] = self._table.combined(operator.add, result[paid], codes[pairs])
+                states = begin + places[pairs]
+                result[states] = self._table.combined(operator.add, result[states], codes[pairs])
         return result
 
     def _amounts(self, keys: Keys, numbers: Indices, amounts: list[Term]) -> Indices:

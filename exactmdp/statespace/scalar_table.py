@@ -9,7 +9,7 @@ import numpy as np
 from exactmdp.algebra.rationals import ONE, ZERO
 from exactmdp.algebra.scalars import Scalar, hash_key
 from exactmdp.arrays import indexing, vectors
-from exactmdp.arrays.vectors import Indices, Vector
+from exactmdp.arrays.types import Indices, Vector
 from exactmdp.statespace.layout import to_hashable
 from exactmdp.statespace.terms import Frame, Term, as_scalars
 

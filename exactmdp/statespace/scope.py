@@ -1,4 +1,4 @@
-"""What the names in a PRISM model mean: constants, formulas and variables."""
+"""What the names in a program mean: constants, formulas and variables."""
 
 from __future__ import annotations
 
@@ -9,28 +9,29 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
-from exactmdp.algebra.scalars import Scalar, variable
+from exactmdp.algebra.scalars import Scalar, names_in, variable
 from exactmdp.algebra.text.inputs import read_scalar
 from exactmdp.errors import ExactMDPError, TooLargeError, located, quoted, unknown_name
-from exactmdp.formats.source import Settings
+from exactmdp.model.distributions import checked_substitution
 from exactmdp.statespace.compiler import Compiler
 from exactmdp.statespace.layout import Slot
-from exactmdp.statespace.syntax import MAX_DEPTH, Constant, Expression, Program, refusal
-from exactmdp.statespace.terms import Term, literal
+from exactmdp.statespace.overrides import Overrides
+from exactmdp.statespace.syntax import MAX_DEPTH, Constant, Expression, Name, Program, refusal
+from exactmdp.statespace.terms import Term, as_scalars, literal
 
 
 class Names:
     """The constants' values and the variables' slots, which all modules share."""
 
-    def __init__(self, program: Program, settings: Settings) -> None:
-        self.program, self.settings = program, settings
-        self.symbols = dict(settings.symbols)
+    def __init__(self, program: Program, overrides: Overrides) -> None:
+        self.program, self.overrides = program, overrides
+        self.symbols = dict(overrides.symbols)
         self.constants: dict[str, Term] = {}
         self.variables: dict[str, Term] = {}
         self.values: dict[str, Scalar] = {}
         """The double constants that were used and have a value."""
         self.depth = 0
-        for name in settings.free:
+        for name in overrides.free:
             constant = program.constants.get(name)
             if constant is not None and constant.type != "double":
                 raise refusal(
@@ -44,18 +45,6 @@ class Names:
 
         type, largest = "bool" if slot.is_bool else "int", abs(slot.low) + slot.size
         self.variables[slot.name] = Term(type, compute, frozenset([slot]), largest, slot=slot)
-
-    def given(self, constant: Constant) -> Scalar | bool:
-        written = self.settings.values[constant.name]
-        with located(f"the value of {constant.name}"):
-            if constant.type == "bool":
-                if str(written).strip().lower() not in ("true", "false"):
-                    raise ExactMDPError(f"write true or false, not {quoted(written)}")
-                return str(written).strip().lower() == "true"
-            value = read_scalar(written, self.symbols)
-            if constant.type == "int" and not (isinstance(value, fmpq) and value.q == 1):
-                raise ExactMDPError(f"it must be an integer, not {quoted(written)}")
-            return value
 
 
 class Scope(Compiler):
@@ -89,8 +78,8 @@ class Scope(Compiler):
         finally:
             self._open.remove(name)
 
-    def name(self, expression: Expression) -> Term:
-        name, program = expression.detail, self.names.program
+    def name(self, expression: Name) -> Term:
+        name, program = expression.name, self.names.program
         if name in program.formulas:
             if name not in self._formulas:
                 with self._defining(name, expression.line):
@@ -112,9 +101,9 @@ class Scope(Compiler):
         names, name = self.names, constant.name
         if name not in names.constants:
             value: Scalar | bool
-            if name in names.settings.values:
-                value = names.given(constant)
-            elif constant.value is not None and name not in names.settings.free:
+            if name in names.overrides.values:
+                value = self._given(constant)
+            elif constant.value is not None and name not in names.overrides.free:
                 with self._defining(name, constant.line):
                     allowed = (
                         {constant.type, "int"} if constant.type == "double" else {constant.type}
@@ -128,14 +117,28 @@ class Scope(Compiler):
                     f"the constant {name} has no value; give it one with --set {name}=... "
                     f"or values={{{name!r}: ...}}",
                 )
-            if (
-                constant.type == "double"
-                and not isinstance(value, bool)
-                and value != variable(name)
-            ):
+            if constant.type == "double" and name not in names_in([value]):
+                assert not isinstance(value, bool)
                 names.values[name] = value
             names.constants[name] = literal(value, constant.type)
         return names.constants[name]
 
-    def special(self, expression: Expression) -> Term:
-        raise refusal(expression.line, "labels and operators cannot stand here")
+    def _given(self, constant: Constant) -> Scalar | bool:
+        """The user's value, which may name other constants."""
+        written, declared = self.names.overrides.values[constant.name], self.names.program.constants
+        with located(f"the value of {constant.name}"):
+            if constant.type == "bool":
+                if str(written).strip().lower() not in ("true", "false"):
+                    raise ExactMDPError(f"write true or false, not {quoted(written)}")
+                return str(written).strip().lower() == "true"
+            value = read_scalar(written, self.names.symbols)
+            with self._defining(constant.name, constant.line):
+                others = {
+                    name: as_scalars(self.constant(declared[name]).constant)[0]
+                    for name in names_in([value])
+                    if name != constant.name and name in declared and declared[name].type != "bool"
+                }
+            value = checked_substitution(value, others)
+            if constant.type == "int" and not (isinstance(value, fmpq) and value.q == 1):
+                raise ExactMDPError(f"it must be an integer, not {quoted(written)}")
+            return value

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from exactmdp.arrays import indexing, vectors
-from exactmdp.arrays.vectors import Indices
+from exactmdp.arrays.types import Indices
 from exactmdp.errors import TooLargeError
 from exactmdp.model.distributions import Reader
 from exactmdp.progress import checkpoint
@@ -44,7 +44,7 @@ class Choices(NamedTuple):
 
 
 class _Branches(NamedTuple):
-    """Of each enabled rule on its own."""
+    """The branches of each enabled command, before synchronisation joins them."""
 
     pairs: Indices
     changes: Keys
@@ -157,7 +157,7 @@ class SuccessorGenerator:
     ) -> Iterator[tuple[Indices, Indices]]:
         """For each further module: which combinations so far are joined to which of its branches.
 
-        At first every branch is a combination. A meeting that has no further module is joined to
+        At first every branch is a combination. One that has no further module is joined to
         the idle branch, which comes after the last.
         """
         firsts, sizes = enabled.synchronisation_starts[:-1], np.diff(enabled.synchronisation_starts)

@@ -1,7 +1,8 @@
 """The commands that are enabled in many states, where shared actions wait for all their modules.
 
 A group is the commands that one module has for one action. Pairs of a state and a command come in
-runs of one state and one group, and a meeting is the consecutive runs of all of an action's groups.
+runs of one state and one group, and a synchronisation is the consecutive runs of all of an
+action's groups.
 """
 
 from __future__ import annotations
@@ -12,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from exactmdp.arrays import indexing
-from exactmdp.arrays.vectors import Indices
+from exactmdp.arrays.types import Indices
 from exactmdp.statespace.guards import Guards
 from exactmdp.statespace.layout import Keys
 from exactmdp.statespace.system import CompiledCommand, System
@@ -22,7 +23,7 @@ _MOST_LENT = 3
 
 
 class Enabled(NamedTuple):
-    """For the states from `begin` on, whose keys these are."""
+    """The enabled commands of a batch of states, of which `begin` is the first."""
 
     begin: int
     keys: Keys

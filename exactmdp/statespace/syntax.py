@@ -1,9 +1,11 @@
-"""What the PRISM parser produces."""
+"""The syntax tree of a program of guarded commands, and of its properties.
+
+A format's parser makes these nodes. Nothing here depends on how they were written.
+"""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
 
 from exactmdp.errors import ExactMDPError, TooLargeError
 
@@ -23,19 +25,90 @@ def too_deep(line: int) -> ExactMDPError:
 
 
 class Expression:
-    """`kind` is an operator, a function, or one of number, truth, name and label."""
+    line: int
+    parts: tuple[Expression, ...] = ()
+    depth = 1
 
-    __slots__ = ("depth", "detail", "kind", "line", "parts")
 
-    def __init__(
-        self, kind: str, parts: tuple[Expression, ...], line: int, detail: Any = None
-    ) -> None:
-        self.kind, self.parts, self.line = kind, parts, line
-        self.detail = detail
-        """The text of a leaf, the signs of a sum or product, or what qualifies an operator."""
-        self.depth: int = 1 + max([part.depth for part in parts]) if parts else 1
+@dataclass(eq=False)
+class Literal(Expression):
+    """A number, `true` or `false`. The text is kept so that rounded decimals can be recognised."""
+
+    line: int
+    text: str
+
+
+@dataclass(eq=False)
+class Name(Expression):
+    """A variable, a constant or a formula."""
+
+    line: int
+    name: str
+
+
+@dataclass(eq=False)
+class Label(Expression):
+    line: int
+    name: str
+
+
+@dataclass(eq=False)
+class _Compound(Expression):
+    line: int
+    parts: tuple[Expression, ...] = field()
+
+    def __post_init__(self) -> None:
+        self.depth = 1 + max([part.depth for part in self.parts], default=0)
         if self.depth > MAX_DEPTH:
-            raise too_deep(line)
+            raise too_deep(self.line)
+
+
+@dataclass(eq=False)
+class Operation(_Compound):
+    """`!a`, `-a`, or a chain such as `a + b - c`, which is flat so that a long one is not deep.
+
+    The parts of `?` are a condition and a value, any number of times, and then the other value.
+    """
+
+    operators: tuple[str, ...]
+
+
+@dataclass(eq=False)
+class Call(_Compound):
+    function: str
+
+
+@dataclass(eq=False)
+class Window(_Compound):
+    """A bound on steps, such as `<=k`; the relation of an interval is `[]`."""
+
+    relation: str
+
+
+@dataclass(eq=False)
+class PathFormula(_Compound):
+    """A temporal operator (F, G, X, U, W, R), or how a reward accrues (C, I, S)."""
+
+    operator: str
+    window: Window | None = None
+
+
+@dataclass(eq=False)
+class Query(_Compound):
+    """The operator P, R, S or T. Its parts are its argument and, with a relation, the bound."""
+
+    letter: str
+    goal: str | None
+    relation: str | None
+    reward: str | int | None
+    """For R: a reward's name, its position from 1, or `None` for the default."""
+
+
+@dataclass(eq=False)
+class Filter(_Compound):
+    """Its parts are a property and perhaps the states over which it is combined."""
+
+    operator: str
 
 
 @dataclass(frozen=True)
@@ -116,9 +189,21 @@ class Program:
         while pending:
             if (item := pending.pop()) not in found:
                 found[item] = None
-                table = {"name": self.formulas, "label": self.labels}.get(item.kind, {})
-                pending += [
-                    *item.parts,
-                    *([table[item.detail]] if table and item.detail in table else []),
-                ]
+                pending += item.parts
+                if isinstance(item, Name | Label):
+                    table = self.formulas if isinstance(item, Name) else self.labels
+                    pending += [table[item.name]] if item.name in table else []
         return list(found)
+
+    def with_definitions(self, other: Program) -> Program:
+        """Also with the constants, formulas and labels of a property file."""
+        for section in ("constants", "formulas", "labels"):
+            ours, theirs = getattr(self, section), getattr(other, section)
+            for name in ours.keys() & theirs.keys():
+                raise refusal(theirs[name].line, f"{name} is already defined in the model")
+        return replace(
+            self,
+            constants=self.constants | other.constants,
+            formulas=self.formulas | other.formulas,
+            labels=self.labels | other.labels,
+        )

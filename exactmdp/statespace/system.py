@@ -1,4 +1,4 @@
-"""A PRISM model compiled: its variables' layout, its commands, and its initial states."""
+"""A program compiled: its variables' layout, its commands, and its initial states."""
 
 from __future__ import annotations
 
@@ -9,11 +9,19 @@ import numpy as np
 
 from exactmdp.algebra.rationals import ONE
 from exactmdp.errors import TooLargeError, listed, unknown_name
-from exactmdp.formats.source import MAX_STATES, Settings
 from exactmdp.progress import checkpoint
 from exactmdp.statespace.layout import Keys, Slot, key_of, packed
+from exactmdp.statespace.overrides import MAX_STATES, Overrides
 from exactmdp.statespace.scope import Names, Scope
-from exactmdp.statespace.syntax import Command, Expression, Module, Program, Variable, refusal
+from exactmdp.statespace.syntax import (
+    Command,
+    Expression,
+    Literal,
+    Module,
+    Program,
+    Variable,
+    refusal,
+)
 from exactmdp.statespace.terms import Frame, Term, literal
 
 UNBOUNDED = 2**31
@@ -22,8 +30,6 @@ _CERTAIN = literal(ONE, "int")
 
 @dataclass(frozen=True, eq=False)
 class CompiledCommand:
-    """A compiled command."""
-
     name: str
     label: str
     line: int
@@ -46,9 +52,9 @@ def too_many_states(limit: int) -> TooLargeError:
 
 
 class System:
-    def __init__(self, program: Program, settings: Settings) -> None:
-        self.program, self.max_states = program, settings.max_states or MAX_STATES
-        self.names = Names(program, settings)
+    def __init__(self, program: Program, overrides: Overrides) -> None:
+        self.program, self.max_states = program, overrides.max_states or MAX_STATES
+        self.names = Names(program, overrides)
         self.scope = Scope(self.names)
         self.notes: list[str] = []
         modules = [self._expanded(module) for module in program.modules.values()]
@@ -64,17 +70,19 @@ class System:
         self.width = self.slots[-1].word + 1 if self.slots else 1
         """The number of words in a key."""
         self.actions: list[tuple[str, list[list[CompiledCommand]]]] = []
-        """Each action with the rules of every module that shares it; the label may be empty."""
+        """Each action with the commands of every module that shares it; the label may be empty."""
         shared: dict[str, list[list[CompiledCommand]]] = {}
         for name, module, scope in modules:
             own: dict[str, list[CompiledCommand]] = {}
             for number, command in enumerate(module.commands, 1):
                 label = scope.renaming.get(command.action, command.action)
-                own.setdefault(label, []).append(self._rule(command, name, number, scope, label))
-            for label, rules in own.items():
+                own.setdefault(label, []).append(
+                    self._compiled(command, name, number, scope, label)
+                )
+            for label, commands in own.items():
                 if not label or label not in shared:
                     self.actions.append((label, shared.setdefault(label, []) if label else []))
-                (shared[label] if label else self.actions[-1][1]).append(rules)
+                (shared[label] if label else self.actions[-1][1]).append(commands)
 
     def _expanded(self, module: Module) -> tuple[str, Module, Scope]:
         if module.base is None:
@@ -129,7 +137,7 @@ class System:
             self.names.add_variable(slot)
         return slots
 
-    def _rule(
+    def _compiled(
         self, command: Command, module: str, number: int, scope: Scope, label: str
     ) -> CompiledCommand:
         checkpoint()
@@ -159,7 +167,7 @@ class System:
                 for probability in probabilities
             ),
             tuple(
-                probability.detail if probability and probability.kind == "number" else None
+                probability.text if isinstance(probability, Literal) else None
                 for probability in probabilities
             ),
             tuple(tuple(assigned(update.assignments)) for update in command.updates),

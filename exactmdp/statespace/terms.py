@@ -12,7 +12,7 @@ from flint import fmpq
 
 from exactmdp.algebra.scalars import Scalar
 from exactmdp.arrays import indexing, vectors
-from exactmdp.arrays.vectors import Indices, Vector
+from exactmdp.arrays.types import Indices, Vector
 from exactmdp.errors import ExactMDPError
 from exactmdp.statespace import functions
 from exactmdp.statespace.layout import Keys, Slot, key_of

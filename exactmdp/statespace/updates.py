@@ -11,7 +11,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from exactmdp.arrays import indexing
-from exactmdp.arrays.vectors import Indices, Vector
+from exactmdp.arrays.types import Indices, Vector
 from exactmdp.statespace.layout import Keys, Slot, key_of
 from exactmdp.statespace.terms import Frame, Term
 

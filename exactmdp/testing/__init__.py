@@ -1,4 +1,8 @@
-"""Hypothesis strategies, and one assertion that makes a property test of any solver."""
+"""Property tests for other solvers.
+
+The strategies draw small models and policies for Hypothesis. `assert_solves` runs a solver on them,
+checks each answer exactly, and shrinks a failure to the smallest model that it can find.
+"""
 
 from exactmdp.errors import require_package
 

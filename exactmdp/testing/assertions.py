@@ -14,11 +14,11 @@ from hypothesis.errors import Unsatisfiable
 from exactmdp.algebra.scalars import Scalar
 from exactmdp.algebra.text.printing import exact_text
 from exactmdp.criteria.base import Criterion
-from exactmdp.criteria.targets import NoOptimumError
-from exactmdp.errors import ExactMDPError
+from exactmdp.errors import ExactMDPError, NoOptimumError
 from exactmdp.formats.annotation import extras_of
 from exactmdp.model.mdp import MDP, definition_of
 from exactmdp.testing.strategies import mdps
+from exactmdp.typing import Goal, NumberLike
 from exactmdp.verification.verdicts import check
 
 
@@ -28,7 +28,30 @@ def _literal(value: Scalar) -> str:
 
 
 def as_code(model: MDP) -> str:
-    """Python code that builds the model, given `import exactmdp as em`."""
+    """Write Python code that builds a model, given `import exactmdp as em`.
+
+    Parameters
+    ----------
+    model : MDP
+        Only the reward in use is written.
+
+    Returns
+    -------
+    str
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> from exactmdp import testing
+    >>> print(testing.as_code(em.examples.weather()))
+    model = em.MDP.from_rows([
+        # state, action, next state, probability, reward
+        ('dry', 'go', 'dry', '4/5', 1),
+        ('dry', 'go', 'wet', '1/5', 1),
+        ('wet', 'go', 'dry', '2/5', 0),
+        ('wet', 'go', 'wet', '3/5', 0),
+    ])
+    """
     definition = definition_of(model)
     states, outcomes = definition.states, definition.kernel.outcomes()
     lines = ["model = em.MDP.from_rows([", "    # state, action, next state, probability, reward"]
@@ -56,18 +79,40 @@ def as_code(model: MDP) -> str:
 
 
 def assert_solves(
-    solver: Callable[[MDP], Any],
+    solver: Callable[[MDP], tuple[object, object]],
     criterion: Criterion,
     models: st.SearchStrategy[MDP] | None = None,
     *,
-    tolerance: Any = 1e-6,
-    goal: str | None = None,
+    tolerance: NumberLike = 1e-6,
+    goal: Goal | None = None,
     examples: int = 200,
 ) -> None:
-    """Fail, with the smallest model found, unless the solver is right on every drawn model.
+    """Fail, with the smallest model found, unless a solver is right on every drawn model.
 
-    `solver(model)` returns `(values, policy)`, either of which may be `None`. The models are drawn
-    in the same order on every run. In some of the default ones, states differ in their actions.
+    The models are drawn in the same order on every run.
+
+    Parameters
+    ----------
+    solver : callable
+        From a model to `(values, policy)`, either of which may be `None`.
+    criterion, goal
+        As for `solve`.
+    models : SearchStrategy, optional
+        By default `mdps()`; in a quarter of those, states can differ in their actions.
+    tolerance : NumberLike, default 1e-6
+        As for `check`.
+    examples : int, default 200
+        How many models to draw.
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> from exactmdp import testing
+    >>> def guess(model):
+    ...     return None, "uniform"
+    >>> testing.assert_solves(guess, em.Average())  # doctest: +ELLIPSIS
+    Traceback (most recent call last):
+    AssertionError: The solver is wrong on this model:...
     """
     if examples < 1:
         raise ExactMDPError("give at least one example")
@@ -93,7 +138,11 @@ class _Fault(NamedTuple):
 
 
 def _fault(
-    solver: Callable[[MDP], Any], criterion: Criterion, goal: str | None, tolerance: Any, model: MDP
+    solver: Callable[[MDP], Any],
+    criterion: Criterion,
+    goal: Goal | None,
+    tolerance: Any,
+    model: MDP,
 ) -> _Fault | None:
     judge = partial(check, model, criterion, goal=goal, tolerance=tolerance)
     try:

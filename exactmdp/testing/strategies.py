@@ -10,14 +10,15 @@ from typing import Any
 from hypothesis import strategies as st
 
 from exactmdp.errors import ExactMDPError, unknown_name
-from exactmdp.model.chain import MarkovChain
-from exactmdp.model.mdp import MDP
+from exactmdp.model.mdp import MDP, MarkovChain
 from exactmdp.model.parameters import one_or_many
+from exactmdp.typing import State
 
 KINDS = (
     *("any", "communicating", "unichain", "ergodic", "multichain", "periodic"),
     *("tie-rich", "nearly-tied", "ill-conditioned"),
 )
+"""The classes of model that `mdps` can draw."""
 _TIED_KINDS = ("tie-rich", "nearly-tied")
 
 
@@ -68,7 +69,7 @@ def _models(
     counts = st.integers(min(2, max_actions) if kind in _TIED_KINDS else 1, max_actions)
     shared = draw(counts)
     transitions: dict[int, dict[int, Any]] = {state: {} for state in range(size)}
-    paid: dict[int, dict[int, Any]] = {state: {} for state in range(size)}
+    earned: dict[int, dict[int, Any]] = {state: {} for state in range(size)}
     for state in range(size):
         for action in range(shared if same_actions else draw(counts)):
             if kind in _TIED_KINDS and action == 1:
@@ -77,9 +78,9 @@ def _models(
                     if kind == "tie-rich"
                     else Fraction(draw(st.sampled_from([1, -1])), 10 ** draw(st.integers(6, 20)))
                 )
-                transitions[state][1], paid[state][1] = (
+                transitions[state][1], earned[state][1] = (
                     transitions[state][0],
-                    paid[state][0] + nudge,
+                    earned[state][0] + nudge,
                 )
                 continue
             targets = shape.required(draw, state, action)
@@ -94,11 +95,11 @@ def _models(
             if names and len(targets) > 1 and draw(st.booleans()):
                 name, mass = draw(st.sampled_from(names)), row[targets[0]] + row[targets[1]]
                 row |= {targets[0]: f"{mass}*{name}", targets[1]: f"{mass}*(1 - {name})"}
-            transitions[state][action], paid[state][action] = row, draw(rewards)
+            transitions[state][action], earned[state][action] = row, draw(rewards)
     for name in names:
         state = draw(st.integers(0, size - 1))
-        paid[state][0] = f"{paid[state][0]} + {name}"
-    return MDP(transitions, paid, assume=[f"0 < {name} < 1" for name in names])
+        earned[state][0] = f"{earned[state][0]} + {name}"
+    return MDP(transitions, earned, assume=[f"0 < {name} < 1" for name in names])
 
 
 def mdps(
@@ -109,12 +110,34 @@ def mdps(
     same_actions: bool = True,
     kind: str = "any",
     parameters: Iterable[str] = (),
-    rewards: st.SearchStrategy[Any] | None = None,
+    rewards: st.SearchStrategy[int | Fraction] | None = None,
 ) -> st.SearchStrategy[MDP]:
-    """Models with states and actions 0, 1, ..., which shrink to tiny ones.
+    """Draw models with states and actions 0, 1, ..., which shrink to tiny ones.
 
-    `kind` is one of `KINDS`. With `same_actions`, as array solvers need, every state has every
-    action. `parameters` are names, each of which lies in (0, 1). `rewards` draws ints or Fractions.
+    Parameters
+    ----------
+    min_states, max_states, max_actions : int
+        Bounds on the size; by default 1, 5 and 3.
+    same_actions : bool, default True
+        Whether every state has every action, as array solvers need.
+    kind : str, default "any"
+        One of `KINDS`.
+    parameters : iterable of str, optional
+        Names to put in, each of which lies in (0, 1).
+    rewards : SearchStrategy, optional
+        By default small integers.
+
+    Returns
+    -------
+    SearchStrategy
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> from exactmdp import testing
+    >>> from hypothesis import find
+    >>> em.classify(find(testing.mdps(kind="multichain"), bool)).unichain
+    False
     """
     kind = kind.replace("_", "-").replace(" ", "-")
     if kind not in KINDS:
@@ -128,14 +151,70 @@ def mdps(
     return _models((least, max_states), max_actions, same_actions, kind, names, rewards)
 
 
-def chains(**options: Any) -> st.SearchStrategy[MarkovChain]:
-    """Markov chains with rewards. The options are those of `mdps`, less the ones on actions."""
-    return mdps(max_actions=1, **options).map(MDP.chain)
+def chains(
+    *,
+    min_states: int = 1,
+    max_states: int = 5,
+    kind: str = "any",
+    parameters: Iterable[str] = (),
+    rewards: st.SearchStrategy[int | Fraction] | None = None,
+) -> st.SearchStrategy[MarkovChain]:
+    """Draw Markov chains with rewards.
+
+    Parameters
+    ----------
+    min_states, max_states, kind, parameters, rewards
+        As for `mdps`.
+
+    Returns
+    -------
+    SearchStrategy
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> from exactmdp import testing
+    >>> from hypothesis import find
+    >>> find(testing.chains(kind="periodic"), bool).periods()
+    {0: 2, 1: 2}
+    """
+    return mdps(
+        min_states=min_states,
+        max_states=max_states,
+        max_actions=1,
+        kind=kind,
+        parameters=parameters,
+        rewards=rewards,
+    ).map(MDP.chain)
+
+
+def policies(model: MDP, *, randomised: bool = False) -> st.SearchStrategy[dict[State, object]]:
+    """Draw policies of a model.
+
+    Parameters
+    ----------
+    model : MDP
+        Any model.
+    randomised : bool, default False
+        Whether each state gets a distribution over its actions.
+
+    Returns
+    -------
+    SearchStrategy
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> from exactmdp import testing
+    >>> from hypothesis import find
+    >>> find(testing.policies(em.examples.repair()), bool)
+    {'good': 'wait', 'belt': 'wait', 'engine': 'wait'}
+    """
+    return _policies(model, randomised)
 
 
 @st.composite
-def policies(draw: st.DrawFn, model: MDP, *, randomised: bool = False) -> dict[Any, Any]:
-    """Policies of a model: deterministic, or with a distribution for each state."""
+def _policies(draw: st.DrawFn, model: MDP, randomised: bool) -> dict[State, object]:
     result = {}
     for state in model.states:
         if actions := model.actions(state):

@@ -3,25 +3,19 @@
 from __future__ import annotations
 
 import json
-from itertools import islice
-from typing import Any
-
-import numpy as np
+from collections.abc import Mapping
 
 from exactmdp.algebra.text.printing import exact_text
+from exactmdp.analysis.answers import Answer
 from exactmdp.analysis.solutions import Solution
-from exactmdp.arrays import vectors
-from exactmdp.arrays.vectors import Vector
-from exactmdp.criteria.average import Blackwell, laurent_levels
-from exactmdp.criteria.base import Criterion, Outcome
-from exactmdp.criteria.discounted import Discounted
-from exactmdp.criteria.horizon import FiniteHorizon
-from exactmdp.criteria.targets import Reach, TargetCriterion, TimeTo
+from exactmdp.arrays.types import Vector
+from exactmdp.documents.columns import action_name
 from exactmdp.errors import ExactMDPError, located
-from exactmdp.formats.files import PathLike, as_path, read_text
-from exactmdp.model.definition import Definition
+from exactmdp.formats.files import as_path, read_text
+from exactmdp.model.display import record_of
 from exactmdp.progress import checkpoint
 from exactmdp.progress import time_limit as limited
+from exactmdp.typing import PathLike
 from exactmdp.verification import checker
 
 
@@ -30,69 +24,45 @@ def _texts(values: Vector) -> list[str]:
     return [exact_text(value) for value in values.tolist()]
 
 
-def _criterion(criterion: Criterion, model: Definition) -> dict[str, Any]:
-    if isinstance(criterion, Discounted):
-        return {"type": "discounted", "discount": exact_text(criterion.factor)}
-    if isinstance(criterion, FiniteHorizon):
-        final = dict(zip(map(str, model.states), _texts(criterion.final_values(model))))
-        factor = exact_text(criterion.factor)
-        return {
-            "type": "horizon",
-            "steps": int(criterion.steps),
-            "discount": factor,
-            "final": final,
-        }
-    if isinstance(criterion, TargetCriterion):
-        kind = {Reach: "reach", TimeTo: "time_to"}.get(type(criterion), "reward_to")
-        return {
-            "type": kind,
-            "targets": [str(s) for s in model.named(np.flatnonzero(criterion.goal(model)))],
-        }
-    if isinstance(criterion, Blackwell):
-        return {"type": "blackwell", "order": criterion.order and int(criterion.order)}
-    return {"type": "average" if criterion.has_bias else "total"}
+def certificate(solution: Solution, *, time_limit: float | None = None) -> dict[str, object]:
+    """Write down a numeric solution with all that is needed to check it without a solver.
 
+    Parameters
+    ----------
+    solution : Solution
+        Without free parameters.
+    time_limit : float, optional
+        In seconds.
 
-def _terms(criterion: Criterion, model: Definition, best: Outcome) -> list[Vector]:
-    """The policy's Laurent terms, as far as the checker will need them."""
-    kernel, choices = model.kernel, best.choices[0]
-    series = laurent_levels(kernel, choices)
-    order = criterion.order if isinstance(criterion, Blackwell) else 0
-    levels = list(islice(series, 3 + min(max(order or 0, 0), kernel.size)))
-    if order is None:
-        rows, own = kernel.transitions.dicts(), choices[kernel.owners].tolist()
-        candidates_left = np.flatnonzero([row != rows[c] for row, c in zip(rows, own)])
-        for number, level in enumerate(levels):  # the list grows, and stays one term ahead
-            candidates_left = candidates_left[
-                ~vectors.nonzero(level.advantages(kernel, candidates_left)[0])
-            ]
-            if number:
-                if (
-                    not len(candidates_left)
-                    or not level.values.any()
-                    or len(levels) >= kernel.size + 3
-                ):
-                    break
-                levels.append(next(series))
-    return [level.values for level in levels]
+    Returns
+    -------
+    dict
+        Plain data for `json.dump`, and for `verify`.
 
-
-def certificate(solution: Solution, *, time_limit: float | None = None) -> dict[str, Any]:
-    """The certificate of a numeric solution, as data for JSON."""
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> proof = em.certificate(em.solve(em.examples.repair(), em.Discounted("9/10")))
+    >>> proof["criterion"]
+    {'type': 'discounted', 'discount': '9/10'}
+    """
     if not isinstance(solution, Solution):
         raise ExactMDPError("a certificate is made from the result of solve()")
     with limited(time_limit):
-        return _certificate(solution)
+        return _certificate(record_of(solution))
 
 
-def _certificate(solution: Solution) -> dict[str, Any]:
-    problem = solution._problem.require_numbers("a certificate")
-    model, best, kernel = problem.model, solution._partition.cells[0].outcome, problem.model.kernel
+def _certificate(answer: Answer) -> dict[str, object]:
+    problem = answer.problem.require_numbers("a certificate")
+    model, criterion, best, kernel = (
+        answer.model,
+        problem.criterion,
+        answer.outcomes[0],
+        answer.model.kernel,
+    )
+    claim = criterion.claim(model)
     states = [str(state) for state in model.states]
-    actions = [
-        "(terminal)" if ended else str(a)
-        for a, ended in zip(model.actions, model.terminal[kernel.owners])
-    ]
+    actions = [action_name(model, choice) for choice in range(kernel.choice_count)]
     rows, rewards = kernel.transitions.dicts(), _texts(kernel.rewards)
     table = {
         state: {
@@ -109,21 +79,24 @@ def _certificate(solution: Solution) -> dict[str, Any]:
     policies = [
         {s: actions[c] for s, c in zip(states, choices.tolist())} for choices in best.choices
     ]
-    data = {
+
+    def by_state(values: Vector | list[Vector]) -> object:
+        return (
+            [*map(by_state, values)]
+            if isinstance(values, list)
+            else dict(zip(states, _texts(values)))
+        )
+
+    return {
         "format": checker.FORMAT,
         "version": checker.VERSION,
         "model": table,
-        "criterion": _criterion(problem.criterion, model),
-        "goal": solution.goal,
-        "policy": policies if isinstance(problem.criterion, FiniteHorizon) else policies[0],
-        "values": dict(zip(states, _texts(best.values))),
+        "criterion": claim,
+        "goal": "max" if problem.direction > 0 else "min",
+        "policy": policies[0] if criterion.horizon is None else policies,
+        "values": by_state(best.values),
+        **{key: by_state(values) for key, values in criterion.evidence(model, best).items()},
     }
-    if best.gain is not None:
-        gain, bias, *later = (
-            dict(zip(states, _texts(t))) for t in _terms(problem.criterion, model, best)
-        )
-        data |= {"gain": gain, "bias": bias, "later_terms": later}
-    return data
 
 
 def as_text(solution: Solution) -> str:
@@ -131,13 +104,34 @@ def as_text(solution: Solution) -> str:
 
 
 def verify(
-    source: PathLike | dict[str, Any], *, time_limit: float | None = None
+    source: PathLike | Mapping[str, object], *, time_limit: float | None = None
 ) -> checker.Verification:
-    """Re-check a certificate, given as a file or as data, without any of the solver's code."""
-    with located("" if isinstance(source, dict) else str(source)), limited(time_limit):
+    """Check a certificate, without any of the solver's code.
+
+    Parameters
+    ----------
+    source : PathLike or dict
+        A JSON file, or what `certificate` returned.
+    time_limit : float, optional
+        In seconds.
+
+    Returns
+    -------
+    Verification
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> proof = em.certificate(em.solve(em.examples.repair(), em.Discounted("9/10")))
+    >>> em.verify(proof).valid, em.verify(proof | {"goal": "min"}).valid
+    (True, False)
+    """
+    with located("" if isinstance(source, Mapping) else str(source)), limited(time_limit):
         try:
             return checker.verify(
-                source if isinstance(source, dict) else checker.parse(read_text(as_path(source))),
+                dict(source)
+                if isinstance(source, Mapping)
+                else checker.parse(read_text(as_path(source))),
                 checkpoint,
             )
         except checker.MalformedError as error:

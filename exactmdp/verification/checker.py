@@ -32,8 +32,19 @@ class _RefutedError(Exception):
 
 
 class Verification(NamedTuple):
+    """Whether a certificate holds. It is true if so.
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> em.verify(em.certificate(em.solve(em.examples.repair(), em.Average()))).valid
+    True
+    """
+
     valid: bool
+    """Whether every condition holds."""
     reason: str
+    """What was proved, or the first condition that fails."""
 
     def __bool__(self) -> bool:
         return self.valid

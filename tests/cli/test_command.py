@@ -84,7 +84,7 @@ def test_output_in_every_style(command, line, expected):
         ("belt: 1-p_e, engine: p_e", "belt: 0,5, engine: 0,5", ["line 9"]),
         ("states:", "assume: [x < 0, x > 1]\nstates:", ["domain is empty"]),
         ("states:", "discount: 1.5\nstates:", ["line 4", "between 0 and 1"]),
-        ("states:", "version: 2\nstates:", ["line 4", "upgrade"]),
+        ("states:", "version: 3\nstates:", ["line 4", "upgrade"]),
         ("  belt:\n", "\tbelt:\n", ["line 8", "tabs"]),
         ("p_c: 2/6", "p_c: p_c + 1", ["defined by one another"]),
     ],

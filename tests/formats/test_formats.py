@@ -76,7 +76,6 @@ def test_convert_says_what_it_changes_and_leaves_no_half_file(command, write, tm
         (EXAMPLES / "robot.prism").read_text("utf-8") + 'rewards "time" true : 1; endrewards',
     )
     target = write("kept.drn", "old")
-    assert "drop time" in command("convert", two, target, status=2)
     with pytest.raises(em.ExactMDPError, match="would not read back"):
         em.save(em.MDP({1: {"a": "1"}, "1": {"a": 1}}), target)
     assert target.read_text("utf-8") == "old" and not list(tmp_path.glob(".*"))

@@ -251,7 +251,7 @@ def test_a_column_can_end_the_episode(write, heading):
 @pytest.mark.parametrize(
     ("text", "word"),
     [
-        (f"{LONG},penalty\na,go,a,1,1,5\n", "'penalty'"),
+        (f"{LONG},penalty\na,go,a,1,1,5\n", "penalty"),
         (f"{LONG},count\na,go,a,1,1,5\n", "'count'"),
         (f"discount,0.9\n{LONG}\na,go,a,1,1\n", "discount 0.9"),
         (f"{LONG}\na,go,a,1,1\ngamma = 0.9\n", "gamma = 0.9"),

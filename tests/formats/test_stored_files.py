@@ -21,6 +21,16 @@ def test_models_open_whole(path):
     assert best.values == {"good": Rational(500, 19), "worn": Rational(200, 19), "scrap": 0}
 
 
+@pytest.mark.parametrize("path", sorted(STORED.glob("2/rewards.*")), ids=lambda path: path.suffix)
+def test_named_rewards_open_whole(path):
+    model = em.load(path)
+    assert model.reward_names == ("life years", "cost")
+    assert "Name: Care" in str(model)
+    years, cost = (em.solve(model.with_reward(n), em.Average()) for n in model.reward_names)
+    assert (years.goal, years.gain["well"]) == ("max", Rational(6, 7))
+    assert (cost.goal, cost.gain["well"]) == ("min", Rational(1000, 3))
+
+
 @pytest.mark.parametrize(
     "path", sorted(STORED.glob("*/*.certificate.json")), ids=lambda path: path.name
 )

@@ -18,11 +18,11 @@ from exactmdp.algebra.rationals import ONE, sign
 from exactmdp.arrays import indexing, vectors
 from exactmdp.arrays.denominators import LowestTerms, OverDenominator
 from exactmdp.criteria import diameter
-from exactmdp.criteria.base import Search
 from exactmdp.linear import systems
 from exactmdp.markov import reachability
 from exactmdp.solvers import levels, pruning, warm_start
-from exactmdp.solvers.backward_induction import best_over_steps, values_over_steps
+from exactmdp.solvers.backward_induction import steps_back, values_over_steps
+from exactmdp.solvers.outcomes import Search
 
 TINY = Fraction(1, 10**30)
 ROWS = [[1], [1], [1], [Fraction(1, 3), Fraction(2, 3)], [TINY, 1 - TINY]]
@@ -53,7 +53,7 @@ def test_the_methods_for_large_models_equal_enumeration(as_if_large, criterion, 
     expected = oracle.optimum(table, criterion, goal)
     assert oracle.answer(solution) == expected
     assert oracle.policy_values(table, solution.policy, criterion) == expected
-    if not criterion.has_bias:
+    if "bias" not in criterion.quantities:
         for s, actions in table.items():
             tied = [a for a in actions if solution.q[s, a] == solution.values[s]]
             assert list(solution.optimal_actions[s]) == tied
@@ -134,7 +134,8 @@ def test_values_of_wanted_states_over_steps(monkeypatch, table, steps, direction
     kernel, search = oracle.build(table)._definition.kernel, Search(direction)
     final = vectors.indicator(vectors.marked(kernel.size, -1)) * fmpq(-2, 3)
     found = values_over_steps(kernel, steps, final, search, vectors.marked(kernel.size, 0))
-    assert found.values[0] == best_over_steps(kernel, steps, ONE, final, search).values[0]
+    every = [final, *(step.values() for step in steps_back(kernel, steps, ONE, final, search))]
+    assert found.values[0] == every[-1][0]
 
 
 @pytest.mark.parametrize("sign_below", [1, -1])

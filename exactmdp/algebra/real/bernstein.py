@@ -1,4 +1,8 @@
-"""A quick proof that a polynomial keeps one sign on a box, from its Bernstein coefficients."""
+"""A quick proof that a polynomial keeps one sign on a box, from its Bernstein coefficients.
+
+The Bernstein basis is positive inside the box, so coefficients of one sign give a polynomial of
+that sign. Mapping each interval onto (0, oo) makes them, up to positive factors, the usual ones.
+"""
 
 from __future__ import annotations
 

@@ -25,7 +25,6 @@ from exactmdp.algebra.scalars import (
     value_at,
     variable,
 )
-from exactmdp.algebra.text.parsing import Comparison
 from exactmdp.errors import TooLargeError
 from exactmdp.progress import checkpoint, limited_to
 
@@ -41,7 +40,7 @@ class Constraint:
     relation: str = ">"
 
     @classmethod
-    def from_comparison(cls, comparison: Comparison) -> Constraint:
+    def from_comparison(cls, comparison: tuple[Scalar, str, Scalar]) -> Constraint:
         left, relation, right = comparison
         if relation.startswith("<"):
             return cls(right - left, relation.replace("<", ">"))

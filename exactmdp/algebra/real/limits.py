@@ -7,6 +7,7 @@ import math
 from flint import fmpq, fmpq_poly
 
 from exactmdp.algebra import polynomials as poly
+from exactmdp.algebra.extended import difference
 from exactmdp.algebra.rationals import ZERO, sign
 from exactmdp.algebra.real.roots import Real, Root, compare, real_roots
 from exactmdp.algebra.scalars import RationalFunction, Scalar
@@ -16,8 +17,8 @@ Extended = Real | float
 
 def compare_extended(first: Extended, second: Extended) -> int:
     if isinstance(first, float) or isinstance(second, float):
-        a, b = (end if isinstance(end, float) else 0.0 for end in (first, second))
-        return (a > b) - (a < b)
+        gap = difference(*(end if isinstance(end, float) else ZERO for end in (first, second)))
+        return (gap > 0) - (gap < 0)
     return compare(first, second)
 
 

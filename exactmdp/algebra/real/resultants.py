@@ -1,4 +1,8 @@
-"""Resultants, up to a constant factor, in steps short enough for a time limit to stop."""
+"""Resultants, up to a constant factor, in steps short enough for a time limit to stop.
+
+The resultant of two polynomials in one of their variables vanishes where they share a root in it.
+In two variables it is interpolated from its values at integers (Collins, J. ACM 18, 1971).
+"""
 
 from __future__ import annotations
 
@@ -11,8 +15,8 @@ from flint import fmpz, fmpz_poly
 
 from exactmdp.algebra import polynomials as poly
 from exactmdp.algebra.polynomials import Context, Polynomial
+from exactmdp.algebra.rationals import common_multiple
 from exactmdp.algebra.scalars import RationalFunction
-from exactmdp.arrays import denominators
 from exactmdp.errors import TooLargeError
 from exactmdp.progress import checkpoint
 
@@ -60,7 +64,7 @@ def _remembered(
 
 def _rows(polynomial: Polynomial, outer: int, inner: int) -> list[fmpz_poly]:
     """By power of the outer variable, integer polynomials in the inner one."""
-    degrees, scale = poly.degrees(polynomial), denominators.common_multiple(polynomial.coeffs())
+    degrees, scale = poly.degrees(polynomial), common_multiple(polynomial.coeffs())
     assert scale is not None
     table: list[list[Any]] = [[0] * (degrees[inner] + 1) for _ in range(degrees[outer] + 1)]
     for powers, coefficient in polynomial.terms():

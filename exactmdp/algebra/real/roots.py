@@ -1,4 +1,8 @@
-"""Real roots of polynomials in one variable, isolated and compared exactly."""
+"""Real roots of polynomials in one variable, isolated and compared exactly.
+
+By Descartes' rule, the sign changes in the coefficients of (1 + x)ⁿ f(1/(1 + x)) bound the roots of
+f in (0, 1). An interval is halved until that bound is 0 or 1 (Collins and Akritas, SYMSAC 1976).
+"""
 
 from __future__ import annotations
 

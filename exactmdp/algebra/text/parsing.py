@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 import operator
 import re
-from collections.abc import Callable, Mapping
-from functools import cache, lru_cache
+from collections.abc import Callable, Collection, Mapping
+from functools import lru_cache
 from itertools import accumulate
 from typing import Any
 from unicodedata import normalize
@@ -14,7 +14,7 @@ from unicodedata import normalize
 from flint import fmpq
 
 from exactmdp.algebra.polynomials import degrees, names_of
-from exactmdp.algebra.rationals import DECIMAL, from_decimal
+from exactmdp.algebra.rationals import DECIMAL, ZERO, from_decimal
 from exactmdp.algebra.scalars import RationalFunction, Scalar, variable
 from exactmdp.errors import ExactMDPError, TooLargeError, quoted
 
@@ -26,31 +26,8 @@ MAX_FORMULA_BITS = 200_000_000
 
 NAME = re.compile(r"[^\W\d]\w*")
 
-_GRAMMAR = r"""
-?expression: sum
-condition: sum (RELATION sum)+          -> chain
-?sum: term
-    | sum "+" term                      -> add
-    | sum "-" term                      -> subtract
-?term: signed
-    | term "*" signed                   -> multiply
-    | term "/" signed                   -> divide
-?signed: power
-    | "-" signed                        -> negate
-    | "+" signed
-?power: atom
-    | atom ("^" | "**") signed          -> power
-?atom: NUMBER                           -> number
-    | NUMBER "%"                        -> percentage
-    | NAME                              -> name
-    | "(" sum ")"
-    | "(" sum ")" "%"                   -> hundredth
-RELATION: "<=" | ">=" | "!=" | "<" | ">"
-NUMBER: /([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?/
-NAME: /[^\W\d]\w*/
-%ignore /\s+/
-"""
-
+_TOKEN = re.compile(r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?|[^\W\d]\w*|\*\*|[<>!]=|\S")
+_RELATIONS = ("<=", ">=", "!=", "<", ">")
 _TYPOGRAPHY = str.maketrans(
     {"−": "-", "–": "-", "×": "*", "·": "*", "÷": "/", "⁄": "/"} | {"≤": "<=", "≥": ">=", "≠": "!="}
 )
@@ -140,36 +117,60 @@ def _name(token: str) -> Scalar:
     return variable(str(token))
 
 
-@cache
-def _parser() -> Any:
-    from lark import Lark, Transformer, v_args
+_SUMS = {"+": checked(operator.add), "-": checked(operator.sub)}
+_PRODUCTS = {"*": checked(operator.mul), "/": checked(operator.truediv)}
 
-    @v_args(inline=True)
-    class Arithmetic(Transformer[Any, Any]):
-        add = staticmethod(checked(operator.add))
-        subtract = staticmethod(checked(operator.sub))
-        multiply = staticmethod(checked(operator.mul))
-        divide = staticmethod(checked(operator.truediv))
-        power = staticmethod(checked_power)
-        name = staticmethod(_name)
 
-        def negate(self, value: Scalar) -> Scalar:
-            return -value
+class _SyntaxError(Exception):
+    pass
 
-        def number(self, token: str) -> fmpq:
-            return from_decimal(token)
 
-        def percentage(self, token: str) -> fmpq:
-            return from_decimal(token) / 100
+class _Parser:
+    """Recursive descent. A power binds more tightly than a sign, and groups to the right."""
 
-        def hundredth(self, value: Scalar) -> Scalar:
-            return value / 100
+    def __init__(self, text: str) -> None:
+        self._tokens = ["", *reversed(_TOKEN.findall(text))]
 
-        def chain(self, *parts: Any) -> tuple[Comparison, ...]:
-            return tuple(zip(parts[::2], map(str, parts[1::2]), parts[2::2]))
+    def _take(self, wanted: Collection[str]) -> str:
+        return self._tokens.pop() if self._tokens[-1] in wanted else ""
 
-    starts = ["expression", "condition"]
-    return Lark(_GRAMMAR, parser="lalr", start=starts, transformer=Arithmetic())
+    def chain(self) -> list[Any]:
+        """The whole text: formulas, with a relation between each two."""
+        items: list[Any] = [self._sum()]
+        while relation := self._take(_RELATIONS):
+            items += [relation, self._sum()]
+        if self._tokens[-1]:
+            raise _SyntaxError
+        return items
+
+    def _sum(self) -> Scalar:
+        total: Scalar = ZERO
+        combine = _SUMS["+"]
+        while True:
+            term = self._factor()
+            while symbol := self._take(_PRODUCTS):
+                term = _PRODUCTS[symbol](term, self._factor())
+            total = combine(total, term)
+            if not (symbol := self._take(_SUMS)):
+                return total
+            combine = _SUMS[symbol]
+
+    def _factor(self) -> Scalar:
+        sign = 1
+        while symbol := self._take(_SUMS):
+            sign = -sign if symbol == "-" else sign
+        if not (token := self._tokens.pop()):
+            raise _SyntaxError
+        if NAME.fullmatch(token):
+            value = _name(token)
+        elif token == "(" or DECIMAL.fullmatch(token):
+            value = self._sum() if token == "(" else from_decimal(token)
+            if token == "(" and not self._take([")"]):
+                raise _SyntaxError
+            value = value / 100 if self._take(["%"]) else value
+        else:
+            raise _SyntaxError
+        return sign * (checked_power(value, self._factor()) if self._take(["^", "**"]) else value)
 
 
 def check_nesting(text: str) -> None:
@@ -179,7 +180,7 @@ def check_nesting(text: str) -> None:
             raise TooLargeError(f"brackets are nested past the limit of {MAX_NESTING}")
 
 
-def _advice(text: str, start: str) -> str:
+def _advice(text: str, is_condition: bool) -> str:
     call = re.search(r"([^\W\d]\w+)\s*\(", text[:1000])
     if call:
         return (
@@ -188,7 +189,7 @@ def _advice(text: str, start: str) -> str:
         )
     if not text.strip():
         return "it is empty"
-    if start == "condition":
+    if is_condition:
         if re.search(r"(?<![<>!])=", text):
             return "to fix a parameter's value, set it instead of assuming it"
         return "write an inequality such as 0 < p < 1/3"
@@ -220,14 +221,17 @@ def _plain(text: str) -> str:
     return spelt.translate(_TYPOGRAPHY)
 
 
-def _parse(text: str, start: str) -> Any:
-    from lark import UnexpectedInput
-
+def _parse(text: str, is_condition: bool) -> list[Any]:
     check_nesting(text)
     try:
-        return _parser().parse(_plain(text), start=start)
-    except UnexpectedInput:
-        problem = _advice(text, start)
+        items = _Parser(_plain(text)).chain()
+        if (len(items) > 1) != is_condition:
+            raise _SyntaxError
+        return items
+    except _SyntaxError:
+        problem = _advice(text, is_condition)
+    except RecursionError:
+        problem = "its powers are nested past the limit"
     except ZeroDivisionError:
         problem = "it divides by zero"
     except ExactMDPError as error:
@@ -244,11 +248,12 @@ def parse_scalar(text: str) -> Scalar:
         return from_decimal(text)
     if fraction := _FRACTION.fullmatch(text):
         return from_decimal(fraction[1]) / from_decimal(fraction[2])
-    result: Scalar = _parse(text, "expression")
+    result: Scalar = _parse(text, is_condition=False)[0]
     return result
 
 
 def parse_comparisons(text: str) -> list[Comparison]:
     """The links of chains such as `0 < p < 1/3`, which may be joined by `and`, `&` or commas."""
     chains = re.split(r"\band\b|&&?|,(?![0-9]+\s*(?:$|,))", text)
-    return [link for chain in chains for link in _parse(chain, "condition")]
+    parsed = (_parse(chain, is_condition=True) for chain in chains)
+    return [link for items in parsed for link in zip(items[::2], items[1::2], items[2::2])]

@@ -1,4 +1,4 @@
-"""Scalars, roots and inequalities as sympy objects. Import this late: sympy is slow to load."""
+"""Scalars, roots and inequalities as sympy objects."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from functools import cache, cmp_to_key
 from typing import Any
 
-import sympy
 from flint import fmpq
+from numpy.typing import NDArray
 
 from exactmdp.algebra import polynomials as poly
 from exactmdp.algebra.extended import BySign, Value
@@ -18,10 +18,9 @@ from exactmdp.algebra.real.roots import Real, Root
 from exactmdp.algebra.scalars import RationalFunction
 from exactmdp.algebra.text.inputs import Symbols
 from exactmdp.algebra.text.printing import factored_form
-from exactmdp.arrays.vectors import Vector
+from exactmdp.lazy import sympy
 
 LONGEST_RADICAL_BITS = 100
-_CANONICAL = cmp_to_key(sympy.Basic.compare)
 
 
 def symbol(name: str, symbols: Symbols) -> Any:
@@ -38,7 +37,9 @@ def _arranged(operation: Any, constant: Any, parts: list[Any]) -> Any:
 
     Evaluating it would give the same, after asking each term of a long formula many questions.
     """
-    arguments = [constant] * (constant != operation.identity) + sorted(parts, key=_CANONICAL)
+    arguments = [constant] * (constant != operation.identity) + sorted(
+        parts, key=cmp_to_key(sympy.Basic.compare)
+    )
     return operation(*arguments, evaluate=False)
 
 
@@ -77,7 +78,7 @@ def to_sympy(value: Value, symbols: Symbols) -> Any:
     return _arranged(sympy.Mul, _rational(constant), raised)
 
 
-def to_matrix(table: Vector, symbols: Symbols) -> Any:
+def to_matrix(table: NDArray[Any], symbols: Symbols) -> Any:
     entries = [to_sympy(entry, symbols) for entry in table.ravel().tolist()]
     return sympy.ImmutableMatrix(*table.shape, entries)
 

@@ -7,15 +7,13 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-import yaml
-
 from exactmdp.errors import ExactMDPError, TooLargeError, quoted
+from exactmdp.lazy import yaml
 from exactmdp.progress import checkpoint
 
 MAX_DEPTH = 50
 MAX_ALIASED_NODES = 2_000_000
 
-_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _SURROGATE_PAIR = re.compile(r"\\\\|\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}")
 
 
@@ -67,7 +65,7 @@ def parse_tree(text: str, is_json: bool = False) -> Node:
         )
     builder = _Builder()
     try:
-        for event in yaml.parse(text, Loader=_LOADER):
+        for event in yaml.parse(text, Loader=getattr(yaml, "CBaseLoader", yaml.BaseLoader)):
             builder.take(event)
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)

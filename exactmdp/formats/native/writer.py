@@ -17,21 +17,21 @@ from exactmdp.arrays import vectors
 from exactmdp.errors import ExactMDPError
 from exactmdp.formats.annotation import comment_line, extras_of
 from exactmdp.formats.identifiers import Written, kept_in_comment
-from exactmdp.formats.native.reader import FORMAT_VERSION
+from exactmdp.formats.native.reader import RESERVED_KEYS, VERSIONS
+from exactmdp.lazy import yaml
 from exactmdp.model.definition import Definition
 from exactmdp.model.parameters import Values
 from exactmdp.model.tables.transitions import twin_key
 
-Branch = tuple[str, str, str]
+Branch = tuple[str, ...]
+"""The next state, the probability and each reward."""
 
 
 def _choices(model: Definition) -> list[tuple[str, dict[str, list[Branch]]]]:
     """Each state with its actions, and for each the next states, probabilities and rewards."""
     kernel, states = model.kernel, [str(state) for state in model.states]
-    texts = (
-        vectors.mapped(exact_text, v).tolist()
-        for v in (kernel.transitions.entries, kernel.rewards_by_branch())
-    )
+    rewards = (reward.spread(kernel.transitions) for reward in model.all_rewards.values())
+    texts = (vectors.mapped(exact_text, v).tolist() for v in (kernel.transitions.entries, *rewards))
     branches = list(zip((states[t] for t in kernel.transitions.columns.tolist()), *texts))
     starts = kernel.transitions.starts.tolist()
     return [
@@ -46,25 +46,31 @@ def _choices(model: Definition) -> list[tuple[str, dict[str, list[Branch]]]]:
     ]
 
 
-def _action(branches: list[Branch], pay: str) -> dict[str, Any]:
-    shared = len({reward for *_, reward in branches}) == 1
-    body: dict[str, Any] = (
-        {pay: branches[0][2]} if shared and (branches[0][2] != "0" or pay == "cost") else {}
-    )
+def _action(branches: list[Branch], names: list[str]) -> dict[str, Any]:
+    """A reward that is the same on every branch is written once."""
+    columns = dict(zip(names, list(zip(*branches))[2:]))
+    shared = {name: own[0] for name, own in columns.items() if len(set(own)) == 1}
+    # A model's only reward is known to be a cost by its key, so that is written even for 0.
+    body = {name: x for name, x in shared.items() if x != "0" or names == ["cost"]}
     if len(branches) == 1:
-        return body | {"to": branches[0][0]}
+        return {**body, "to": branches[0][0]}
     outcomes: dict[str, list[Any]] = {}
-    for target, probability, reward in branches:
-        outcome = (
-            probability if shared or reward == "0" else {"probability": probability, pay: reward}
-        )
+    for target, probability, *amounts in branches:
+        own = {name: x for name, x in zip(names, amounts) if name not in shared and x != "0"}
+        outcome = {"probability": probability, **own} if own else probability
         outcomes.setdefault(target, []).append(outcome)
-    return body | {"to": {t: own[0] if len(own) == 1 else own for t, own in outcomes.items()}}
+    return {**body, "to": {t: own[0] if len(own) == 1 else own for t, own in outcomes.items()}}
 
 
 def native_data(model: Definition, defaults: Values) -> dict[str, Any]:
     extras = extras_of(model)
-    pay = "cost" if extras.pop("costs", False) else "reward"
+    extras.pop("costs", None)
+    names = list(model.all_rewards)
+    for name in names:
+        if name.lower() in RESERVED_KEYS:
+            raise ExactMDPError(f"in this format a reward cannot be named {name!r}")
+    if model.rewards:
+        extras["rewards"] = {n: "min" if r.is_cost else "max" for n, r in model.rewards.items()}
     if len(extras.get("start", "")) == 1:
         (extras["start"],) = extras["start"]
     given = {
@@ -72,10 +78,11 @@ def native_data(model: Definition, defaults: Values) -> dict[str, Any]:
         for name in sorted({*model.nameable, *defaults})
     }
     states = {
-        s: {a: _action(branches, pay) for a, branches in own.items()} for s, own in _choices(model)
+        s: {a: _action(branches, names) for a, branches in own.items()}
+        for s, own in _choices(model)
     }
     return {
-        "version": FORMAT_VERSION,
+        "version": VERSIONS[1 if model.rewards else 0],
         **model.about,
         **({"parameters": given} if given else {}),
         **extras,
@@ -88,8 +95,6 @@ def write_json(model: Definition, defaults: Values) -> Written:
 
 
 def write_yaml(model: Definition, defaults: Values) -> Written:
-    import yaml
-
     class Inline(dict[str, Any]):
         pass
 
@@ -145,12 +150,16 @@ def _spellings(model: Definition) -> dict[str, Any]:
     return {key: value for key, value in [("states", kept), ("actions", renamed)] if value}
 
 
-def write_csv(model: Definition) -> Written:
+def _heading(name: str, is_cost: bool) -> str:
+    kind = "cost" if is_cost else "reward"
+    return kind if name == kind else f"{kind}:{name}"
+
+
+def write_csv(model: Definition, defaults: Values) -> Written:
     output = io.StringIO()
     writer = csv.writer(output, lineterminator="\n")
-    writer.writerow(
-        ["state", "action", "next_state", "probability", "cost" if model.is_cost else "reward"]
-    )
+    headings = [_heading(name, reward.is_cost) for name, reward in model.all_rewards.items()]
+    writer.writerow(["state", "action", "next_state", "probability", *headings])
     entered = np.bincount(model.kernel.transitions.columns, minlength=model.kernel.size) > 1
     extras = {
         key: value for key, value in extras_of(model).items() if key not in ("costs", "terminal")
@@ -160,8 +169,10 @@ def write_csv(model: Definition) -> Written:
         rows = [(state, action, *branch) for action, own in actions.items() for branch in own]
         if not rows and not entered[index]:
             # A lone name that nothing leads to would read as a footnote.
-            rows = [(state, "stay", state, "1", "0")]
+            rows = [(state, "stay", state, "1", *["0"] * len(headings))]
             extras.setdefault("terminal", []).append(state)
-        writer.writerows(map(as_cell, row) for row in rows or [(state, "", "", "", "")])
+        writer.writerows(
+            map(as_cell, row) for row in rows or [(state, *[""] * (3 + len(headings)))]
+        )
     text = "\n".join([output.getvalue().rstrip("\n"), *comment_line("#", extras), ""])
     return Written(text, kept_in_comment("CSV", extras))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from exactmdp.formats.prism.tokens import Tokens, is_name, is_number
-from exactmdp.statespace.syntax import Constant, Expression, refusal
+from exactmdp.statespace.syntax import Call, Constant, Expression, Literal, Name, Operation, refusal
 
 ORDERS = ("<", "<=", ">", ">=")
 TYPES = ("int", "double", "bool")
@@ -15,19 +15,14 @@ FUNCTIONS = ("min", "max", "floor", "ceil", "round", "pow", "mod", "log")
 _CONDITIONAL, _IMPLIES, _IFF, _OR, _AND, _NOT, _EQUAL, _ORDER, SUM, _PRODUCT, _POWER, _SIGN = range(
     12
 )
-_INFIX = {
-    "?": (_CONDITIONAL, "?"),
-    "=>": (_IMPLIES, "=>"),
-    "<=>": (_IFF, "<=>"),
-    "|": (_OR, "|"),
-    "&": (_AND, "&"),
-    **dict.fromkeys(("=", "!="), (_EQUAL, "compare")),
-    **dict.fromkeys(ORDERS, (_ORDER, "compare")),
-    **dict.fromkeys("+-", (SUM, "arithmetic")),
-    **dict.fromkeys("*/", (_PRODUCT, "arithmetic")),
-    "^": (_POWER, "pow"),
+_LEVELS = {
+    **{"?": _CONDITIONAL, "=>": _IMPLIES, "<=>": _IFF, "|": _OR, "&": _AND, "^": _POWER},
+    **dict.fromkeys(("=", "!="), _EQUAL),
+    **dict.fromkeys(ORDERS, _ORDER),
+    **dict.fromkeys("+-", SUM),
+    **dict.fromkeys("*/", _PRODUCT),
 }
-_NO_OPERATOR = -1, ""
+_AMBIGUOUS_POWER = "tools differ on how -a^b and a^b^c are grouped; add brackets"
 
 
 class Named(NamedTuple):
@@ -42,55 +37,48 @@ class ExpressionGrammar(Tokens):
     def expression(self, weakest: int = _CONDITIONAL) -> Expression:
         """As far as the operators bind at least as much as `weakest`."""
         token, line = self.token, self.line
-        if token == "!" and weakest <= _NOT:
+        result: Expression
+        if token == "-" or (token == "!" and weakest <= _NOT):
             self.take()
-            result = Expression("!", (self.expression(_NOT),), line)
-        elif token == "-":
-            self.take()
-            result = Expression("minus", (self.expression(_SIGN),), line)
+            result = Operation(line, (self.expression(_NOT if token == "!" else _SIGN),), (token,))
+            if self.token == "^":
+                raise refusal(line, _AMBIGUOUS_POWER)
         else:
             result = self.atom(line)
-        while (found := _INFIX.get(self.token, _NO_OPERATOR))[0] >= weakest:
-            result = self._chain(result, *found)
+        while (level := _LEVELS.get(self.token, -1)) >= weakest:
+            result = self._chain(result, level)
         return result
 
-    def _chain(self, first: Expression, level: int, kind: str) -> Expression:
-        """Operands with operators between them, kept flat so that long chains are not deep."""
-        parts, signs = [first], list[str]()
-        while _INFIX.get(self.token, _NO_OPERATOR)[0] == level:
-            if signs and level in (_IMPLIES, _ORDER):
+    def _chain(self, first: Expression, level: int) -> Expression:
+        parts, operators = [first], list[str]()
+        while _LEVELS.get(self.token) == level:
+            if operators and level in (_IMPLIES, _ORDER):
                 raise self.unexpected()
-            signs.append(self.take())
+            operators.append(self.take())
             parts.append(self.expression(level + 1))
             if level == _CONDITIONAL:
                 self.expect(":")
                 parts.append(self.expression(level + 1))
-        if level == _POWER and (len(signs) > 1 or (first.kind == "minus" and not first.detail)):
-            raise refusal(
-                first.line, "tools differ on how -a^b and a^b^c are grouped; add brackets"
-            )
-        return Expression(kind, tuple(parts), first.line, tuple(signs))
+        if level != _POWER:
+            return Operation(first.line, tuple(parts), tuple(operators))
+        if len(operators) > 1:
+            raise refusal(first.line, _AMBIGUOUS_POWER)
+        return Call(first.line, tuple(parts), "pow")
 
     def atom(self, line: int) -> Expression:
         token = self.token
-        if is_number(token):
-            return Expression("number", (), line, self.take())
+        if is_number(token) or token in ("true", "false"):
+            return Literal(line, self.take())
         if is_name(token):
             self.take()
             if self.token == "(" and (
                 token in FUNCTIONS or (token == "func" and self.peek(2) == ",")
             ):
                 return self._call(token, line)
-            return Expression("truth" if token in ("true", "false") else "name", (), line, token)
+            return Name(line, token)
         if not self.accept("("):
             raise self.unexpected("a value")
-        return self.closed(self.expression())
-
-    def closed(self, inner: Expression) -> Expression:
-        self.expect(")")
-        if inner.kind != "minus":
-            return inner
-        return Expression("minus", inner.parts, inner.line, "bracketed")
+        return self.ended_by(")")
 
     def _call(self, function: str, line: int) -> Expression:
         self.expect("(")
@@ -101,7 +89,7 @@ class ExpressionGrammar(Tokens):
         while self.accept(","):
             arguments.append(self.expression())
         self.expect(")")
-        return Expression("call", tuple(arguments), line, function)
+        return Call(line, tuple(arguments), function)
 
     def ended_by(self, end: str) -> Expression:
         result = self.expression()

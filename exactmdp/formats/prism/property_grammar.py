@@ -6,13 +6,22 @@ import re
 
 from exactmdp.formats.prism.expression_grammar import ORDERS, SUM, ExpressionGrammar, Named
 from exactmdp.formats.prism.tokens import is_name, is_number, is_string
-from exactmdp.statespace.syntax import Constant, Expression
+from exactmdp.statespace.syntax import (
+    Constant,
+    Expression,
+    Filter,
+    Label,
+    PathFormula,
+    Query,
+    Window,
+)
 
 TEMPORAL = frozenset("FGXUWR")
 """These are keywords wherever they stand, so that LTL cannot pass as names."""
 _RESERVED = TEMPORAL | {"C", "I", "const", "formula", "label"}
 _OPERATOR = re.compile(r"([PRST]|LRA)(min|max)?")
 _OPTIMA = ("min", "max")
+_FILTER_SIGNS = {"&": "forall", "|": "exists", "+": "sum"}
 
 
 class PropertyGrammar(ExpressionGrammar):
@@ -27,9 +36,11 @@ class PropertyGrammar(ExpressionGrammar):
 
     def atom(self, line: int) -> Expression:
         if self.accept("("):
-            return self.closed(self._path())
+            inner = self._path()
+            self.expect(")")
+            return inner
         if is_string(self.token):
-            return Expression("label", (), line, self.string())
+            return Label(line, self.string())
         if self._at_operator():
             return self._operator(line)
         if self.accept("filter"):
@@ -64,7 +75,7 @@ class PropertyGrammar(ExpressionGrammar):
         path = (letter == "R" and self._accrual()) or self._path()
         self.expect("]")
         goal = word[-3:] if word[-3:] in _OPTIMA else optimum
-        return Expression("operator", (path, *bound), line, (letter, goal, relation, structure))
+        return Query(line, (path, *bound), letter, goal, relation, structure)
 
     def _structure(self) -> str | int:
         written = self.take() if is_number(self.token) else None
@@ -76,38 +87,38 @@ class PropertyGrammar(ExpressionGrammar):
         line, letter = self.line, self.token
         if letter in ("S", "LRA") and self.peek() == "]":
             self.take()
-            return Expression("path", (), line, ("S", None))
+            return PathFormula(line, (), "S")
         if letter not in ("C", "I"):
             return None
         self.take()
         if (window := self._window()) is None and letter == "I":
             raise self.unexpected()
-        return Expression("path", (), line, (letter, window))
+        return PathFormula(line, (), letter, window)
 
     def _path(self, binary: bool = True) -> Expression:
         line = self.line
         if self.token in ("F", "G", "X"):
-            detail = self.take(), self._window()
-            left = Expression("path", (self._path(binary=False),), line, detail)
+            operator, window = self.take(), self._window()
+            left: Expression = PathFormula(line, (self._path(binary=False),), operator, window)
         else:
             left = self.expression()
         if not binary or self.token not in ("U", "W", "R"):
             return left
-        line, detail = self.line, (self.take(), self._window())
-        return Expression("path", (left, self._path(binary=False)), line, detail)
+        line, operator, window = self.line, self.take(), self._window()
+        return PathFormula(line, (left, self._path(binary=False)), operator, window)
 
-    def _window(self) -> Expression | None:
+    def _window(self) -> Window | None:
         if self.token in (*ORDERS, "="):
             relation, bound = self.take(), self.expression(SUM)
-            return Expression("window", (bound,), bound.line, relation)
+            return Window(bound.line, (bound,), relation)
         if not self.accept("["):
             return None
         first, last = self.ended_by(","), self.ended_by("]")
-        return Expression("window", (first, last), last.line, "[]")
+        return Window(last.line, (first, last), "[]")
 
     def _filter(self, line: int) -> Expression:
         self.expect("(")
-        if not is_name(self.token) and self.token not in ("&", "|", "+"):
+        if not is_name(self.token) and self.token not in _FILTER_SIGNS:
             raise self.unexpected()
         kind = self.take()
         self.expect(",")
@@ -115,4 +126,4 @@ class PropertyGrammar(ExpressionGrammar):
         if self.accept(","):
             parts.append(self.expression())
         self.expect(")")
-        return Expression("filter", tuple(parts), line, kind)
+        return Filter(line, tuple(parts), _FILTER_SIGNS.get(kind, kind))

@@ -53,9 +53,9 @@ def write_prism(model: Definition, defaults: Values) -> Written:
     lines += ["endmodule", ""]
     if not start:
         lines += [f"init {_among(names.initial.tolist())} endinit", ""]
-    lines.append(f'rewards "{"cost" if model.is_cost else "reward"}"')
-    paid = [f"  {head} : {_text(reward)};" for head, reward in zip(heads, kernel.rewards) if reward]
-    lines += [*(paid or ["  true : 0;"]), "endrewards", ""]
+    for name, reward in names.rewards.items():
+        items = [f"  {head} : {_text(x)};" for head, x in zip(heads, reward.by_choice) if x]
+        lines += [f'rewards "{name}"', *(items or ["  true : 0;"]), "endrewards", ""]
     lines += [
         f'label "{label}" = {_among(np.asarray(states).tolist())};'
         for label, states in names.labels.items()

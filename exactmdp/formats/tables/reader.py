@@ -11,9 +11,11 @@ from exactmdp.errors import ExactMDPError
 from exactmdp.formats.files import read_text
 from exactmdp.formats.native.tree import Node
 from exactmdp.formats.restoring import restored_table
-from exactmdp.formats.source import Settings, Source, resolved
+from exactmdp.formats.settings import Settings
+from exactmdp.formats.source import Source, resolved
 from exactmdp.formats.tables.delimited import read_delimited
 from exactmdp.formats.tables.workbooks import WORKBOOK_SUFFIXES, read_workbook
+from exactmdp.model.definition import Definition
 from exactmdp.model.draft import Draft
 from exactmdp.model.parameters import read_values
 from exactmdp.model.tables.cells import Row, Sheet, TableOptions, TypedCell, trimmed
@@ -34,13 +36,14 @@ def read_sheet(path: Path, name: str | None, is_wanted: Callable[[Sheet], bool])
     return read_delimited(read_text(path))
 
 
-def read_table_file(path: Path, settings: Settings) -> Source:
+def read_table_file(path: Path, settings: Settings) -> Definition:
     options = _options(settings)
     sheet = read_sheet(path, settings.sheet, lambda sheet: holds_model(sheet, options))
     if path.suffix.lower() not in WORKBOOK_SUFFIXES and not transitions_header(sheet, options):
         _refuse_other_formats(read_text(path)[:100_000])
     restore = partial(restored_table, annotation=sheet.annotation)
-    return Source(_as_text(read_table(sheet, options)), has_terminal=True, restore=restore)
+    draft = _as_text(read_table(sheet, options))
+    return Source(draft, has_terminal=True, restore=restore).build(settings)
 
 
 def _refuse_other_formats(text: str) -> None:

@@ -41,6 +41,14 @@ def column_key(cell: str) -> str:
     )
 
 
+def reward_heading(heading: str) -> tuple[str, bool] | None:
+    """The name of the reward that a heading plainly announces, and whether it is a cost."""
+    if named := re.fullmatch(r"(reward|cost)\s*:\s*(.+)", heading, re.IGNORECASE):
+        return named[2], named[1].lower() == "cost"
+    role = ROLES.get(column_key(heading))
+    return (role, role == "cost") if role in ("reward", "cost") else None
+
+
 def find_header(
     rows: Sequence[Row], roles: Mapping[str, str], needed: Iterable[str]
 ) -> tuple[int, dict[str, int]] | None:
@@ -50,7 +58,9 @@ def find_header(
         columns = {role: column for column, cell in enumerate(row.cells) if (role := by_cell[cell])}
         if all(role in columns for role in needed):
             for column, cell in enumerate(row.cells):
-                if (role := by_cell[cell]) and columns[role] != column:
+                if (role := by_cell[cell]) not in (None, "reward", "cost") and columns[
+                    role
+                ] != column:
                     raise row.refuse(
                         f"the columns {cell!r} and {row.cells[columns[role]]!r} both give the "
                         f"{role}; keep one, or give a second table a sheet or a file of its own"

@@ -22,7 +22,7 @@ from exactmdp.model.tables.cells import (
     all_numbers,
     is_number,
 )
-from exactmdp.model.tables.headings import REMARKS, ROLES, TOTALS, column_key
+from exactmdp.model.tables.headings import REMARKS, TOTALS, column_key, reward_heading
 from exactmdp.model.tables.labels import is_numbering
 
 SECOND_TABLE = (
@@ -74,8 +74,8 @@ def _width(rows: Sequence[Row]) -> int:
 def _is_aside(heading: str) -> bool:
     """Whether it heads a column of totals, remarks or rewards, unless a state has that name."""
     key = column_key(heading)
-    paid = len(key) > 1 and ROLES.get(key) in ("reward", "cost")
-    return paid or key in TOTALS or (key in REMARKS and (bool(key) or not heading))
+    is_reward = len(key) > 1 and reward_heading(heading) is not None
+    return is_reward or key in TOTALS or (key in REMARKS and (bool(key) or not heading))
 
 
 def _is_plainly_aside(heading: str, column: int, rows: list[Row]) -> bool:

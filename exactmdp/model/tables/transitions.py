@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection
 
-from exactmdp.errors import ExactMDPError, listed, quoted, unknown_name
+from exactmdp.errors import ExactMDPError, listed, quoted
 from exactmdp.model.definition import CHAIN_ACTION
 from exactmdp.model.draft import Choice, Draft
 from exactmdp.model.episodes import end_episodes
@@ -18,9 +18,10 @@ from exactmdp.model.tables.cells import (
     is_number,
     unused_lines,
 )
-from exactmdp.model.tables.headings import REMARKS, column_key, unused_columns
+from exactmdp.model.tables.headings import column_key, reward_heading, unused_columns
 from exactmdp.model.tables.labels import respelled
 from exactmdp.model.tables.layout import SECOND_TABLE
+from exactmdp.model.tables.reward_columns import read_rewards, refuse_misspelt
 from exactmdp.model.tables.spelling import Spelling
 from exactmdp.model.tables.terminal import declare_terminal, refuse_rowless
 from exactmdp.model.tables.totals import drop_totals
@@ -38,13 +39,13 @@ def read_transitions(
     table = _Table(sheet, start, columns, options)
     draft = table.draft
     lone = table.read_rows()
-    _settle_empty_rewards(draft)
     if options.counts:
         drop_totals(draft, _entered(draft), options)
     for state in options.terminal:  # R lists every pair, also for a state that is never left
         choices = draft.table.get(state, {}).values()
         if choices and not any(table.estimates.total(choice.probabilities) for choice in choices):
             draft.table[state] = {}
+    table.read_other_columns()
     entered = _entered(draft)
     declared = {row.cell(columns["state"]) for row in lone}
     spelt = {*declared, *options.terminal, *sheet.annotation.get("states", ())}
@@ -69,41 +70,35 @@ class _Table:
         self, sheet: Sheet, start: int, columns: dict[str, int], options: TableOptions
     ) -> None:
         self.header, self.rows, self.columns = sheet.rows[start], sheet.rows[start + 1 :], columns
-        self.estimates, self.delimiter = Estimates(options.values), sheet.delimiter
+        self.estimates = Estimates(options.values)
         weight = columns.get("count" if options.counts and "count" in columns else "probability")
         if weight is None:
             hint = "ask for counts to be turned into probabilities (--counts, or counts=True)"
             raise self.header.refuse(
                 f"there is no probability column; {hint if 'count' in columns else 'add one'}"
             )
-        if "reward" in columns and "cost" in columns:
-            raise self.header.refuse("there are both rewards and costs; keep one column")
-        self.weight, self.paid = weight, columns.get("reward", columns.get("cost"))
-        self.draft = Draft(is_cost="cost" in columns, names_actions="action" in columns)
-        self.draft.notes += unused_columns(self._unused(), self.rows)
+        self.weight, self.draft = weight, Draft(names_actions="action" in columns)
         self.endings: list[tuple[Choice, int]] = []
+        roles = ("state", "action", "next state", "end of the episode")
+        used = {weight, *map(columns.get, roles)}
+        self.others = {c: x for c, x in enumerate(self.header.cells) if c not in used}
+        stated = [column for column, heading in self.others.items() if reward_heading(heading)]
+        absent = ["action"] * ("action" not in columns) + ["reward"] * (not stated)
+        refuse_misspelt(self.header, self.others, absent)
+        self.rows = self._without_repeated_headers()
+        cells = (row.cell(column) for row in self.rows for column in (weight, *stated))
+        self.spelling = Spelling(cells, sheet.delimiter)
 
-    def _unused(self) -> dict[int, str]:
-        used = {c for role, c in self.columns.items() if role not in ("count", "probability")}
-        unused = {c: x for c, x in enumerate(self.header.cells) if c not in {*used, self.weight}}
-        # A column that is passed over must not be a misspelt one that the model needs.
-        absent = ["action"] * ("action" not in self.columns) + ["reward"] * (self.paid is None)
-        for column, heading in unused.items() if absent else ():
-            key = column_key(heading)
-            if key not in (*REMARKS, "truncated") and column not in self.columns.values():
-                raise self.header.refuse(
-                    f"{unknown_name('column', heading, absent)} (head it 'note' to pass it over)"
-                )
-        return unused
+    def read_other_columns(self) -> None:
+        unused = read_rewards(self.draft, self.others, self.rows, self.spelling)
+        self.draft.notes += unused_columns(unused, self.rows)
 
     def read_rows(self) -> list[Row]:
         """Add the transitions to the draft, and give the rows that hold only a state."""
         columns, draft, lone = self.columns, self.draft, []
-        rows = self._without_repeated_headers()
-        cells = (row.cell(column) for row in rows for column in (self.weight, self.paid))
-        spelling, flag = Spelling(cells, self.delimiter), columns.get("end of the episode")
+        flag = columns.get("end of the episode")
         state, action = "", CHAIN_ACTION if "action" not in columns else ""
-        for row in rows:
+        for row in self.rows:
             checkpoint()
             named, target = row.cell(columns["state"]), row.cell(columns["next state"])
             if named and sum(map(bool, row.cells)) == 1 + bool(row.cell(flag)):
@@ -114,18 +109,13 @@ class _Table:
             if named not in ("", state) and "action" in columns:
                 action = ""
             state, action = named or state, row.cell(columns.get("action")) or action
-            amount, paid = row.cell(self.weight), row.cell(self.paid)
+            amount = row.cell(self.weight)
             if not (state and action and target and amount) or len(row.cells) > len(
                 self.header.cells
             ):
                 raise self._incomplete(row, [state, action, target, amount])
-            probability = spelling.plain(amount, row)
-            reward = spelling.plain(paid, row) if paid not in BLANKS else None
-            if reward is None and not self.estimates.of(probability):
-                reward = 0
-            draft.add(state, action, target, probability, reward, row.line)
+            choice = draft.add(state, action, target, self.spelling.plain(amount, row), 0, row.line)
             if flag is not None and _is_set(row, flag):
-                choice = draft.table[state][action]
                 self.endings.append((choice, len(choice.targets) - 1))
         return lone
 
@@ -194,19 +184,6 @@ def _respell_targets(draft: Draft, entered: list[str], distinct: Collection[str]
         pairs = listed(f"{written!r} as {meant!r}" for written, meant in spellings.items())
         draft.notes.append(f"Among the next states, these were read alike: {pairs}.")
     return bool(spellings)
-
-
-def _settle_empty_rewards(draft: Draft) -> None:
-    for state, actions in draft.table.items():
-        for action, choice in actions.items():
-            if None in choice.rewards:
-                if any(reward not in (None, "0", 0) for reward in choice.rewards):
-                    raise ExactMDPError(
-                        f"line {choice.lines[choice.rewards.index(None)]}: state {state!r}, action "
-                        f"{action!r}: the reward is empty here but not in the action's other "
-                        "rows; write 0, or repeat the action's reward"
-                    )
-                choice.rewards = [0] * len(choice.rewards)
 
 
 def _read_lone_rows(

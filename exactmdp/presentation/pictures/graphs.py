@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,17 +11,17 @@ import numpy as np
 
 from exactmdp.algebra.rationals import ONE
 from exactmdp.arrays import vectors
-from exactmdp.criteria.total import Total
 from exactmdp.documents import notation
 from exactmdp.documents.blocks import Content, parts
 from exactmdp.documents.renderers import Latex, Text
 from exactmdp.errors import TooLargeError, require_package
 from exactmdp.markov.classes import Classes
 from exactmdp.markov.reachability import end_components
-from exactmdp.model.mdp import MDP
-from exactmdp.model.policies import require_stationary
+from exactmdp.model.distributions import Reader
+from exactmdp.model.mdp import MDP, definition_of
+from exactmdp.model.policies import read_policy
 from exactmdp.presentation.pictures import colours
-from exactmdp.problem import Problem
+from exactmdp.typing import PolicyLike
 
 MAX_DRAWN_TRANSITIONS = 2000
 MOST_LAYERED_EDGES = 300
@@ -40,8 +40,7 @@ class _Drawing:
     """States are circles. An action with several outcomes is a dot, from which they fan out."""
 
     def __init__(self, mdp: MDP, policy: Any) -> None:
-        problem = Problem.to_solve(mdp, Total())
-        self.model = model = problem.model
+        self.model = model = definition_of(mdp)
         kernel = model.kernel
         if len(kernel.transitions.columns) > MAX_DRAWN_TRANSITIONS:
             raise TooLargeError(f"graphs are drawn for up to {MAX_DRAWN_TRANSITIONS:,} transitions")
@@ -50,11 +49,8 @@ class _Drawing:
             self.classes = end_components(kernel)[0]
             self.class_name = "recurrent class" if kernel.is_chain else "end component"
         else:
-            weights = problem.with_policy(
-                dict(policy) if isinstance(policy, Mapping) else policy
-            ).policy
-            assert weights is not None
-            self.chosen = vectors.marked(kernel.choice_count, require_stationary(weights).columns)
+            weights = read_policy(model, policy, Reader(model.fixed, model.symbols))
+            self.chosen = vectors.marked(kernel.choice_count, weights.columns)
             self.classes, self.class_name = (
                 Classes(kernel.size, *kernel.edges(self.chosen)).closed,
                 "recurrent class",
@@ -97,10 +93,28 @@ def _quoted(content: Content) -> str:
     return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") + '"'
 
 
-def to_dot(model: MDP, policy: Any = None) -> str:
-    """Graphviz text. Rewards stand in square brackets, and the policy's edges are bold and blue.
+def to_dot(model: MDP, policy: PolicyLike = None) -> str:
+    """Write the transition graph for Graphviz.
 
-    Shaded boxes are the policy's recurrent classes or, without one, the maximal end components.
+    Rewards stand in square brackets, and the policy's edges are bold and blue. Shaded boxes are the
+    policy's recurrent classes or, without one, the maximal end components.
+
+    Parameters
+    ----------
+    model : MDP
+        Of up to 2,000 transitions.
+    policy : PolicyLike, optional
+        To be marked.
+
+    Returns
+    -------
+    str
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> em.plot.to_dot(em.examples.weather()).split()[0]
+    'digraph'
     """
     drawing = _Drawing(model, policy)
     definition = drawing.model
@@ -142,8 +156,26 @@ def to_dot(model: MDP, policy: Any = None) -> str:
     return "\n".join([*lines, "}", ""])
 
 
-def to_svg(model: MDP, policy: Any = None) -> str:
-    """The graph of `to_dot`, laid out by Graphviz."""
+def to_svg(model: MDP, policy: PolicyLike = None) -> str:
+    """Draw the graph of `to_dot`, laid out by Graphviz.
+
+    Parameters
+    ----------
+    model : MDP
+        Of up to 2,000 transitions.
+    policy : PolicyLike, optional
+        To be marked.
+
+    Returns
+    -------
+    str
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> "<svg" in em.plot.to_svg(em.examples.repair(), ["wait", "repair", "repair"])
+    True
+    """
     require_package("pygraphviz", "plot")
     import pygraphviz
 
@@ -160,8 +192,27 @@ def to_svg(model: MDP, policy: Any = None) -> str:
     return drawn[drawn.index("<svg") :]
 
 
-def to_tikz(model: MDP, policy: Any = None) -> str:
-    """A tikzpicture with the states on a circle. It needs the tikz and amsmath packages."""
+def to_tikz(model: MDP, policy: PolicyLike = None) -> str:
+    """Write the graph as a tikzpicture, with the states on a circle.
+
+    Parameters
+    ----------
+    model : MDP
+        Of up to 2,000 transitions.
+    policy : PolicyLike, optional
+        To be marked.
+
+    Returns
+    -------
+    str
+        For a document that loads tikz and amsmath.
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> em.plot.to_tikz(em.examples.weather()).split()[-1]
+    '\\\\end{tikzpicture}'
+    """
     drawing, latex = _Drawing(model, policy), Latex(None)
     kernel = drawing.model.kernel
     radius = max(3.0, 0.9 * kernel.size)

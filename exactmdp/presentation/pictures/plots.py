@@ -16,22 +16,26 @@ from exactmdp.algebra.real.domain import Constraint
 from exactmdp.algebra.real.roots import approximate
 from exactmdp.algebra.scalars import RationalFunction
 from exactmdp.algebra.text.inputs import read_scalar
+from exactmdp.analysis.answers import Answer
 from exactmdp.analysis.results import Result
-from exactmdp.analysis.sensitivities import Effects
+from exactmdp.analysis.sensitivities import Effects, study_of
 from exactmdp.analysis.solutions import Solution
 from exactmdp.errors import ExactMDPError, listed, require_package
+from exactmdp.lazy import matplotlib_axes
+from exactmdp.model.display import record_of
 from exactmdp.model.parameters import one_or_many
 from exactmdp.parametric.regions import Inequalities, Interval
 from exactmdp.presentation.pictures import colours
 from exactmdp.presentation.pictures.windows import window
 from exactmdp.presentation.results import title
+from exactmdp.typing import ArrayLike, MappingLike, Quantity, State, States
 
 _POINTS = 300
 _PIXELS = 700
 _DASHES = ("-", "--", "-.", ":")
 
 
-def _axes(ax: Any) -> Any:
+def _axes(ax: matplotlib_axes.Axes | None) -> matplotlib_axes.Axes:
     require_package("matplotlib", "plot")
     from matplotlib import pyplot
 
@@ -44,8 +48,8 @@ def _text(name: object) -> str:
     return f" {text}" if text.startswith("_") else text
 
 
-def _windows(result: Result, count: int, limits: Any) -> list[tuple[fmpq, fmpq]]:
-    names = result._problem.names
+def _windows(answer: Answer, count: int, limits: Any) -> list[tuple[fmpq, fmpq]]:
+    names = answer.problem.names
     if len(names) != count:
         raise ExactMDPError(
             f"this picture needs {count} free parameter{'s' * (count > 1)}, but there are "
@@ -63,13 +67,13 @@ def _windows(result: Result, count: int, limits: Any) -> list[tuple[fmpq, fmpq]]
                 f"{{{names[0]!r}: (0, 1)}}"
             )
         given[str(name)] = ends[0], ends[1]
-    return [given.get(name) or window(result, name) for name in names]
+    return [given.get(name) or window(answer, name) for name in names]
 
 
-def _policy_labels(result: Result) -> list[str]:
+def _policy_labels(answer: Answer) -> list[str]:
     """For each piece, its actions in the states where the pieces differ."""
-    model = result._model
-    table = np.array([cell.outcome.choices[0] for cell in result._partition.cells])
+    model = answer.model
+    table = np.array([cell.outcome.choices[0] for cell in answer.partition.cells])
     differing = np.flatnonzero((table != table[0]).any(axis=0)).tolist()
     if len(differing) > 4 or len({row.tobytes() for row in table}) < len(table):
         return [f"piece {number}" for number in range(1, len(table) + 1)]
@@ -84,20 +88,46 @@ def _policy_labels(result: Result) -> list[str]:
 
 def values(
     result: Result,
-    states: Any = None,
-    quantity: str = "values",
+    states: States = None,
+    quantity: Quantity = "values",
     *,
-    limits: Any = None,
-    ax: Any = None,
-) -> Any:
-    """Values against the one free parameter, with the breakpoints marked. Gives the axes."""
-    ((low, high),) = _windows(result, 1, limits)
-    ax, (name,), model, field = (
-        _axes(ax),
-        result._problem.names,
-        result._model,
-        result._quantity(quantity),
+    limits: MappingLike[ArrayLike] | ArrayLike | None = None,
+    ax: matplotlib_axes.Axes | None = None,
+) -> matplotlib_axes.Axes:
+    """Plot the values against the one free parameter, with the breakpoints marked.
+
+    Parameters
+    ----------
+    result : Result
+        From `solve` or `evaluate`.
+    states : States, optional
+        By default the first six.
+    quantity : {"values", "gain", "bias"}, default "values"
+        Which of their numbers.
+    limits : mapping or sequence, optional
+        A lower and a higher number for each parameter; by default its whole range.
+    ax : matplotlib.axes.Axes, optional
+        By default those of a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> axes = em.plot.values(em.solve(em.examples.repair(p_e="p"), em.Average()))
+    >>> axes.get_xlabel()
+    'p'
+    """
+    answer = record_of(result)
+    ((low, high),) = _windows(answer, 1, limits)
+    (name,), model, field = (
+        answer.problem.names,
+        answer.model,
+        result.criterion.quantity_named(quantity),
     )
+    ax = _axes(ax)
     shown = (
         range(min(model.kernel.size, 6))
         if states is None
@@ -107,8 +137,8 @@ def values(
     for style, state in enumerate(shown):
         look: dict[str, Any] = {"color": colours.colour(style), "linestyle": _DASHES[style % 4]}
         ax.plot([], [], label=_text(model.states[state]), **look)
-        for cell in result._partition.cells:
-            region, formula = cell.region, getattr(cell.outcome, field)[state]
+        for cell in answer.partition.cells:
+            region, formula = cell.region, cell.outcome.quantity(field)[state]
             ends = (region.low, region.high) if isinstance(region, Interval) else (None, None)
             first, last = (
                 default if end is None else approximate(end, 40)
@@ -126,17 +156,15 @@ def values(
                 else []
             )
             ys = [
-                _height(
-                    formula, {name: x}, count == 1 or result._problem.domain.contains({name: x})
-                )
+                _height(formula, {name: x}, count == 1 or answer.problem.domain.contains({name: x}))
                 for x in xs
             ]
             ax.plot([float(x) for x in xs], ys, marker="o" * (count == 1), **look)
             every += [y for y in ys if math.isfinite(y)]
-    for point in result._partition.breakpoints:
+    for point in answer.partition.breakpoints:
         if low <= (x := approximate(point, 30)) <= high:
             ax.axvline(float(x), color=colours.MUTED, linewidth=0.8, linestyle=":")
-            if len(result._partition.breakpoints) <= 4:
+            if len(answer.partition.breakpoints) <= 4:
                 ax.annotate(
                     f"{float(x):.4g}",
                     (float(x), 1),
@@ -154,8 +182,8 @@ def values(
     ax.set(
         xlim=(float(low), float(high)),
         xlabel=_text(name),
-        ylabel="bias" if field == "bias" else "value",
-        title=_text(title(result)),
+        ylabel=result.criterion.quantities[field],
+        title=_text(title(answer)),
     )
     ax.legend()
     return ax
@@ -182,20 +210,47 @@ def _holds(constraints: Iterable[Constraint], grid: dict[str, Any]) -> Any:
     return result
 
 
-def regions(solution: Solution, *, limits: Any = None, ax: Any = None) -> Any:
-    """The map of optimal policies over two free parameters. Gives the axes."""
-    spans = [(float(low), float(high)) for low, high in _windows(solution, 2, limits)]
-    if not isinstance(solution, Solution) or not solution._partition.cells[0].outcome.choices:
+def regions(
+    solution: Solution,
+    *,
+    limits: MappingLike[ArrayLike] | ArrayLike | None = None,
+    ax: matplotlib_axes.Axes | None = None,
+) -> matplotlib_axes.Axes:
+    """Draw the map of optimal policies over two free parameters.
+
+    Parameters
+    ----------
+    solution : Solution
+        From `solve`.
+    limits : mapping or sequence, optional
+        A lower and a higher number for each parameter; by default its whole range.
+    ax : matplotlib.axes.Axes, optional
+        By default those of a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> best = em.solve(em.examples.repair("p_e", "p_c"), em.Discounted("9/10"))
+    >>> em.plot.regions(best).get_ylabel()
+    'p_e'
+    """
+    answer = record_of(solution)
+    spans = [(float(low), float(high)) for low, high in _windows(answer, 2, limits)]
+    if not isinstance(solution, Solution) or not answer.partition.cells[0].outcome.choices:
         raise ExactMDPError("a map of policies is drawn from the result of solve()")
-    ax, names = _axes(ax), solution._problem.names
+    ax, names = _axes(ax), answer.problem.names
     from matplotlib.colors import ListedColormap
     from matplotlib.patches import Patch
 
     x, y = (np.linspace(*span, 2 * _PIXELS + 1)[1::2] for span in spans)
     grid = {names[0]: x[None, :], names[1]: y[:, None]}
-    inside = _holds(solution._problem.domain.constraints, grid)
+    inside = _holds(answer.problem.domain.constraints, grid)
     image, fills = np.full(inside.shape, np.nan), []
-    for index, cell in enumerate(solution._partition.cells):
+    for index, cell in enumerate(answer.partition.cells):
         assert isinstance(cell.region, Inequalities)
         own = inside & np.any(
             [_holds(part.essential, grid) for part in cell.region.alternatives], axis=0
@@ -216,19 +271,50 @@ def regions(solution: Solution, *, limits: Any = None, ax: Any = None) -> Any:
     )
     handles = [
         Patch(facecolor=fill, edgecolor="black", label=label)
-        for fill, label in zip(fills, _policy_labels(solution))
+        for fill, label in zip(fills, _policy_labels(answer))
     ]
     ax.legend(handles=handles[:16], loc="upper right", fontsize="small")
-    ax.set(xlabel=_text(names[0]), ylabel=_text(names[1]), title=_text(title(solution)))
+    ax.set(xlabel=_text(names[0]), ylabel=_text(names[1]), title=_text(title(answer)))
     return ax
 
 
 def tornado(
-    effects: Effects, state: Any = None, *, change: float = 0.1, most: int = 15, ax: Any = None
-) -> Any:
-    """The first-order effect of moving each parameter down and up by `change` of itself."""
-    ax, model = _axes(ax), effects._study.problem.model
-    ranked = effects._ranked(None if state is None else model.index(state))[:most][::-1]
+    effects: Effects,
+    state: State = None,
+    *,
+    change: float = 0.1,
+    most: int = 15,
+    ax: matplotlib_axes.Axes | None = None,
+) -> matplotlib_axes.Axes:
+    """Chart the first-order effect of moving each parameter down and up.
+
+    Parameters
+    ----------
+    effects : Effects
+        From `sensitivity`, or its `bias` or `stationary`.
+    state : State, optional
+        By default the start.
+    change : float, default 0.1
+        The move, as a share of the parameter's value.
+    most : int, default 15
+        How many parameters to show.
+    ax : matplotlib.axes.Axes, optional
+        By default those of a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> found = em.sensitivity(em.examples.weather("a", "b"), em.Average(), at={"a": 0.2, "b": 0.4})
+    >>> em.plot.tornado(found).get_xlabel()
+    'change in the gain of dry, to first order'
+    """
+    study, quantity = study_of(effects)
+    index = None if state is None else study.problem.model.index(state)
+    ax, ranked = _axes(ax), study.ranked(quantity, index)[:most][::-1]
     for side, word in ((-1, "lower"), (1, "higher")):
         slopes = [(effect.left if side < 0 else effect.right, abs(effect.at)) for effect in ranked]
         lengths = [
@@ -239,16 +325,37 @@ def tornado(
         ax.barh(places, lengths, 0.36, color=colours.colour(side > 0), label=f"{change:.0%} {word}")
     ax.set_yticks(range(len(ranked)), [_text(effect.name) for effect in ranked])
     ax.axvline(0, color="black", linewidth=0.8)
-    where = effects._subject(None if state is None else model.index(state))
+    where = study.subject(quantity, index)
     ax.set_xlabel(_text(f"change in the {where}, to first order"))
     ax.legend()
     return ax
 
 
-def regret(curves: Any, *, ax: Any = None) -> Any:
-    """One curve from `Regret.curve`, or a mapping from names to such curves. Gives the axes."""
+def regret(
+    curves: MappingLike[ArrayLike] | ArrayLike, *, ax: matplotlib_axes.Axes | None = None
+) -> matplotlib_axes.Axes:
+    """Plot regret against the number of steps.
+
+    Parameters
+    ----------
+    curves : array_like or mapping
+        One curve from `Regret.curve`, or several by name.
+    ax : matplotlib.axes.Axes, optional
+        By default those of a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> curve = em.learning.Regret(em.examples.weather()).curve([1, 0, 0, 1])
+    >>> em.plot.regret({"my learner": curve}).get_ylabel()
+    'regret'
+    """
     ax = _axes(ax)
-    named = curves if isinstance(curves, Mapping) else {"regret": curves}
+    named: Mapping[Any, Any] = curves if isinstance(curves, Mapping) else {"regret": curves}
     for style, (name, curve) in enumerate(named.items()):
         heights = [0.0, *map(float, one_or_many(curve))]
         ax.plot(

@@ -6,26 +6,24 @@ import base64
 import html
 import json
 from collections.abc import Callable, Iterator
+from functools import partial
 from importlib.resources import files
-from typing import Any
 
-from exactmdp.analysis.classification import classify
+from exactmdp.analysis.answers import Answer
+from exactmdp.analysis.derivation import Derivation
+from exactmdp.analysis.overview import Overview
 from exactmdp.analysis.results import Result
 from exactmdp.analysis.sensitivities import Sensitivity
 from exactmdp.analysis.solutions import Solution
-from exactmdp.errors import ExactMDPError
-from exactmdp.model.display import MAX_ROWS
-from exactmdp.model.mdp import MDP
-from exactmdp.presentation import render
-from exactmdp.presentation.models import Overview
+from exactmdp.errors import ExactMDPError, OutOfTimeError
+from exactmdp.model.display import record_of
+from exactmdp.model.mdp import MDP, model_of
 from exactmdp.presentation.pictures import graphs, plots
 from exactmdp.presentation.pictures.figures import rendered
 from exactmdp.presentation.pictures.sliders import slider_data
-from exactmdp.progress import OutOfTimeError
-from exactmdp.progress import time_limit as limited
+from exactmdp.presentation.printer import render
 
 LARGEST_GRAPH = 120
-_OVERVIEW_SECONDS = 5
 
 
 def _asset(name: str) -> str:
@@ -43,29 +41,27 @@ def _image(description: str, make: Callable[[], bytes]) -> str:
     return f'<p><img alt="{description}" src="data:image/svg+xml;base64,{data}"></p>'
 
 
+def _plot(description: str, draw: Callable[..., object]) -> str:
+    return _image(description, lambda: rendered(lambda ax: draw(ax=ax), "svg"))
+
+
 def _pictures(result: Result) -> Iterator[str]:
-    count, deciding = len(result._problem.names), bool(result._partition.cells[0].outcome.choices)
-    if count == 1:
-        yield _image(
-            "The plot of the values",
-            lambda: rendered(lambda ax: plots.values(result, ax=ax), "svg"),
-        )
-    elif (
-        count == 2
-        and isinstance(result, Solution)
-        and deciding
-        and not result._model.kernel.is_chain
-    ):
-        yield _image(
-            "The map of policies", lambda: rendered(lambda ax: plots.regions(result, ax=ax), "svg")
-        )
+    answer = record_of(result)
+    if len(answer.problem.names) == 1:
+        yield _plot("The plot of the values", partial(plots.values, result))
+    elif len(answer.problem.names) == 2 and isinstance(result, Solution) and _has_policies(answer):
+        yield _plot("The map of policies", partial(plots.regions, result))
 
 
-def _graph(model: MDP, result: Result) -> str:
-    if len(result._model.kernel.transitions.columns) > LARGEST_GRAPH:
+def _has_policies(answer: Answer) -> bool:
+    return answer.problem.is_deciding and bool(answer.outcomes[0].choices)
+
+
+def _graph(model: MDP, answer: Answer) -> str:
+    if len(answer.model.kernel.transitions.columns) > LARGEST_GRAPH:
         return "<p>The model is too large to draw.</p>"
-    single = isinstance(result, Solution) and len(result._partition.cells) == 1
-    policy = (result.policy or None) if single and isinstance(result, Solution) else None
+    single = _has_policies(answer) and len(answer.outcomes) == 1
+    policy = answer.model.policy_of(answer.outcomes[0].choices[0]) if single else None
     caption = "Rewards are in square brackets." + " The optimal policy is bold and blue." * bool(
         policy
     )
@@ -75,8 +71,8 @@ def _graph(model: MDP, result: Result) -> str:
     )
 
 
-def _sliders(result: Result, rows: int | None) -> str:
-    data = json.dumps(slider_data(result, rows)).replace("<", "\\u003c")
+def _sliders(answer: Answer, rows: int | None) -> str:
+    data = json.dumps(slider_data(answer, rows)).replace("<", "\\u003c")
     return (
         '<div id="sliders"></div><div id="slider-output" aria-live="polite"></div>\n'
         f'<script type="application/json" id="slider-data">{data}</script>\n'
@@ -84,37 +80,25 @@ def _sliders(result: Result, rows: int | None) -> str:
     )
 
 
-def report(
+def page(
     result: Result,
-    *,
-    title: str = "exactmdp report",
-    sensitivity: Sensitivity | None = None,
-    rows: int | None = MAX_ROWS,
-    time_limit: float | None = None,
+    title: str,
+    sensitivity: Sensitivity | None,
+    structure: Overview,
+    working: Derivation,
+    rows: int | None,
 ) -> str:
-    """The page's text: the answer, the model, its structure, the derivation and the pictures."""
-    if not isinstance(result, Result):
-        raise ExactMDPError("a report is made from the result of solve() or evaluate()")
-    with limited(time_limit):
-        return _page(result, title, sensitivity, rows)
-
-
-def _page(result: Result, title: str, sensitivity: Sensitivity | None, rows: int | None) -> str:
-    model = MDP._of(result._model)
-    sections: dict[str, Any] = {"Answer": "\n".join([*_pictures(result), result.to_html(rows)])}
-    if result._problem.names:
-        sections["Explore"] = _sliders(result, rows)
+    answer = record_of(result)
+    model = model_of(answer.model, MDP)
+    sections = {"Answer": "\n".join([*_pictures(result), result.to_html(rows)])}
+    if answer.problem.names:
+        sections["Explore"] = _sliders(answer, rows)
     if sensitivity is not None:
-        chart = _image(
-            "The chart of effects",
-            lambda: rendered(lambda ax: plots.tornado(sensitivity, ax=ax), "svg"),
-        )
+        chart = _plot("The chart of effects", partial(plots.tornado, sensitivity))
         sections["Sensitivity"] = chart + sensitivity.to_html(rows)
-    sections["Model"] = _graph(model, result) + model.to_html(rows)
-    sections["Structure"] = render(
-        Overview(model, classify(model), _OVERVIEW_SECONDS), "html", rows
-    )
-    sections["Derivation"] = result.steps().to_html(rows)
+    sections["Model"] = _graph(model, answer) + model.to_html(rows)
+    sections["Structure"] = render(structure, "html", rows)
+    sections["Derivation"] = working.to_html(rows)
     links = " ".join(f'<a href="#{name.lower()}">{name}</a>' for name in sections)
     body = "\n".join(
         f'<h2 id="{name.lower()}">{name}</h2>\n{content}' for name, content in sections.items()

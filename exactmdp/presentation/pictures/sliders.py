@@ -13,7 +13,7 @@ from exactmdp.algebra.extended import BySign, Value
 from exactmdp.algebra.real.domain import Constraint
 from exactmdp.algebra.scalars import fraction_parts
 from exactmdp.algebra.text.printing import exact_text
-from exactmdp.analysis.results import Result
+from exactmdp.analysis.answers import Answer
 from exactmdp.documents.columns import action_name
 from exactmdp.parametric.regions import Cell, Interval
 from exactmdp.presentation.pictures.windows import window
@@ -21,11 +21,11 @@ from exactmdp.presentation.pictures.windows import window
 STEPS = 1000
 
 
-def slider_data(result: Result, rows: int | None) -> dict[str, Any]:
+def slider_data(answer: Answer, rows: int | None) -> dict[str, Any]:
     """Slider i at position k stands for low + (high - low) k / STEPS, exactly."""
-    problem, model = result._problem, result._model
+    problem, model = answer.problem, answer.model
     context, shown = poly.context_for(problem.names), range(model.kernel.size)[:rows]
-    windows = {name: window(result, name) for name in problem.names}
+    windows = {name: window(answer, name) for name in problem.names}
 
     def formula(value: Value) -> Any:
         if isinstance(value, float):
@@ -42,7 +42,10 @@ def slider_data(result: Result, rows: int | None) -> dict[str, Any]:
 
     def piece(cell: Cell) -> dict[str, Any]:
         region, outcome = cell.region, cell.outcome
-        data: dict[str, Any] = {"values": [formula(outcome.values[s]) for s in shown]}
+        data: dict[str, Any] = {
+            quantity: [formula(outcome.quantity(quantity)[s]) for s in shown]
+            for quantity in problem.criterion.quantities
+        }
         if isinstance(region, Interval):
             low, high = windows[region.name]
             data["positions"] = _positions(
@@ -52,8 +55,6 @@ def slider_data(result: Result, rows: int | None) -> dict[str, Any]:
             data["alternatives"] = [tests(part.proved) for part in region.alternatives]
         if outcome.choices and not model.kernel.is_chain:
             data["actions"] = [action_name(model, outcome.choices[0][s]) for s in shown]
-        if problem.criterion.has_bias and outcome.bias is not None:
-            data["bias"] = [formula(outcome.bias[s]) for s in shown]
         return data
 
     return {
@@ -63,7 +64,7 @@ def slider_data(result: Result, rows: int | None) -> dict[str, Any]:
         ],
         "states": [str(model.states[s]) for s in shown],
         "domain": tests(problem.domain.constraints),
-        "pieces": [piece(cell) for cell in result._partition.cells],
+        "pieces": [piece(cell) for cell in answer.partition.cells],
     }
 
 

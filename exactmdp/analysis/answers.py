@@ -1,0 +1,213 @@
+"""A problem together with its solved pieces, and what follows from them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice, pairwise
+from typing import Any
+
+import numpy as np
+
+from exactmdp.algebra.extended import Value, weighted_total
+from exactmdp.algebra.real.roots import Real
+from exactmdp.algebra.scalars import Scalar
+from exactmdp.algebra.text.symbolic import to_sympy
+from exactmdp.arrays import vectors
+from exactmdp.arrays.denominators import OverDenominator, for_output
+from exactmdp.arrays.types import Vector
+from exactmdp.errors import ExactMDPError, NotApplicableError, TooLargeError, listed
+from exactmdp.lazy import sympy
+from exactmdp.model.definition import Definition
+from exactmdp.parametric.branches import Branching
+from exactmdp.parametric.partitioning import partition_of
+from exactmdp.parametric.regions import Interval, Partition
+from exactmdp.parametric.time_limits import symbolic_seconds, within_limit
+from exactmdp.problem import Problem
+from exactmdp.progress import allowance, limited_to, time_limit
+from exactmdp.solvers.outcomes import Outcome
+
+MAX_LAURENT_ORDER = 10_000
+THRESHOLD_SECONDS = 20
+
+ByCell = Sequence[Vector | OverDenominator]
+"""One vector for each cell of the partition."""
+
+
+@dataclass(frozen=True, eq=False)
+class Answer:
+    problem: Problem
+    partition: Partition
+    is_piece: bool = False
+    """Whether it is one piece of a solution, whose formulas are given without their condition."""
+
+    @classmethod
+    def to(cls, problem: Problem, seconds: float | None = None) -> Answer:
+        with within_limit(problem, seconds):
+            return cls(problem, partition_of(problem))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Answer, (self.problem, self.partition, self.is_piece)
+
+    @property
+    def model(self) -> Definition:
+        return self.problem.model
+
+    @property
+    def outcomes(self) -> list[Outcome]:
+        return [cell.outcome for cell in self.partition.cells]
+
+    def only_outcome(self, what: str) -> Outcome:
+        if len(outcomes := self.outcomes) > 1:
+            raise ExactMDPError(
+                f"{what} depends on {listed(self.problem.names)}: there are {len(outcomes)} "
+                "pieces. Read .pieces for each of them, or .at(values) for one point"
+            )
+        return outcomes[0]
+
+    def at(self, values: Any, seconds: float | None) -> Answer:
+        return Answer.to(self.problem.substituted(*self.problem.read_values(values)), seconds)
+
+    @cached_property
+    def pieces(self) -> list[Answer]:
+        whole = self.partition.is_whole
+        return [
+            Answer(self.problem, Partition((c,), complete=whole), True)
+            for c in self.partition.cells
+        ]
+
+    @property
+    def has_branches(self) -> bool:
+        return not self.is_piece and not self.partition.is_whole
+
+    @cached_property
+    def branching(self) -> Branching:
+        problem = self.problem
+        continuous = problem.criterion.is_continuous
+        return Branching(self.partition, problem.domain, problem.model.symbols, continuous)
+
+    def reader(self, by_cell: ByCell, quantity: str = "") -> Callable[[int], Any]:
+        """Gives entry i in sympy, as a formula or a Piecewise."""
+        symbols = self.model.symbols
+
+        def read(index: int) -> Any:
+            if not self.has_branches:
+                return to_sympy(for_output(by_cell[0], index), symbols)
+            from exactmdp.algebra.text.piecewise import Piecewise  # it loads sympy
+
+            def formula(cells: tuple[int, ...]) -> Any:
+                parts = [to_sympy(values[cell], symbols) for cell in cells] or [sympy.nan]
+                best = sympy.Max if self.problem.direction > 0 else sympy.Min
+                return parts[0] if len(parts) == 1 else best(*parts, evaluate=False)
+
+            values = [vector[index] for vector in by_cell]
+            branches = self.branching.of(values, quantity)
+            return Piecewise(*[(formula(cells), condition) for cells, condition in branches])
+
+        return read
+
+    def by_cell(self, quantity: str) -> ByCell:
+        return [
+            o.each_value if quantity == "values" else o.quantity(quantity) for o in self.outcomes
+        ]
+
+    @cached_property
+    def q_values(self) -> list[Vector]:
+        if len(self.partition.cells) > 1:
+            return [piece.q_values[0] for piece in self.pieces]
+        return [self.problem.criterion.q_values(self.model, self.outcomes[0], self.problem.domain)]
+
+    @cached_property
+    def values_by_step(self) -> list[ByCell]:
+        policies = map(self.problem.policy_in, self.outcomes)
+        return [*zip(*(self.problem.criterion.values_by_step(self.model, p) for p in policies))]
+
+    def laurent(self, order: int) -> dict[int, ByCell]:
+        if not isinstance(order, int) or order < -1:
+            raise ExactMDPError("the order must be -1, 0, 1, ...")
+        if order > MAX_LAURENT_ORDER:
+            raise TooLargeError(f"the Laurent series is given up to term {MAX_LAURENT_ORDER:,}")
+        policies = map(self.problem.policy_in, self.outcomes)
+        series = [self.problem.criterion.laurent_terms(self.model, policy) for policy in policies]
+        return dict(enumerate(islice(zip(*series), order + 2), -1))
+
+    def bias_span(self) -> Scalar:
+        """Of an answer without parameters."""
+        bias = self.outcomes[0].quantity("bias")
+        span: Scalar = bias.max() - bias.min()
+        return span
+
+    def start_value(self, outcome: Outcome) -> Value | None:
+        """The mean over the start; `None` without one, or where infinities make it unclear."""
+        if (start := self.model.start) is None:
+            return None
+        reached = [outcome.each_value[state] for state in start.columns]
+        mean = reached[0] if len(reached) == 1 else weighted_total(start.entries, reached)
+        return None if isinstance(mean, float) and math.isnan(mean) else mean
+
+    def start_values(self) -> ByCell | None:
+        means = [*map(self.start_value, self.outcomes)]
+        return None if any(m is None for m in means) else [vectors.vector([m]) for m in means]
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        model, criterion = self.model, self.problem.criterion
+        notes = model.notes if criterion.needs_rewards else model.notes_apart_from_rewards
+        notes += (*self.partition.notes, *criterion.notes(model, self.outcomes))
+        assumed = {name for assumption in model.assumptions for name in assumption.names}
+        if idle := listed(sorted(assumed.difference(self.problem.names))):
+            notes += (f"The answer does not depend on {idle}; what is assumed of it is not used.",)
+        return notes
+
+    def switches(self) -> list[tuple[Real, dict[Any, tuple[Any, Any]]]]:
+        """Each point between two pieces, and the actions before and after it."""
+        model, criterion, result = self.model, self.problem.criterion, []
+        for before, after in pairwise(self.partition.cells):
+            if isinstance(before.region, Interval) and before.region.high is not None:
+                changes: dict[Any, tuple[Any, Any]] = {}
+                for step, (old, new) in enumerate(
+                    zip(before.outcome.choices, after.outcome.choices)
+                ):
+                    for state in np.flatnonzero(old != new).tolist():
+                        name = model.states[state]
+                        key = (
+                            name if criterion.horizon is None else (criterion.horizon - step, name)
+                        )
+                        changes[key] = model.actions[old[state]], model.actions[new[state]]
+                # Otherwise only a hole in the domain parts them.
+                if changes or criterion.signature(before.outcome) != criterion.signature(
+                    after.outcome
+                ):
+                    result.append((before.region.high, changes))
+        return result
+
+    @cached_property
+    def threshold(self) -> Real:
+        if self.problem.names:
+            raise NotApplicableError("the threshold needs a numeric model; use .at(values) first")
+        with time_limit(symbolic_seconds()):
+            return self.problem.criterion.threshold(self.model, self.outcomes[0])
+
+
+@dataclass(frozen=True)
+class Details:
+    """An answer with the extras that are to be shown."""
+
+    answer: Answer
+    with_q_values: bool = False
+    laurent: dict[int, ByCell] | None = None
+    with_threshold: bool = False
+    threshold: Real | None = None
+    """`None` if it was not found in time."""
+
+    @classmethod
+    def of(
+        cls, answer: Answer, q: bool, order: int | None, with_threshold: bool = False
+    ) -> Details:
+        laurent, threshold = None if order is None else answer.laurent(order), None
+        with suppress(TooLargeError), limited_to(allowance(THRESHOLD_SECONDS)):
+            threshold = answer.threshold if with_threshold else None
+        return cls(answer, q, laurent, with_threshold, threshold)

@@ -1,0 +1,198 @@
+"""The effect of each parameter on each number of an answer, at one point."""
+
+from __future__ import annotations
+
+import math
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from flint import fmpq
+
+from exactmdp.algebra.extended import Number, weighted_total
+from exactmdp.algebra.rationals import ZERO
+from exactmdp.algebra.scalars import Point, RationalFunction, Scalar, derivative, value_at, variable
+from exactmdp.analysis.answers import Answer
+from exactmdp.arrays.types import Vector
+from exactmdp.errors import TooLargeError
+from exactmdp.markov.long_run import LongRun
+from exactmdp.parametric.ranging import stays_optimal
+from exactmdp.parametric.regions import Interval, Partition
+from exactmdp.parametric.sampling import optimum_at
+from exactmdp.parametric.slopes import Differentiator
+from exactmdp.parametric.time_limits import within_limit
+from exactmdp.problem import Problem
+from exactmdp.progress import allowance, limited_to
+from exactmdp.solvers.outcomes import Outcome
+
+INTERVAL_SECONDS = 60
+STATIONARY = "stationary"
+"""The quantity that is studied beside the criterion's own."""
+
+
+@dataclass(frozen=True)
+class Effect:
+    """One parameter's effect on one number, in FLINT's numbers."""
+
+    name: str
+    at: fmpq
+    level: Number
+    left: Number
+    right: Number
+
+    @property
+    def slope(self) -> Number:
+        return self.right if self.left == self.right else math.nan
+
+    @property
+    def elasticity(self) -> Number:
+        slope, level = self.slope, self.level
+        if isinstance(slope, float) or isinstance(level, float) or not level:
+            return math.nan
+        return slope * self.at / level
+
+    @property
+    def size(self) -> tuple[fmpq, fmpq]:
+        """The change for a small relative change of the parameter, and then for an absolute one."""
+        steepest = max(
+            abs(side) if isinstance(side, fmpq) else ZERO for side in (self.left, self.right)
+        )
+        return steepest * abs(self.at), steepest
+
+
+@dataclass(eq=False)
+class Study:
+    """Each part is computed when it is first needed, and once.
+
+    A state of `None` stands for the start: the model's, or else its first state.
+    """
+
+    problem: Problem
+    point: Point
+    time_limit: float | None
+    _sides: dict[tuple[str, str], tuple[Vector, Vector]] = field(default_factory=dict)
+    _intervals: dict[str, Interval] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        with within_limit(self.problem, self.time_limit):
+            self._around = Differentiator(self.problem, self.point)
+
+    @cached_property
+    def answer(self) -> Answer:
+        """At the point itself."""
+        return Answer(self._around.numeric, Partition.whole(self._around.best))
+
+    @cached_property
+    def _closed_form(self) -> Outcome:
+        with within_limit(self.problem, self.time_limit):
+            if self.problem.policy is not None:
+                return self.problem.evaluated()
+            return optimum_at(self.problem, self.point)
+
+    @cached_property
+    def _closed_stationary(self) -> Vector:
+        with within_limit(self.problem, self.time_limit):
+            chain = self.problem.model.kernel.following(self._around.base.choices)
+            return LongRun(chain.transitions).stationary
+
+    def sides(self, quantity: str, name: str) -> tuple[Vector, Vector]:
+        if (quantity, name) not in self._sides:
+            with within_limit(self.problem, self.time_limit):
+                if quantity == STATIONARY:
+                    left = right = {STATIONARY: self._around.stationary_slopes(name)}
+                else:
+                    left, right = map(dict, self._around.sides(name))
+            self._sides |= {(key, name): (left[key], right[key]) for key in left}
+        return self._sides[quantity, name]
+
+    def effect(self, quantity: str, name: str, state: int | None, alone: bool = False) -> Effect:
+        """`alone` says that the other states' effects are not about to be asked for."""
+        around, start, point = self._around, self.problem.model.start, self.point
+        states = np.array([state or 0]) if state is not None or start is None else start.columns
+        whole = (
+            around.base.long_run.stationary
+            if quantity == STATIONARY
+            else around.best.quantity(quantity)
+        )
+        level = whole[states]
+        quick = alone and quantity == "values" and len(states) <= len(point)
+        left = right = around.slopes_at(name, states) if quick else None
+        if left is None or right is None:
+            left, right = (side[states] for side in self.sides(quantity, name))
+        if state is not None or start is None:
+            return Effect(name, point[name], level[0], left[0], right[0])
+        weights = [value_at(weight, point) for weight in start.entries]
+        moved = _finite_total([value_at(derivative(w, name), point) for w in start.entries], level)
+        sides = (_finite_total([*weights, fmpq(1)], [*side, moved]) for side in (left, right))
+        return Effect(name, point[name], _finite_total(weights, level), *sides)
+
+    def ranked(self, quantity: str, state: int | None) -> list[Effect]:
+        effects = [self.effect(quantity, name, state, alone=True) for name in self.problem.names]
+        return sorted(effects, key=lambda effect: effect.size, reverse=True)
+
+    def formula(
+        self, quantity: str, name: str, state: int, relative: bool = False
+    ) -> Scalar | float:
+        """The derivative, or the elasticity, as a formula."""
+        closed = (
+            self._closed_stationary
+            if quantity == STATIONARY
+            else self._closed_form.quantity(quantity)
+        )
+        if not isinstance(value := closed[state], fmpq | RationalFunction) or (
+            relative and not value
+        ):
+            return math.nan
+        return derivative(value, name) * (variable(name) / value if relative else 1)
+
+    def interval(self, name: str) -> Interval:
+        """Where the policy stays optimal while only this parameter moves."""
+        if name not in self._intervals:
+            around = self._around
+            line, segment = around.line(name), around.segment(name)
+            if line is None or self.answer.model.kernel.is_chain or not around.best.choices:
+                return segment
+            with within_limit(line.problem, self.time_limit):
+                self._intervals[name] = stays_optimal(line, around.best, self.point[name], segment)
+        return self._intervals[name]
+
+    def first_state(self, state: int | None) -> int:
+        start = self.problem.model.start
+        return state if state is not None else 0 if start is None else int(start.columns[0])
+
+    def subject(self, quantity: str, state: int | None) -> str:
+        """In words, what an effect is on."""
+        model = self.problem.model
+        what = self.problem.criterion.quantities.get(quantity, "stationary probability")
+        if state is None and model.start is not None and len(model.start.columns) > 1:
+            return f"{what} from the start"
+        return f"{what} of {model.states[self.first_state(state)]}"
+
+
+def _finite_total(weights: list[fmpq], values: Vector | list[Number]) -> Number:
+    total = weighted_total(weights, values)
+    return total if isinstance(total, fmpq) else math.nan
+
+
+@dataclass(frozen=True)
+class Findings:
+    """A study as it is shown: from one state, or from the start."""
+
+    study: Study
+    state: int | None
+    with_formulas: bool
+    ranked: dict[str, list[Effect]]
+    """For each quantity."""
+    intervals: dict[str, Interval]
+    """Those that were found in reasonable time; the most important are tried first."""
+
+    @classmethod
+    def of(cls, study: Study, state: int | None = None, with_formulas: bool = False) -> Findings:
+        own = study.problem.criterion.quantities
+        ranked = {q: study.ranked(q, state) for q in [*own, *[STATIONARY] * ("bias" in own)]}
+        intervals = {}
+        with suppress(TooLargeError), limited_to(study.time_limit or allowance(INTERVAL_SECONDS)):
+            for effect in ranked["values"]:
+                intervals[effect.name] = study.interval(effect.name)
+        return cls(study, state, with_formulas, ranked, intervals)

@@ -1,0 +1,83 @@
+"""The reward until a set of states is reached: V = r + P V, with V = 0 at the targets."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+
+from exactmdp.algebra.rationals import ZERO
+from exactmdp.algebra.real.domain import Domain
+from exactmdp.arrays import vectors
+from exactmdp.arrays.types import Mask, Vector
+from exactmdp.criteria.shared.targets import TargetCriterion, avoidance, completed
+from exactmdp.markov.kernel import Kernel
+from exactmdp.markov.passage import expected_until, prob0_and_prob1
+from exactmdp.markov.reachability import prob1
+from exactmdp.model.definition import Definition
+from exactmdp.solvers.absorption import optimise_until_absorbed
+from exactmdp.solvers.outcomes import Outcome, Search
+from exactmdp.typing import States
+
+
+@dataclass(frozen=True, eq=False)
+class RewardTo(TargetCriterion):
+    """The expected reward before the targets; `oo` for a policy that may miss them.
+
+    Parameters
+    ----------
+    targets : States
+        A state or a label, a collection of them, or a mask.
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> em.evaluate(em.examples.repair(), ["wait"] * 3, em.RewardTo("engine")).values
+    {'good': 45/2, 'belt': 18, 'engine': 0}
+    """
+
+    targets: States
+    """As given."""
+
+    _type: ClassVar[str] = "reward_to"
+    _when_lost: ClassVar[str] = "possibly missed, so V is infinite"
+
+    def describe(self, noun: str = "reward") -> str:
+        return f"{noun} until {self._named()}"
+
+    def optimise(self, model: Definition, search: Search) -> Outcome:
+        kernel, targets = model.kernel, self._marked(model)
+        if search.direction > 0:
+            never, staying, infinite, towards = avoidance(kernel, targets)
+            settled = np.where(never, kernel.first_choices(staying), towards)
+            open_choices = (~infinite & ~targets)[kernel.owners]
+        else:
+            finite, open_choices = prob1(kernel, targets)
+            infinite, settled = ~finite, kernel.choice_starts[:-1]
+        rewards, nothing = self._rewards(kernel), vectors.filled(kernel.size)
+        outcome = optimise_until_absorbed(model, rewards, nothing, open_choices, search)
+        outcome = replace(outcome, numerators=np.where(infinite, math.inf, outcome.values))
+        tied = (kernel.may_enter(infinite) & infinite[kernel.owners]) | targets[kernel.owners]
+        return completed(kernel, outcome, open_choices, settled, tied)
+
+    def q_values(self, model: Definition, outcome: Outcome, domain: Domain) -> Vector:
+        kernel, infinite = model.kernel, vectors.infinite(outcome.values)
+        ahead = kernel.transitions.dot(vectors.only(~infinite, outcome.values))
+        q: Vector = self._rewards(kernel) + ahead
+        q[kernel.may_enter(infinite)] = math.inf
+        q[self._marked(model)[kernel.owners]] = ZERO
+        return q
+
+    def _rewards(self, kernel: Kernel) -> Vector:
+        return kernel.rewards
+
+    def _of_chain(self, chain: Kernel, targets: Mask, wanted: Mask | None = None) -> Vector:
+        return expected_until(chain.transitions, self._rewards(chain), targets, wanted)
+
+    def _lost(self, chain: Kernel, targets: Mask) -> Mask:
+        return ~prob0_and_prob1(chain.transitions, targets)[1]
+
+    def _settled(self, values: Vector, targets: Mask) -> Mask:
+        return vectors.infinite(values) | targets

@@ -1,0 +1,160 @@
+"""The base of the criteria about reaching a set of states.
+
+The graph first settles every state whose value is 0, 1 or infinite, and the rest form a stochastic
+shortest path problem (Baier and Katoen, Principles of Model Checking, section 10.6).
+"""
+
+from __future__ import annotations
+
+import math
+from abc import abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import ClassVar, cast
+
+import numpy as np
+
+from exactmdp.algebra.real.domain import Domain
+from exactmdp.arrays import vectors
+from exactmdp.arrays.types import Indices, Mask, Vector
+from exactmdp.criteria.base import Criterion
+from exactmdp.criteria.shared.equations import Bellman
+from exactmdp.documents.blocks import Block, Paragraph
+from exactmdp.errors import ExactMDPError, NoOptimumError, listed, located
+from exactmdp.markov.kernel import Kernel
+from exactmdp.markov.reachability import attractor, safe_region
+from exactmdp.model.definition import Definition
+from exactmdp.model.policies import Schedule, require_stationary
+from exactmdp.model.selections import are_truth_values, listed_states
+from exactmdp.solvers.absorption import optimise_until_absorbed
+from exactmdp.solvers.outcomes import Outcome, Search
+from exactmdp.solvers.tangents import Sides, Tangent
+from exactmdp.typing import States
+
+
+@dataclass(frozen=True)
+class TargetCriterion(Criterion):
+    targets: States
+    """A state or a label, or a collection of them."""
+
+    _type: ClassVar[str]
+    """Its name in a certificate."""
+    _at_target: ClassVar[int] = 0
+    _when_lost: ClassVar[str]
+    """What the working says of the states that `_lost` marks."""
+
+    def __post_init__(self) -> None:
+        given = self.targets
+        if isinstance(given, np.ndarray) and given.dtype == bool and given.ndim:
+            return
+        if not isinstance(given, tuple | frozenset):
+            object.__setattr__(self, "targets", listed_states(given))
+        if not self.targets:
+            raise ExactMDPError("give at least one target state")
+
+    def __hash__(self) -> int:
+        return hash(type(self))
+
+    @abstractmethod
+    def _rewards(self, kernel: Kernel) -> Vector:
+        """What each choice earns on the way."""
+
+    @abstractmethod
+    def _of_chain(self, chain: Kernel, targets: Mask, wanted: Mask | None = None) -> Vector:
+        """With `wanted`, only the values of the marked states are sure to be right."""
+
+    @abstractmethod
+    def _lost(self, chain: Kernel, targets: Mask) -> Mask:
+        """The states that have no equation because they can miss the targets."""
+
+    @abstractmethod
+    def _settled(self, values: Vector, targets: Mask) -> Mask:
+        """The states whose optimal value follows from the graph alone."""
+
+    def _marked(self, model: Definition) -> Mask:
+        with located("targets"):
+            return model.select(self.targets)
+
+    def _named(self) -> str:
+        targets = [*cast(Iterable[object], self.targets)]
+        return "the targets" if are_truth_values(targets) else listed(targets)
+
+    def evaluate(self, model: Definition, policy: Schedule, domain: Domain) -> Outcome:
+        chain = model.kernel.mixing(require_stationary(policy))
+        return Outcome(self._of_chain(chain, self._marked(model)))
+
+    def optimal_values(self, model: Definition, search: Search, wanted: Mask | None) -> Outcome:
+        if model.kernel.is_chain:
+            return Outcome(self._of_chain(model.kernel, self._marked(model), wanted))
+        return self.optimise(model, search)
+
+    @property
+    def is_continuous(self) -> bool:
+        return True
+
+    def validate(self, model: Definition) -> None:
+        self._marked(model)
+
+    def _bellman(self, model: Definition, kernel: Kernel) -> Bellman:
+        return Bellman(model, replace(kernel, rewards=self._rewards(kernel)))
+
+    def optimality_equations(self, model: Definition, direction: int) -> Iterable[Block]:
+        yield from self._bellman(model, model.kernel).optimality(direction, ~self._marked(model))
+        yield Paragraph(f"At a target, V is {self._at_target}.")
+        yield Paragraph(
+            "The graph alone settles the states whose value is 0, 1 or infinite, and they show no "
+            "action. The starting policy is mended, if need be, so that it is sure to leave "
+            "the rest."
+        )
+
+    def policy_equations(
+        self, model: Definition, policy: Schedule, outcome: Outcome
+    ) -> Iterable[Block]:
+        chain, targets = model.kernel.mixing(require_stationary(policy)), self._marked(model)
+        yield Paragraph(f"At a target, V is {self._at_target}.")
+        if (lost := self._lost(chain, targets)).any():
+            states = listed(model.named(np.flatnonzero(lost)[:9]))
+            yield Paragraph(f"From {states} the targets are {self._when_lost}.")
+        yield from self._bellman(model, chain).solved(outcome.values, ~targets & ~lost)
+
+    def slopes(self, tangent: Tangent) -> Sides:
+        base, model = tangent.base, tangent.base.numeric
+        values, infinite = base.best.values, vectors.infinite(base.best.values)
+        rewards = vectors.mapped(tangent.slope, self._rewards(base.symbolic.kernel))
+        rewards = rewards + tangent.transitions.dot(vectors.only(~infinite, values))
+        allowed = (
+            base.best.tied[0] & ~self._settled(values, self._marked(model))[model.kernel.owners]
+        )
+
+        def best_slopes(search: Search) -> Vector:
+            try:
+                found = optimise_until_absorbed(
+                    model, rewards, vectors.filled(len(values)), allowed, search
+                )
+            except NoOptimumError:  # to this side a loop starts to pay, and there is no minimum
+                return vectors.filled(len(values), math.nan)
+            return np.where(infinite, math.nan, found.values)
+
+        return tangent.sides(best_slopes)
+
+    def claim(self, model: Definition) -> dict[str, object]:
+        targets = model.named(np.flatnonzero(self._marked(model)))
+        return {"type": self._type, "targets": [*map(str, targets)]}
+
+
+def avoidance(kernel: Kernel, targets: Mask) -> tuple[Mask, Mask, Mask, Indices]:
+    """Where and how the targets can be avoided surely; where and how they can be missed at all."""
+    never, staying = safe_region(kernel, targets, kernel.every_choice())
+    return never, staying, *attractor(kernel, never, ~targets[kernel.owners])
+
+
+def completed(
+    kernel: Kernel, outcome: Outcome, open_choices: Mask, settled: Indices, tied: Mask
+) -> Outcome:
+    """Add the policy and the ties of the states that the graph settled."""
+    is_open = vectors.marked(kernel.size, kernel.owners[open_choices])
+    return replace(
+        outcome,
+        choices=(np.where(is_open, outcome.choices[0], settled),),
+        tied=(np.where(is_open[kernel.owners], outcome.tied[0], tied),),
+    )

@@ -1,0 +1,51 @@
+"""The time until a set of states is reached: the reward until then, with 1 for each step."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from exactmdp.algebra.rationals import ONE
+from exactmdp.arrays import vectors
+from exactmdp.arrays.types import Vector
+from exactmdp.criteria.reward_to import RewardTo
+from exactmdp.markov.kernel import Kernel
+from exactmdp.typing import States
+
+
+@dataclass(frozen=True, eq=False)
+class TimeTo(RewardTo):
+    """The expected number of steps to the targets; `oo` for a policy that may miss them.
+
+    It is minimised by default.
+
+    Parameters
+    ----------
+    targets : States
+        A state or a label, a collection of them, or a mask.
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> em.solve(em.examples.weather("a", "b"), em.TimeTo("wet")).values
+    {'dry': 1/a, 'wet': 0}
+    """
+
+    targets: States
+    """As given."""
+
+    minimises: ClassVar[bool] = True
+    _type: ClassVar[str] = "time_to"
+
+    def describe(self, noun: str = "reward") -> str:
+        return f"time to {self._named()}"
+
+    @property
+    def needs_rewards(self) -> bool:
+        return False
+
+    def ties_are_safe(self, direction: int) -> bool:
+        return direction < 0
+
+    def _rewards(self, kernel: Kernel) -> Vector:
+        return vectors.filled(kernel.choice_count, ONE)

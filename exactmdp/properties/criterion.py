@@ -1,0 +1,123 @@
+"""A property as a criterion whose only value is the property's result.
+
+That way a property of a parametric model is split into pieces like any other optimum.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+
+from exactmdp.algebra.real.domain import Constraint, Domain
+from exactmdp.algebra.scalars import Scalar, names_in
+from exactmdp.arrays import vectors
+from exactmdp.arrays.types import Vector
+from exactmdp.criteria.base import Criterion
+from exactmdp.errors import ExactMDPError
+from exactmdp.model.definition import Definition
+from exactmdp.model.distributions import substituted_vector
+from exactmdp.model.parameters import Values, defined
+from exactmdp.model.policies import Schedule
+from exactmdp.model.rewards import Reward
+from exactmdp.properties.evaluation import Evaluator
+from exactmdp.solvers.outcomes import Outcome, Search
+from exactmdp.statespace.layout import Keys
+from exactmdp.statespace.scope import Names, Scope
+from exactmdp.statespace.syntax import (
+    Expression,
+    Filter,
+    Name,
+    PathFormula,
+    Property,
+    Query,
+    refusal,
+)
+from exactmdp.statespace.terms import as_scalars
+
+
+@dataclass(frozen=True, eq=False)
+class PropertyCriterion(Criterion):
+    asked: Property
+    names: Names
+    keys: Keys
+    rewards: Mapping[Query, Vector]
+    constants: tuple[Scalar, ...]
+    """The values of those that stand in the property itself."""
+    is_one_optimum: bool
+    """Whether it is a single query with no bound and no parameter of its own."""
+    values: tuple[Values, ...] = ()
+
+    @classmethod
+    def of(
+        cls,
+        asked: Property,
+        names: Names,
+        keys: Keys,
+        find_reward: Callable[[str | int | None], Reward],
+    ) -> PropertyCriterion:
+        inside, declared = names.program.inside(asked.expression), names.program.constants
+        queries = [item for item in inside if isinstance(item, Query)]
+        rewards = {query: _vector(query, find_reward) for query in queries if query.letter == "R"}
+        used = [declared[e.name] for e in inside if isinstance(e, Name) and e.name in declared]
+        doubles = (
+            Scope(names).constant(constant) for constant in used if constant.type == "double"
+        )
+        constants = tuple(as_scalars(term.constant)[0] for term in doubles)
+        plain = len(queries) == 1 and not names_in(constants) and _is_continuous(asked.expression)
+        return cls(asked, names, keys, rewards, constants, plain)
+
+    def describe(self, noun: str = "reward") -> str:
+        return self.asked.text
+
+    def optimise(self, model: Definition, search: Search) -> Outcome:
+        top = self.asked.expression
+        evaluator = Evaluator(
+            top, model, self.names, self.keys, self.rewards, self.values, search.order
+        )
+        result = evaluator.at_initial_state(top)
+        return Outcome(vectors.vector([result]), margins=tuple(evaluator.checker.margins))
+
+    def evaluate(self, model: Definition, policy: Schedule, domain: Domain) -> Outcome:
+        raise self.refusal("value under a policy")
+
+    def q_values(self, model: Definition, outcome: Outcome, domain: Domain) -> Vector:
+        raise self.refusal("Q-values")
+
+    @property
+    def is_continuous(self) -> bool:
+        return self.is_one_optimum
+
+    def scalars(self) -> list[Scalar]:
+        amounts = (vectors.distinct(vector)[0] for vector in self.rewards.values())
+        return [*self.constants, *(amount for own in amounts for amount in own)]
+
+    def constraints(self) -> list[Constraint]:
+        return defined(self.scalars())
+
+    def substituted(self, values: Values) -> PropertyCriterion:
+        rewards = {query: substituted_vector(own, values) for query, own in self.rewards.items()}
+        constants = tuple(substituted_vector(vectors.vector(self.constants), values))
+        return replace(self, rewards=rewards, constants=constants, values=(*self.values, values))
+
+
+def _vector(query: Query, find_reward: Callable[[str | int | None], Reward]) -> Vector:
+    """By choice; but for an instantaneous reward, by state."""
+    try:
+        reward, path = find_reward(query.reward), query.parts[0]
+    except ExactMDPError as error:
+        raise refusal(query.line, str(error)) from None
+    if not isinstance(path, PathFormula) or path.operator != "I":
+        return reward.by_choice
+    if reward.by_state is None:
+        raise refusal(query.line, "I=k needs the state rewards of a PRISM model")
+    return reward.by_state
+
+
+def _is_continuous(top: Expression) -> bool:
+    """A total reward can jump, and so can whatever is compared with a bound."""
+    while isinstance(top, Filter) and top.operator in ("min", "max", "avg", "sum", "state"):
+        top = top.parts[0]
+    if not isinstance(top, Query) or top.relation is not None:
+        return False
+    path = top.parts[0]
+    return not isinstance(path, PathFormula) or (path.operator, path.window) != ("C", None)

@@ -1,0 +1,113 @@
+"""The types of exactmdp's arguments and results, for annotations.
+
+Arguments are typed as loosely as they are read, so that a `dict[str, float]` or a numpy array needs
+no cast. Exact results are sympy objects.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Literal, Protocol, SupportsFloat, TypeAlias, TypeVar
+
+__all__ = [
+    *("Action", "ArrayLike", "Assumptions", "Goal", "Json", "MappingLike", "NumberLike"),
+    *("Parameter", "ParameterValues", "PathLike", "PolicyLike", "Quantity", "RewardsLike"),
+    *("StartLike", "State", "States"),
+]
+
+_Item = TypeVar("_Item", covariant=True)
+
+
+class MappingLike(Protocol[_Item]):
+    """A mapping with keys of any type, such as a dict or a pandas Series."""
+
+    def items(self) -> Iterable[tuple[Hashable, _Item]]: ...
+
+
+class ArrayLike(Protocol):
+    """A list, a tuple, a numpy array, a sympy or scipy matrix, or a pandas object."""
+
+    def __iter__(self) -> Iterator[object]: ...
+
+
+class _Relation(Protocol):
+    @property
+    def is_Relational(self) -> bool: ...
+
+
+State: TypeAlias = Hashable
+"""Any hashable value. States read from a file are text."""
+Action: TypeAlias = Hashable
+"""Any hashable value. Actions read from a file are text."""
+States: TypeAlias = State | Iterable[State]
+"""A state or a label, a collection of them, or a mask of `True` and `False`."""
+NumberLike: TypeAlias = str | SupportsFloat
+"""An int, a float, a `Fraction`, a `Decimal`, a sympy expression, or text such as `"1 - p"`."""
+Parameter: TypeAlias = Hashable
+"""A parameter's name, or its sympy symbol."""
+ParameterValues: TypeAlias = MappingLike[NumberLike]
+"""A number or a formula for each of some parameters."""
+Assumptions: TypeAlias = str | _Relation | Iterable[str | _Relation]
+"""One or more inequalities, as text such as `"0 < p < 1/3"` or in sympy."""
+StartLike: TypeAlias = State | MappingLike[NumberLike] | ArrayLike
+"""A state, or a probability for each."""
+RewardsLike: TypeAlias = MappingLike[object] | ArrayLike
+"""Rewards by state, by state and action, or by state, action and next state."""
+Goal: TypeAlias = Literal["max", "min"]
+"""Whether to maximise or to minimise."""
+Quantity: TypeAlias = Literal["values", "gain", "bias"]
+"""Which of a result's numbers is meant."""
+PathLike: TypeAlias = str | os.PathLike[str]
+"""The path of a file."""
+Json: TypeAlias = Mapping[str, object]
+"""Plain data that `json.dumps` accepts."""
+
+
+@dataclass(frozen=True, eq=False)
+class Positions:
+    """A policy array whose numbers are places in `model.all_actions`, as `argmax` gives them.
+
+    Parameters
+    ----------
+    array : array_like
+        A place for each state, or with a horizon a row of them for each step.
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> model = em.MDP({"s": {1: "s", 2: "s"}}, {"s": {2: 5}})
+    >>> em.evaluate(model, em.Positions([1]), em.Average()).gain
+    {'s': 5}
+    """
+
+    array: ArrayLike
+    """As given."""
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """A policy array whose numbers are the actions themselves.
+
+    Parameters
+    ----------
+    array : array_like
+        An action for each state, or with a horizon a row of them for each step.
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> model = em.MDP({"s": {1: "s", 2: "s"}}, {"s": {2: 5}})
+    >>> em.evaluate(model, em.Labels([1]), em.Average()).gain
+    {'s': 0}
+    """
+
+    array: ArrayLike
+    """As given."""
+
+
+PolicyLike: TypeAlias = (
+    MappingLike[object] | ArrayLike | Labels | Positions | Literal["uniform"] | None
+)
+"""An action or a distribution over actions for each state; see `exactmdp.evaluate`."""
