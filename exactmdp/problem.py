@@ -128,7 +128,7 @@ class Problem:
 
     def read_values(self, given: Any) -> tuple[dict[str, Scalar], Symbols]:
         symbols: Symbols = {}
-        known = sorted({*self.names, *self.model.nameable})
+        known = sorted({*self.names, *self.model.all_parameters})
         return parameters.read_values(given, symbols, known), symbols
 
     def read_point(self, given: Any) -> dict[str, fmpq]:

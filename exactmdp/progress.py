@@ -8,12 +8,14 @@ from __future__ import annotations
 import math
 import numbers
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from time import monotonic
+from typing import TypeVar
 
-from exactmdp.errors import ExactMDPError, OutOfTimeError, quoted
+from exactmdp.errors import ExactMDPError, OutOfTimeError, TooLargeError, quoted
 
+T = TypeVar("T")
 Reporter = Callable[[str], None]
 
 _deadline: ContextVar[float] = ContextVar("deadline", default=math.inf)
@@ -84,6 +86,13 @@ def time_limit(seconds: float | None) -> Iterator[None]:
 
 def out_of_time(seconds: float) -> OutOfTimeError:
     return OutOfTimeError(f"no answer within the time limit of {float(seconds):g} seconds")
+
+
+def in_time(seconds: float, compute: Callable[[], T]) -> T | None:
+    """For a part that the answer can do without: `None` if it is too large or too late."""
+    with suppress(TooLargeError), limited_to(seconds):
+        return compute()
+    return None
 
 
 def allowance(default: float) -> float:

@@ -104,7 +104,7 @@ def answer_all(source: Any, written: Any, settings: Settings, assume: Any = ()) 
     with located(place):
         names = variables.names(own, settings)
     with located("assume"):
-        known = sorted({*model.fixed, *model.nameable, *names.program.constants})
+        known = sorted({*model.fixed, *model.all_parameters, *names.program.constants})
         for condition in parameters.read_assumptions(assume, {}):
             for name in set(condition.names).difference(known):
                 raise ExactMDPError(unknown_name("parameter", name, known))
@@ -139,7 +139,9 @@ def _model(source: Any, own: Program, settings: Settings) -> Definition:
     model = definition_of(source)
     if settings.max_states is not None or not set(settings.free) <= set(own.constants):
         raise ExactMDPError("max_states and free are for reading a file; give them to load()")
-    shared = {n: v for n, v in values.items() if n in model.nameable or n not in own.constants}
+    shared = {
+        n: v for n, v in values.items() if n in model.all_parameters or n not in own.constants
+    }
     model = definition_of(source.subs(shared)) if shared else model
     return model if settings.start is None else model.starting_at(settings.start)
 
@@ -152,6 +154,8 @@ def _reward(model: Definition, names: list[str], wanted: str | int | None) -> Re
         if not 1 <= (wanted or 0) <= len(names):
             raise ExactMDPError(f"the model has {counted(len(names), 'reward structure')}")
         wanted = names[(wanted or 1) - 1]
+    if wanted in names and wanted not in model.all_rewards:
+        raise ExactMDPError(f"the reward {wanted} was left out; the model's notes say why")
     if wanted not in model.all_rewards or not names:
         raise ExactMDPError(unknown_name("reward structure", wanted, names))
     return model.all_rewards[wanted]

@@ -21,7 +21,7 @@ _Item = TypeVar("_Item", covariant=True)
 
 
 class MappingLike(Protocol[_Item]):
-    """A mapping with keys of any type, such as a dict or a pandas Series."""
+    """A mapping with keys of any type, such as a dict."""
 
     def items(self) -> Iterable[tuple[Hashable, _Item]]: ...
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice, pairwise
@@ -23,11 +22,12 @@ from exactmdp.errors import ExactMDPError, NotApplicableError, TooLargeError, li
 from exactmdp.lazy import sympy
 from exactmdp.model.definition import Definition
 from exactmdp.parametric.branches import Branching
-from exactmdp.parametric.partitioning import partition_of
+from exactmdp.parametric.one_parameter import IntervalSearch
 from exactmdp.parametric.regions import Interval, Partition
+from exactmdp.parametric.several_parameters import RegionSearch
 from exactmdp.parametric.time_limits import symbolic_seconds, within_limit
 from exactmdp.problem import Problem
-from exactmdp.progress import allowance, limited_to, time_limit
+from exactmdp.progress import allowance, in_time, time_limit
 from exactmdp.solvers.outcomes import Outcome
 
 MAX_LAURENT_ORDER = 10_000
@@ -35,6 +35,15 @@ THRESHOLD_SECONDS = 20
 
 ByCell = Sequence[Vector | OverDenominator]
 """One vector for each cell of the partition."""
+
+
+def partition_of(problem: Problem) -> Partition:
+    """By the method that the number of parameters calls for."""
+    if problem.policy is not None or not problem.names:
+        return Partition.whole(
+            problem.optimised() if problem.policy is None else problem.evaluated()
+        )
+    return (IntervalSearch if len(problem.names) == 1 else RegionSearch)(problem).partition()
 
 
 @dataclass(frozen=True, eq=False)
@@ -207,7 +216,10 @@ class Details:
     def of(
         cls, answer: Answer, q: bool, order: int | None, with_threshold: bool = False
     ) -> Details:
-        laurent, threshold = None if order is None else answer.laurent(order), None
-        with suppress(TooLargeError), limited_to(allowance(THRESHOLD_SECONDS)):
-            threshold = answer.threshold if with_threshold else None
+        laurent = None if order is None else answer.laurent(order)
+        threshold = (
+            in_time(allowance(THRESHOLD_SECONDS), lambda: answer.threshold)
+            if with_threshold
+            else None
+        )
         return cls(answer, q, laurent, with_threshold, threshold)

@@ -29,7 +29,7 @@ MAX_SWEEPS = 1000
 
 
 @dataclass(frozen=True)
-class Flip:
+class Overtaking:
     """At a breakpoint, a choice that takes over, and its advantage over the policy before it."""
 
     at: Real
@@ -54,7 +54,7 @@ class Working:
     values_back: list[Vector] = field(default_factory=list)
     """With a horizon and nothing to decide: the values with 1, 2, ... steps to go."""
     sweeps: list[Step] = field(default_factory=list)
-    flips: list[Flip] = field(default_factory=list)
+    overtakings: list[Overtaking] = field(default_factory=list)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return derive, (self.answer, self.start, len(self.sweeps))
@@ -98,7 +98,7 @@ def derive(answer: Answer, start: Any = None, sweeps: int = 0) -> Working:
                 own = criterion.policy_equations(model, problem.policy_in(outcome), outcome)
                 working.policy_equations[cell] = list(own)
         if deciding and problem.names:
-            working.flips = _flips(answer)
+            working.overtakings = _overtakings(answer)
         elif deciding:
             trace = working.induction if stepwise else working.rounds
             first = _first_policy(problem, start)
@@ -119,20 +119,20 @@ def _first_policy(problem: Problem, start: Any) -> Indices | None:
     return weights.columns
 
 
-def _flips(answer: Answer) -> list[Flip]:
+def _overtakings(answer: Answer) -> list[Overtaking]:
     cells = [
         cell
         for cell in answer.partition.cells
         if isinstance(cell.region, Interval) and not cell.region.is_point
     ]
     return [
-        flip
+        overtaking
         for before, after in pairwise(cells)
-        for flip in _flips_between(answer.problem, before, after)
+        for overtaking in _overtakings_between(answer.problem, before, after)
     ]
 
 
-def _flips_between(problem: Problem, before: Cell, after: Cell) -> Iterator[Flip]:
+def _overtakings_between(problem: Problem, before: Cell, after: Cell) -> Iterator[Overtaking]:
     """Run the solver on the piece before, and read the advantages of the choices that follow."""
     region, kernel = before.region, problem.model.kernel
     assert isinstance(region, Interval) and region.high is not None
@@ -148,16 +148,14 @@ def _flips_between(problem: Problem, before: Cell, after: Cell) -> Iterator[Flip
             q, left = record.q_values(), len(trace) - step
             table = {"Q - V": q[changed] - q[old[old != new]]}
         else:
-            left, table = (
-                None,
-                {
-                    f"{level.test} - {level.symbol}": denominators.divided(
-                        *level.advantages(kernel, changed)
-                    )
-                    for level in record.levels
-                },
-            )
+            left = None
+            table = {
+                f"{level.q_label} - {level.symbol}": denominators.divided(
+                    *level.advantages(kernel, changed)
+                )
+                for level in record.levels
+            }
         for place, choice in enumerate(changed.tolist()):
             measure = next((name for name, column in table.items() if column[place]), None)
             if measure and not order_at(region.name, region.high).measure(table[measure][place]):
-                yield Flip(region.high, choice, table[measure][place], measure, left)
+                yield Overtaking(region.high, choice, table[measure][place], measure, left)

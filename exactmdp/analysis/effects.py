@@ -37,7 +37,7 @@ class Effect:
 
     name: str
     at: fmpq
-    level: Number
+    value_there: Number
     left: Number
     right: Number
 
@@ -47,10 +47,10 @@ class Effect:
 
     @property
     def elasticity(self) -> Number:
-        slope, level = self.slope, self.level
-        if isinstance(slope, float) or isinstance(level, float) or not level:
+        slope, value_there = self.slope, self.value_there
+        if isinstance(slope, float) or isinstance(value_there, float) or not value_there:
             return math.nan
-        return slope * self.at / level
+        return slope * self.at / value_there
 
     @property
     def size(self) -> tuple[fmpq, fmpq]:
@@ -115,17 +115,19 @@ class Study:
             if quantity == STATIONARY
             else around.best.quantity(quantity)
         )
-        level = whole[states]
+        value_there = whole[states]
         quick = alone and quantity == "values" and len(states) <= len(point)
         left = right = around.slopes_at(name, states) if quick else None
         if left is None or right is None:
             left, right = (side[states] for side in self.sides(quantity, name))
         if state is not None or start is None:
-            return Effect(name, point[name], level[0], left[0], right[0])
+            return Effect(name, point[name], value_there[0], left[0], right[0])
         weights = [value_at(weight, point) for weight in start.entries]
-        moved = _finite_total([value_at(derivative(w, name), point) for w in start.entries], level)
+        moved = _finite_total(
+            [value_at(derivative(w, name), point) for w in start.entries], value_there
+        )
         sides = (_finite_total([*weights, fmpq(1)], [*side, moved]) for side in (left, right))
-        return Effect(name, point[name], _finite_total(weights, level), *sides)
+        return Effect(name, point[name], _finite_total(weights, value_there), *sides)
 
     def ranked(self, quantity: str, state: int | None) -> list[Effect]:
         effects = [self.effect(quantity, name, state, alone=True) for name in self.problem.names]

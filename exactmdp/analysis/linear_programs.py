@@ -88,10 +88,8 @@ class LinearProgram(Facade[SolvedProgram]):
     def constraints(self) -> dict[tuple[State, Action], sympy.Rel]:
         """An inequality for each state and action."""
         program, variables = self._record, list(self.variables.values())
-        model, rate = (
-            program.problem.model,
-            self.objective if program.solution.weights is None else 0,
-        )
+        model = program.problem.model
+        rate = self.objective if program.solution.weights is None else 0
 
         def inequality(choice: int, state: int) -> Any:
             reward, row = program.right_side(choice)

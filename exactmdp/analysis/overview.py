@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TypeVar
 
 from exactmdp.algebra.scalars import Scalar
 from exactmdp.analysis.answers import Answer
@@ -13,15 +11,14 @@ from exactmdp.analysis.classification import SEARCH_BUDGET, Classification, clas
 from exactmdp.arrays.types import Vector
 from exactmdp.criteria.average import Average
 from exactmdp.documents.columns import state_set
-from exactmdp.errors import ExactMDPError, TooLargeError
+from exactmdp.errors import ExactMDPError
 from exactmdp.markov.chain_matrices import ChainMatrices
 from exactmdp.markov.classes import Classes
 from exactmdp.model.definition import Definition
 from exactmdp.model.mdp import MDP, definition_of
 from exactmdp.problem import Problem
-from exactmdp.progress import limited_to
+from exactmdp.progress import in_time
 
-T = TypeVar("T")
 Matrix = tuple[str, list[str], Vector]
 """A title, the names of the columns, and the entries."""
 
@@ -47,11 +44,6 @@ def overview(
     with_matrices: bool = False,
     power: int | None = None,
 ) -> Overview:
-    def in_time(compute: Callable[[], T]) -> T | None:
-        with suppress(TooLargeError), limited_to(seconds):
-            return compute()
-        return None
-
     definition = definition_of(model)
     chain = ChainMatrices(definition.kernel.transitions) if definition.kernel.is_chain else None
     if chain is None and (with_matrices or power is not None):
@@ -61,10 +53,10 @@ def overview(
         definition,
         classify(model, budget=budget),
         seconds,
-        in_time(lambda: diameter_of(definition)),
-        None if definition.names else in_time(lambda: Answer.to(average).bias_span()),
+        in_time(seconds, lambda: diameter_of(definition)),
+        None if definition.names else in_time(seconds, lambda: Answer.to(average).bias_span()),
         chain.classes if chain else None,
-        in_time(lambda: chain.stationary) if chain else None,
+        in_time(seconds, lambda: chain.stationary) if chain else None,
         [*_matrices(definition, chain, with_matrices, power)] if chain else [],
     )
 

@@ -19,7 +19,6 @@ from exactmdp.model.display import Facade
 from exactmdp.model.views import ActionMap, StateMap
 from exactmdp.progress import time_limit as limited
 from exactmdp.typing import (
-    Action,
     MappingLike,
     NumberLike,
     ParameterValues,
@@ -70,7 +69,7 @@ class Result(Facade[Answer]):
         return self._by_state(self._record.by_cell("values"), "values")
 
     @cached_property
-    def q(self) -> Mapping[State, Mapping[Action, sympy.Expr]]:
+    def q(self) -> ActionMap:
         """The value of taking each action once, as `q[state][action]` or `q[state, action]`."""
         return ActionMap(self._record.model, self._record.reader(self._record.q_values, "q"))
 

@@ -176,6 +176,8 @@ class Solution(_Optimal):
     @property
     def switches(self) -> list[Switch]:
         """With one parameter, which states change action between each piece and the next."""
+        if len(self._record.problem.names) > 1:
+            raise NotApplicableError("switches need a single free parameter; read .pieces")
         return [Switch(real_to_sympy(point), changes) for point, changes in self._record.switches()]
 
     @property

@@ -18,6 +18,7 @@ from exactmdp.algebra.extended import extended_at
 from exactmdp.algebra.rationals import to_float
 from exactmdp.algebra.scalars import Point
 from exactmdp.algebra.text.symbolic import to_sympy
+from exactmdp.analysis.answers import partition_of
 from exactmdp.arrays import vectors
 from exactmdp.arrays.types import Vector
 from exactmdp.criteria.base import Criterion
@@ -26,7 +27,6 @@ from exactmdp.lazy import sympy
 from exactmdp.model.display import Facade
 from exactmdp.model.mdp import MDP
 from exactmdp.model.parameters import one_or_many
-from exactmdp.parametric.partitioning import partition_of
 from exactmdp.parametric.regions import Partition
 from exactmdp.problem import Problem
 from exactmdp.progress import checkpoint, seconds_left

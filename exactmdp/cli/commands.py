@@ -70,7 +70,7 @@ def sensitivity_of(request: Request, freed: list[str]) -> Sensitivity:
         raise ExactMDPError("give each parameter to be studied a value, in the file or with --set")
     model = request.loaded({n: v for n, v in request.values.items() if n not in studied}, studied)
     criterion = request.criterion_for(model)
-    used = {*definition_of(model).nameable, *request.names_elsewhere}
+    used = {*definition_of(model).all_parameters, *request.names_elsewhere}
     at: dict[str, Any] = {name: point[name] for name in studied if name in used}
     return find_sensitivity(
         model,

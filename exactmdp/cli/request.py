@@ -64,7 +64,7 @@ class Request:
         if written is not None and rate is not None:
             raise ExactMDPError("give --discount or --discount-rate, not both")
         if rate is not None:
-            return factor_of_rate(rate, {}, zero_allowed=True)
+            return factor_of_rate(rate, zero_allowed=True)
         refuse_rate_as_discount(self.values.get(written))
         return written
 
@@ -106,7 +106,7 @@ class Request:
                 "say what to compute: --discount X, --horizon N, --total, --average, --blackwell, "
                 "--reach A,B, --time-to A,B or --reward-to A,B"
             )
-        factor = checked_substitution(read_discount(discount, {}, True), definition.fixed)
+        factor = checked_substitution(read_discount(discount, True), definition.fixed)
         return Total() if factor == 1 else Discounted(discount)
 
     @cached_property
@@ -158,6 +158,8 @@ class Request:
         weights = " ".join(str(w) for row in rows if isinstance(row, dict) for w in row.values())
         discount: Any = 1 if self._stated_discount is None else self._stated_discount
         stated = FiniteHorizon(0, discount, self._final).scalars()
+        if self._stated_criterion in _CRITERIA:
+            stated += _CRITERIA[self._stated_criterion](self[self._stated_criterion]).scalars()
         return {*names_in(stated), *NAME.findall(weights)}
 
     def settings(self, values: dict[str, Any], free: list[str]) -> Settings:
@@ -171,7 +173,7 @@ class Request:
 
     def loaded(self, values: dict[str, Any], free: list[str]) -> MDP:
         model = read_definition(self["model"], self.settings(values, free))
-        known = {*model.nameable, *model.fixed, *self.names_elsewhere}
+        known = {*model.all_parameters, *model.fixed, *self.names_elsewhere}
         for condition in self["assume"]:
             sides = (
                 side for left, _, right in parse_comparisons(condition) for side in (left, right)

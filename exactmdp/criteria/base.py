@@ -1,10 +1,11 @@
-"""What a criterion supplies. Four methods are required; each other one has a default or refuses."""
+"""What a criterion supplies. Two methods are required; each other one has a default or refuses."""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
-from typing import ClassVar, Self
+from dataclasses import replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -12,14 +13,15 @@ from exactmdp.algebra.extended import difference
 from exactmdp.algebra.real.domain import Constraint, Domain
 from exactmdp.algebra.real.roots import Real
 from exactmdp.algebra.scalars import Scalar
-from exactmdp.algebra.text.inputs import Symbols
+from exactmdp.algebra.text.inputs import Symbols, read_scalar
 from exactmdp.arrays import vectors
 from exactmdp.arrays.types import Indices, Mask, Vector
 from exactmdp.documents.blocks import Block
 from exactmdp.errors import NotApplicableError
 from exactmdp.markov.kernel import Kernel
 from exactmdp.model.definition import Definition
-from exactmdp.model.parameters import Values
+from exactmdp.model.distributions import checked_substitution
+from exactmdp.model.parameters import Values, defined
 from exactmdp.model.policies import Schedule
 from exactmdp.solvers.backward_induction import Step
 from exactmdp.solvers.outcomes import LinearSolution, Outcome, Search
@@ -45,22 +47,26 @@ class Criterion(ABC):
     """Whether the default goal is the minimum, even in a model of rewards."""
     quantities: ClassVar[Mapping[str, str]] = {"values": "value"}
     """Each vector of an outcome that users see: its attribute, and the word for it."""
+    formula_fields: ClassVar[tuple[str, ...]] = ()
+    """The dataclass fields that hold a number or a formula, or a mapping to them."""
+    is_continuous: ClassVar[bool] = False
+    """Whether optimal values never jump as parameters move, so a breakpoint needs no solve."""
 
     @abstractmethod
     def describe(self, noun: str = "reward") -> str:
         """Name the quantity, so that it can follow "Maximal"."""
 
-    @abstractmethod
     def evaluate(self, model: Definition, policy: Schedule, domain: Domain) -> Outcome:
         """Find a policy's values, as formulas that hold throughout the domain."""
+        raise self.refusal("values under a policy")
 
     @abstractmethod
     def optimise(self, model: Definition, search: Search) -> Outcome:
         """Find an optimal policy, its values, and the margins that the choice rests on."""
 
-    @abstractmethod
     def q_values(self, model: Definition, outcome: Outcome, domain: Domain) -> Vector:
         """Find the value of making each choice once and then following the outcome's policy."""
+        raise self.refusal("Q-values")
 
     def refusal(self, what: str, advice: str = "") -> NotApplicableError:
         """Make the error for something that the criterion does not supply."""
@@ -81,16 +87,11 @@ class Criterion(ABC):
         return None
 
     @property
-    def is_continuous(self) -> bool:
-        """Whether optimal values never jump as parameters move. If so, no breakpoint is solved."""
-        return False
-
-    @property
     def needs_rewards(self) -> bool:
-        """Whether the answer is plainly 0 for a model without rewards."""
+        """Whether it reads the model's rewards, so that a model without any deserves a note."""
         return True
 
-    def ties_are_safe(self, direction: int) -> bool:
+    def tied_policies_are_optimal(self, direction: int) -> bool:
         """Say whether every policy of tied actions is optimal, though it may loop for ever."""
         return False
 
@@ -105,31 +106,49 @@ class Criterion(ABC):
 
     # Its own parameters, such as a discount.
 
+    def _read_formulas(self, symbols: Symbols) -> dict[str, Any]:
+        def read(given: Any) -> Any:
+            if isinstance(given, Mapping):
+                return {key: read(item) for key, item in given.items()}
+            return read_scalar(given, symbols)
+
+        fields = {name: getattr(self, name) for name in self.formula_fields}
+        return {name: read(given) for name, given in fields.items() if given is not None}
+
     def scalars(self) -> list[Scalar]:
         """List the criterion's own numbers, which may hold parameters."""
-        return []
+        fields = self._read_formulas({}).values()
+        return [x for own in fields for x in (own.values() if isinstance(own, dict) else [own])]
 
     def symbols(self) -> Symbols:
-        """Give the sympy symbols that the user wrote them with."""
-        return {}
+        """Give the sympy symbols that the user wrote the criterion's numbers with."""
+        found: Symbols = {}
+        self._read_formulas(found)
+        return found
 
     def constraints(self) -> list[Constraint]:
-        """List the conditions that they put on the parameters."""
-        return []
+        """List the conditions that the criterion's numbers put on the parameters."""
+        return defined(self.scalars())
 
     def substituted(self, values: Values) -> Self:
         """Put values in place of parameters."""
-        return self
+        changed = {
+            name: {key: checked_substitution(x, values) for key, x in own.items()}
+            if isinstance(own, dict)
+            else checked_substitution(own, values)
+            for name, own in self._read_formulas({}).items()
+        }
+        return replace(self, **changed) if changed else self  # type: ignore[type-var]
 
     # Pieces.
 
-    def answer(self, outcome: Outcome) -> list[Scalar]:
+    def formulas(self, outcome: Outcome) -> list[Scalar]:
         """List the formulas whose change makes a breakpoint."""
         return [value for name in self.quantities for value in outcome.quantity(name).tolist()]
 
     def signature(self, outcome: Outcome) -> list[Hashable]:
         """List what two outcomes must share for the policy of either to serve for both."""
-        return [*self.answer(outcome)]
+        return [*self.formulas(outcome)]
 
     def continuous_quantities(
         self, model: Definition, outcomes: Sequence[Outcome], domain: Domain, direction: int
@@ -185,7 +204,7 @@ class Criterion(ABC):
         self, model: Definition, policy: Schedule, own: Outcome, best: Outcome, equal: Equality
     ) -> bool:
         """Say whether a policy, whose outcome is `own`, is optimal."""
-        return equal(self.answer(own), self.answer(best))
+        return equal(self.formulas(own), self.formulas(best))
 
     def claim(self, model: Definition) -> dict[str, object]:
         """State the criterion in a certificate. `verification/checker.py` must know its type."""

@@ -76,11 +76,11 @@ class Blackwell(Average):
         best = best_by_terms(kernel, search, wanted)
         return GainAndBias.of(best, best.tied[int(min(last, len(best.tied) - 1))])
 
-    def ties_are_safe(self, direction: int) -> bool:
+    def tied_policies_are_optimal(self, direction: int) -> bool:
         return self.order is None
 
     def signature(self, outcome: Outcome) -> list[Hashable]:
-        return [*self.answer(outcome), outcome.tied[0].tobytes()]
+        return [*self.formulas(outcome), outcome.tied[0].tobytes()]
 
     def continuous_quantities(
         self, model: Definition, outcomes: Sequence[Outcome], domain: Domain, direction: int

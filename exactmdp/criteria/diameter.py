@@ -8,13 +8,11 @@ from __future__ import annotations
 import heapq
 import math
 from dataclasses import dataclass, replace
-from typing import ClassVar
 
 import numpy as np
 from flint import fmpq
 
 from exactmdp.algebra.rationals import ONE, ZERO
-from exactmdp.algebra.real.domain import Domain
 from exactmdp.algebra.scalars import Scalar
 from exactmdp.arrays import vectors
 from exactmdp.arrays.comparisons import sort_keys
@@ -25,7 +23,6 @@ from exactmdp.linear.floating import solve_floating
 from exactmdp.markov.kernel import Kernel
 from exactmdp.markov.reachability import attractor, unreachable_pair
 from exactmdp.model.definition import Definition
-from exactmdp.model.policies import Schedule, require_stationary
 from exactmdp.progress import checkpoint
 from exactmdp.solvers.absorption import optimise_until_absorbed
 from exactmdp.solvers.outcomes import Margin, Outcome, Search, margins_of
@@ -44,20 +41,10 @@ class WorstPair(Outcome):
 class Diameter(Criterion):
     """Every state's value is the diameter, so that it splits into pieces like any other value."""
 
-    minimises: ClassVar[bool] = True
+    minimises = is_continuous = True
 
     def describe(self, noun: str = "reward") -> str:
         return "diameter"
-
-    @property
-    def is_continuous(self) -> bool:
-        return True
-
-    def evaluate(self, model: Definition, policy: Schedule, domain: Domain) -> Outcome:
-        return self.optimise(model.under(require_stationary(policy)), Search(-1))
-
-    def q_values(self, model: Definition, outcome: Outcome, domain: Domain) -> Vector:
-        return outcome.values[model.kernel.owners]
 
     def optimise(self, model: Definition, search: Search) -> Outcome:
         kernel = model.kernel

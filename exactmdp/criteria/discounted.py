@@ -4,34 +4,33 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import cast
 
 from flint import fmpq
 
 from exactmdp.algebra.rationals import ZERO
 from exactmdp.algebra.real.domain import Constraint, Domain
 from exactmdp.algebra.scalars import Scalar
-from exactmdp.algebra.text.inputs import Symbols
 from exactmdp.algebra.text.printing import exact_text, short_text
 from exactmdp.arrays import vectors
-from exactmdp.arrays.types import Indices, Mask, Vector
+from exactmdp.arrays.types import Indices, Vector
 from exactmdp.criteria.base import Criterion
-from exactmdp.criteria.shared.discounts import factor_of_rate, read_discount, within_unit_interval
+from exactmdp.criteria.shared.discounts import (
+    discounted_optimum,
+    factor_of_rate,
+    read_discount,
+    within_unit_interval,
+)
 from exactmdp.criteria.shared.equations import Bellman
 from exactmdp.documents.blocks import Block
 from exactmdp.errors import ExactMDPError
 from exactmdp.linear import systems
 from exactmdp.markov.kernel import Kernel
 from exactmdp.model.definition import Definition
-from exactmdp.model.distributions import checked_substitution
-from exactmdp.model.parameters import Values
 from exactmdp.model.policies import Schedule, require_stationary
 from exactmdp.solvers.backward_induction import Step, value_iteration
 from exactmdp.solvers.levels import Level
 from exactmdp.solvers.outcomes import LinearSolution, Outcome, Search
-from exactmdp.solvers.policy_iteration import iterate
 from exactmdp.solvers.tangents import Basepoint, Sides, Tangent
-from exactmdp.solvers.warm_start import warm_start
 from exactmdp.typing import NumberLike
 
 
@@ -60,21 +59,21 @@ class Discounted(Criterion):
     rate: NumberLike | None = field(default=None, kw_only=True)
     """As given."""
 
+    formula_fields = ("discount", "rate")
+    is_continuous = True
+
     def __post_init__(self) -> None:
         if (self.discount is None) == (self.rate is None):
             raise ExactMDPError(
                 "give a discount, such as '9/10', or else a rate, such as rate='3%'"
             )
-        self.symbols()
-
-    def _read(self, symbols: Symbols) -> Scalar:
-        if self.rate is not None:
-            return factor_of_rate(self.rate, symbols)
-        return read_discount(self.discount, symbols, one_allowed=False)
+        _ = self._factor
 
     @property
     def _factor(self) -> Scalar:
-        return self._read({})
+        if self.rate is not None:
+            return factor_of_rate(self.rate)
+        return read_discount(self.discount, one_allowed=False)
 
     def describe(self, noun: str = "reward") -> str:
         return f"discounted {noun} (discount {short_text(self._factor)})"
@@ -85,31 +84,16 @@ class Discounted(Criterion):
         return Outcome(level.numerators, level.denominator)
 
     def optimise(self, model: Definition, search: Search) -> Outcome:
-        return _best(model.kernel, self._factor, model.kernel.every_choice(), search)
+        return discounted_optimum(model.kernel, self._factor, search)
 
     def q_values(self, model: Definition, outcome: Outcome, domain: Domain) -> Vector:
         return model.kernel.look_ahead(outcome.values, self._factor)
 
-    @property
-    def is_continuous(self) -> bool:
+    def tied_policies_are_optimal(self, direction: int) -> bool:
         return True
-
-    def ties_are_safe(self, direction: int) -> bool:
-        return True
-
-    def scalars(self) -> list[Scalar]:
-        return [self._factor]
-
-    def symbols(self) -> Symbols:
-        found: Symbols = {}
-        self._read(found)
-        return found
 
     def constraints(self) -> list[Constraint]:
         return within_unit_interval(self._factor)
-
-    def substituted(self, values: Values) -> Discounted:
-        return Discounted(cast(NumberLike, checked_substitution(self._factor, values)))
 
     def optimality_equations(self, model: Definition, direction: int) -> Iterable[Block]:
         return Bellman(model, model.kernel, self._factor).optimality(direction)
@@ -129,7 +113,9 @@ class Discounted(Criterion):
         kernel = replace(
             base.numeric.kernel, rewards=tangent.q_slopes(base.best.values, self._factor)
         )
-        return tangent.sides(lambda search: _best(kernel, factor, base.best.tied[0], search).values)
+        return tangent.sides(
+            lambda search: discounted_optimum(kernel, factor, search, base.best.tied[0]).values
+        )
 
     def slopes_at(self, tangent: Tangent, states: Indices) -> Vector | None:
         # A state's discounted visits to the others serve every parameter.
@@ -156,14 +142,6 @@ class Discounted(Criterion):
         return LinearSolution(
             sum(weights * best.values, ZERO), best.values, dual, self._factor, weights
         )
-
-
-def _best(kernel: Kernel, discount: Scalar, allowed: Mask, search: Search) -> Outcome:
-    def evaluate_policy(choices: Indices, candidates: Mask) -> list[Level]:
-        return [Level.discounted(kernel, kernel.following(choices), discount)]
-
-    start = warm_start(kernel, discount, search)
-    return iterate(kernel, evaluate_policy, start, allowed, search).outcome()
 
 
 def _visits(base: Basepoint, state: int, discount: Scalar) -> tuple[Vector, Scalar]:

@@ -6,14 +6,14 @@ import numbers
 from collections import deque
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
 from exactmdp.algebra.rationals import ONE
 from exactmdp.algebra.real.domain import Constraint, Domain
 from exactmdp.algebra.scalars import Scalar
-from exactmdp.algebra.text.inputs import Symbols, read_scalar
+from exactmdp.algebra.text.inputs import read_scalar
 from exactmdp.algebra.text.printing import exact_text, short_text
 from exactmdp.arrays import indexing, vectors
 from exactmdp.arrays.denominators import OverDenominator
@@ -26,8 +26,6 @@ from exactmdp.documents.blocks import Block, Paragraph
 from exactmdp.errors import ExactMDPError, TooLargeError, counted, located, quoted
 from exactmdp.markov.kernel import Kernel
 from exactmdp.model.definition import Definition
-from exactmdp.model.distributions import checked_substitution
-from exactmdp.model.parameters import Values, defined
 from exactmdp.model.policies import Schedule
 from exactmdp.progress import checkpoint
 from exactmdp.solvers.backward_induction import Step, steps_back
@@ -76,6 +74,9 @@ class FiniteHorizon(Criterion):
     terminal_rewards: MappingLike[NumberLike] | None = field(default=None, hash=False)
     """As given."""
 
+    formula_fields = ("discount", "terminal_rewards")
+    is_continuous = True
+
     def __post_init__(self) -> None:
         if not isinstance(self.steps, numbers.Integral) or self.steps < 0:
             raise ExactMDPError(f"the horizon must be 0, 1, 2, ... steps, not {quoted(self.steps)}")
@@ -83,21 +84,19 @@ class FiniteHorizon(Criterion):
             raise TooLargeError(f"the horizon is past the limit of {MAX_STEPS:,} steps")
         if not isinstance(self.terminal_rewards, Mapping | None):
             raise ExactMDPError("give terminal rewards as a mapping from state to reward")
-        self.symbols()
+        _ = self._factor
+        with located("terminal rewards"):
+            self.symbols()
 
     @property
     def _factor(self) -> Scalar:
-        return read_discount(self.discount, {}, one_allowed=True)
-
-    def _final(self, symbols: Symbols) -> dict[Any, Scalar]:
-        with located("terminal rewards"):
-            return {s: read_scalar(r, symbols) for s, r in (self.terminal_rewards or {}).items()}
+        return read_discount(self.discount, one_allowed=True)
 
     def _final_values(self, model: Definition) -> Vector:
         result, given = vectors.filled(model.kernel.size), np.zeros(model.kernel.size, dtype=bool)
-        for state, reward in self._final({}).items():
+        for state, written in (self.terminal_rewards or {}).items():
             with located("terminal rewards"):
-                states = model.select([state])
+                states, reward = model.select([state]), read_scalar(written, {})
                 if any(earlier != reward for earlier in result[states & given]):
                     raise ExactMDPError(f"a state of {state!r} already has another one; keep one")
                 result[states], given[states] = reward, True
@@ -151,41 +150,21 @@ class FiniteHorizon(Criterion):
         return self.steps
 
     @property
-    def is_continuous(self) -> bool:
-        return True
-
-    @property
     def needs_rewards(self) -> bool:
         return not self.terminal_rewards
 
-    def ties_are_safe(self, direction: int) -> bool:
+    def tied_policies_are_optimal(self, direction: int) -> bool:
         return True
 
     def validate(self, model: Definition) -> None:
-        model.select([*self._final({})])
-
-    def scalars(self) -> list[Scalar]:
-        return [self._factor, *self._final({}).values()]
-
-    def symbols(self) -> Symbols:
-        found: Symbols = {}
-        read_discount(self.discount, found, one_allowed=True)
-        self._final(found)
-        return found
+        model.select([state for state, _ in (self.terminal_rewards or {}).items()])
 
     def constraints(self) -> list[Constraint]:
-        return within_unit_interval(self._factor) + defined(self.scalars())
-
-    def substituted(self, values: Values) -> FiniteHorizon:
-        def put_in(formula: Scalar) -> NumberLike:
-            return cast(NumberLike, checked_substitution(formula, values))
-
-        final = {state: put_in(reward) for state, reward in self._final({}).items()}
-        return FiniteHorizon(self.steps, put_in(self._factor), final)
+        return within_unit_interval(self._factor) + super().constraints()
 
     def signature(self, outcome: Outcome) -> list[Hashable]:
         # Later steps can differ in states that the first step's values do not depend on.
-        return [*self.answer(outcome), *(tied.tobytes() for tied in outcome.tied)]
+        return [*self.formulas(outcome), *(tied.tobytes() for tied in outcome.tied)]
 
     def optimality_equations(self, model: Definition, direction: int) -> Iterable[Block]:
         return self._recursion(model, model.kernel, BEST[direction])
@@ -218,10 +197,8 @@ class FiniteHorizon(Criterion):
                     moving = weights.with_entries(vectors.mapped(tangent.slope, weights.entries))
                     values, slopes = here.dot(q), here.dot(change) + moving.dot(q)
                 else:
-                    tied, best_of = (
-                        base.best.tied[step],
-                        np.maximum if search.direction > 0 else np.minimum,
-                    )
+                    tied = base.best.tied[step]
+                    best_of = np.maximum if search.direction > 0 else np.minimum
                     starts = indexing.starts_of(tied)[kernel.choice_starts[:-1]]
                     slopes = best_of.reduceat(change[tied], starts)
                     values = kernel.following(base.best.choices[step]).look_ahead(values, factor)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 from exactmdp.algebra.rationals import ONE
 from exactmdp.algebra.real.domain import Domain
@@ -40,9 +39,9 @@ class Reach(TargetCriterion):
     targets: States
     """As given."""
 
-    _type: ClassVar[str] = "reach"
-    _at_target: ClassVar[int] = 1
-    _when_lost: ClassVar[str] = "never reached, so V is 0"
+    _type = "reach"
+    _at_target = 1
+    _when_lost = "never reached, so V is 0"
 
     def describe(self, noun: str = "reward") -> str:
         return f"probability of reaching {self._named()}"

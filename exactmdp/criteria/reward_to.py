@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
-from typing import ClassVar
 
 import numpy as np
 
@@ -41,8 +40,8 @@ class RewardTo(TargetCriterion):
     targets: States
     """As given."""
 
-    _type: ClassVar[str] = "reward_to"
-    _when_lost: ClassVar[str] = "possibly missed, so V is infinite"
+    _type = "reward_to"
+    _when_lost = "possibly missed, so V is infinite"
 
     def describe(self, noun: str = "reward") -> str:
         return f"{noun} until {self._named()}"

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 from exactmdp.algebra.rationals import ONE
 from exactmdp.arrays import vectors
@@ -34,8 +33,8 @@ class TimeTo(RewardTo):
     targets: States
     """As given."""
 
-    minimises: ClassVar[bool] = True
-    _type: ClassVar[str] = "time_to"
+    minimises = True
+    _type = "time_to"
 
     def describe(self, noun: str = "reward") -> str:
         return f"time to {self._named()}"
@@ -44,7 +43,7 @@ class TimeTo(RewardTo):
     def needs_rewards(self) -> bool:
         return False
 
-    def ties_are_safe(self, direction: int) -> bool:
+    def tied_policies_are_optimal(self, direction: int) -> bool:
         return direction < 0
 
     def _rewards(self, kernel: Kernel) -> Vector:

@@ -102,7 +102,7 @@ class Total(LongRunCriterion):
             )
 
     def signature(self, outcome: Outcome) -> list[Hashable]:
-        return [*self.answer(outcome), *np.concatenate(gain_and_bias(outcome)).tolist()]
+        return [*self.formulas(outcome), *np.concatenate(gain_and_bias(outcome)).tolist()]
 
     def policy_equations(
         self, model: Definition, policy: Schedule, outcome: Outcome

@@ -55,6 +55,7 @@ def extras_of(model: Definition) -> dict[str, Any]:
         ],
         "discount": None if model.discount is None else exact_text(model.discount),
         "costs": model.is_cost and not model.rewards,
+        "minimised": [name for name, reward in model.rewards.items() if reward.is_cost],
     }
     return {**model.about, **{key: value for key, value in extras.items() if value}}
 

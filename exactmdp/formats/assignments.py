@@ -50,7 +50,7 @@ def _read(path: Path, keys: tuple[str, ...], role: str) -> Assignment:
             items, notes = _from_sheet(sheet, role)
     floats = printed_floats(_leaves(items))
     return Assignment(
-        _meant(items, floats, role == "action"), tuple(f"{path}: {note}" for note in notes)
+        _with_floats(items, floats, role == "action"), tuple(f"{path}: {note}" for note in notes)
     )
 
 
@@ -69,11 +69,13 @@ def _leaves(items: Any) -> Iterator[Any]:
         yield items
 
 
-def _meant(items: Any, floats: dict[str, float], are_actions: bool) -> Any:
+def _with_floats(items: Any, floats: dict[str, float], are_actions: bool) -> Any:
     if isinstance(items, dict):
-        return {key: _meant(item, floats, False) for key, item in items.items()}
+        return {key: _with_floats(item, floats, False) for key, item in items.items()}
     if isinstance(items, list):
-        return [_meant(item, floats, are_actions and not _are_weights(item)) for item in items]
+        return [
+            _with_floats(item, floats, are_actions and not _are_weights(item)) for item in items
+        ]
     if isinstance(items, str):
         return Token(items) if are_actions else floats.get(items, items)
     return items

@@ -80,13 +80,13 @@ def label_words(states: Sequence[Any], labels: Iterable[str]) -> dict[str, str]:
 class Identifiers:
     def __init__(self, model: Definition, format: str, taken: Iterable[str] = ()) -> None:
         self.model, self.format = model, format
-        for name in model.nameable:
+        for name in model.all_parameters:
             if not is_identifier(name):
                 raise ExactMDPError(
                     f"{format} cannot have a parameter named {name}; rename it, or give it a value"
                 )
         self.is_chain = model.kernel.is_chain and set(model.all_actions) <= {CHAIN_ACTION}
-        self._by_action = identifiers(model.actions.tolist(), [*model.nameable, *taken])
+        self._by_action = identifiers(model.actions.tolist(), [*model.all_parameters, *taken])
         self.actions = [self._by_action[action] for action in model.actions.tolist()]
         self._by_reward = identifiers(model.all_rewards)
         self.rewards = {self._by_reward[name]: own for name, own in model.all_rewards.items()}
@@ -110,8 +110,8 @@ class Identifiers:
             extras["actions"] = renamed
         if renamed := {word: name for name, word in self._by_reward.items() if word != name}:
             extras["rewards"] = renamed
-        if minimised := [self._by_reward[n] for n, own in model.rewards.items() if own.is_cost]:
-            extras["minimised"] = minimised
+        if minimised := extras.pop("minimised", None):
+            extras["minimised"] = [self._by_reward[name] for name in minimised]
         single_start = len(extras.get("start", "")) == 1
         unseen = [
             key for key in extras if key != "labels" and (key, single_start) != ("start", True)

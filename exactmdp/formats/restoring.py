@@ -28,6 +28,7 @@ def restored_table(model: Definition, annotation: Annotation) -> Definition:
     """For a file that names its states."""
     if not annotation:
         return model
+    model = _with_reward_names(model, annotation) if "minimised" in annotation else model
     spelt = {normalize("NFC", name): name for name in annotation.get("states", ())}
     if spelt:
         model = replace(model, states=tuple(spelt.get(state, state) for state in model.states))

@@ -77,10 +77,12 @@ def _as_file(model: Definition, defaults: Values, path: Path) -> Written:
 
 def with_default_first(model: Definition) -> Definition:
     """A combination becomes one more reward. A lone one keeps only a name that says something."""
-    name, rewards = model.reward_name, model.all_rewards
-    if model.rewards and name not in rewards:
+    name, rewards = model.reward_name, model.rewards
+    if not rewards:
+        return model
+    if name not in rewards:
         name = next(f"combined{'_' * n}" for n in count() if f"combined{'_' * n}" not in rewards)
-    elif len(rewards) == 1 and name in (["cost"] if model.is_cost else ["reward", "1"]) + [""]:
+    elif len(rewards) == 1 and name in (["cost"] if model.is_cost else ["reward", "1"]):
         return model.with_one_reward()
     return model.with_rewards({name: model.reward, **rewards})
 
@@ -96,6 +98,6 @@ def _check_names(model: Definition) -> None:
                     "differ, be printable, and have no space at either end"
                 )
             seen.add(text)
-    for name in model.nameable:
+    for name in model.all_parameters:
         if not NAME.fullmatch(name) or parse_scalar(name) != variable(name):
             raise ExactMDPError(f"the parameter {quoted(name)} needs a name of letters and digits")

@@ -18,7 +18,7 @@ _SCOPES = {"sheet": "workbooks", "counts": "tables", "terminal": "files that lis
 
 @dataclass(frozen=True)
 class Settings(Overrides):
-    """The arguments of `load`, and two more."""
+    """The arguments of `load`; and `elsewhere` and `only_rewards`, for the command and `query`."""
 
     terminal: Collection[Any] = ()
     start: Any = None

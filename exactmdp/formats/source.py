@@ -48,7 +48,7 @@ class Source:
         definition = draft.build(reader)
         if self.restore is not None:
             definition = self.restore(definition)
-        known = {*self.declared, *reader.names_read, *definition.nameable}
+        known = {*self.declared, *reader.names_read, *definition.all_parameters}
         settings.check_names(known, definition.all_rewards)
         used = {*reader.names_read, *settings.elsewhere, *settings.names_in_rewards}
         used.update(names_in(values.values()))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -26,7 +26,7 @@ from exactmdp.model.rewards import Reward, combination
 from exactmdp.model.selections import as_mask, listed_states
 
 CHAIN_ACTION = "go"
-_OTHER_REWARDS = "The first reward is in use. The model also has"
+_OTHER_REWARDS = "The model has other rewards too:"
 
 
 def _as_text(name: Any) -> str:
@@ -74,7 +74,7 @@ class Definition:
     """The named rewards; none if the model has only one, without a name."""
     reward_name: str = ""
     """The name of the reward in use, or the combination as it was written."""
-    variables: object = None
+    variables: Container[str] | None = None
     """For a model built from a program: what lets properties speak of its variables."""
 
     @cached_property
@@ -151,7 +151,7 @@ class Definition:
         return names_in(self.kernel.scalars + start)
 
     @cached_property
-    def nameable(self) -> list[str]:
+    def all_parameters(self) -> list[str]:
         """Every parameter that a value can be given to."""
         mentioned = [self.discount, *(assumption.value for assumption in self.assumptions)]
         mentioned += [amount for reward in self.rewards.values() for amount in reward.scalars]
@@ -190,22 +190,25 @@ class Definition:
         """The named rewards, or the only one under the name `reward` or `cost`."""
         return self.rewards or {"cost" if self.is_cost else "reward": self.reward}
 
-    def paying(self, reward: Reward) -> Definition:
+    def earning(self, reward: Reward) -> Definition:
         kernel = replace(self.kernel, rewards=reward.by_choice, branch_rewards=reward.by_branch)
         return replace(self, kernel=kernel, is_cost=reward.is_cost)
 
     def with_rewards(self, rewards: Mapping[str, Reward]) -> Definition:
         """With these named rewards, of which the first is in use."""
         for name, reward in rewards.items():
-            return replace(self.paying(reward), rewards=rewards, reward_name=name)
+            return replace(self.earning(reward), rewards=rewards, reward_name=name)
         return self
 
     def with_reward(self, expression: Any) -> Definition:
         """With a named reward, or a linear combination of them, in use."""
         symbols, rewards = dict(self.symbols), self.all_rewards
         chosen = combination(expression, rewards, self.kernel.transitions, self.fixed, symbols)
+        for name in set(names_in(chosen.scalars)).difference(self.all_parameters):
+            if name in (self.variables or ()):
+                raise ExactMDPError(f"a weight must be a constant, and the program's {name} is not")
         return replace(
-            self.paying(chosen),
+            self.earning(chosen),
             rewards=rewards,
             reward_name=str(expression).strip(),
             symbols=symbols,
@@ -226,13 +229,13 @@ class Definition:
         """With other transitions, and each reward changed to go with them."""
         rewards = {name: change(reward) for name, reward in self.rewards.items()}
         used = rewards.get(self.reward_name) or change(self.reward)
-        return replace(self, kernel=kernel, rewards=rewards).paying(used)
+        return replace(self, kernel=kernel, rewards=rewards).earning(used)
 
     def substituted(self, values: Values, symbols: Symbols) -> Definition:
         """The model at these values. Branches whose probability becomes 0 disappear."""
         assumptions = parameters.substituted_assumptions(self.assumptions, values)
         model, start, discount = self, self.start, self.discount
-        if set(values).intersection(self.nameable if self.rewards else self.names):
+        if set(values).intersection(self.all_parameters if self.rewards else self.names):
             transitions, kept = substituted_rows(self.kernel.transitions, values, self.place)
 
             def evaluated(reward: Reward) -> Reward:
@@ -263,9 +266,9 @@ class Definition:
         return replace(self, rewards={}) if self.rewards else self
 
     def without_rewards(self) -> Definition:
-        return self.with_one_reward().paying(Reward(vectors.filled(self.kernel.choice_count)))
+        return self.with_one_reward().earning(Reward(vectors.filled(self.kernel.choice_count)))
 
-    def under(self, weights: Sparse) -> Definition:
+    def chain_of(self, weights: Sparse) -> Definition:
         """The chain of a policy."""
         actions = vectors.filled(self.kernel.size, CHAIN_ACTION)
         assumptions = (

@@ -96,7 +96,7 @@ class Draft:
         if (
             not names
             or len(set(names)) < len(names)
-            or not all(type(n) is str and n for n in names)
+            or not all(type(n) is str and n == n.strip() != "" for n in names)
         ):
             raise ExactMDPError(f"rewards need different names that are text, not {quoted(names)}")
         self.rewards = dict(zip(names, costs or map(is_cost_by_name, names)))
@@ -201,6 +201,10 @@ class Draft:
                 for name, members in self.labels.items()
             }
         kernel, rewards = branches.gathered()
+        for name in sorted(reader.names_read.intersection(rewards).difference(reader.fixed)):
+            self.notes.append(
+                f"In formulas, {name} is a parameter, and not the reward of that name."
+            )
         return Definition(
             kernel=kernel,
             rewards=rewards,

@@ -52,18 +52,28 @@ def from_dicts(transitions: Any) -> Draft:
 def from_rows(rows: Any, terminal: Sequence[Any], counts: bool, costs: Any, names: Any) -> Draft:
     if not isinstance(costs, bool | np.bool_) or (costs and names is not None):
         raise ExactMDPError("give costs=True if a row ends in one cost, or else reward_names")
-    if not isinstance(rows, Iterable) or isinstance(rows, str):
+    if isinstance(rows, str) or not hasattr(rows, "__iter__"):
         raise ExactMDPError(f"rows must be a collection of rows, not {quoted(rows)}")
+    if isinstance(names, Mapping):
+        raise ExactMDPError("reward_names is a list; choose the goal with goal= when solving")
+    names = (
+        None if names is None else [str(n) if isinstance(n, str) else n for n in one_or_many(names)]
+    )
+    if names and is_frame(rows) and is_unlabelled(rows.columns):
+        rows = rows.itertuples(index=False)
     given: Any = rows if is_frame(rows) else list(rows)
     if is_frame(given) or (given and all(isinstance(row, Mapping) for row in given)):
         draft = (from_frame if is_frame(given) else from_records)(given, terminal, counts)
-        if names is not None and one_or_many(names) != list(draft.rewards):
+        if names is not None and names != list(draft.rewards):
             raise ExactMDPError("the headings name the rewards, so leave out reward_names")
     else:
-        draft = _from_tuples(given, None if names is None else one_or_many(names))
+        draft = _from_tuples(given, names)
         if counts:
             divide_counts(draft)
-    draft.is_cost = draft.is_cost or bool(costs)
+    if costs and len(draft.rewards) > 1:
+        raise ExactMDPError("the table has several rewards; head each cost as 'cost:NAME'")
+    if costs:
+        draft.is_cost, draft.rewards = True, dict.fromkeys(draft.rewards, True)
     return draft
 
 

@@ -61,8 +61,8 @@ class MDP(Displayed):
     start : StartLike, optional
         A state, or a probability for each.
     named_rewards : mapping, optional
-        In place of `rewards`: several of them by name. The first is the default, and one named
-        `"cost"` is minimised.
+        In place of `rewards`: several of them by name. The first is the default, and one with
+        "cost" in its name is minimised.
 
     See Also
     --------
@@ -258,8 +258,8 @@ class MDP(Displayed):
     def with_reward(self, reward: NumberLike) -> Self:
         """Choose one of the named rewards, or a linear combination of them.
 
-        A combination is maximised by default, unless each of its terms is a positive multiple of a
-        cost or a negative multiple of a reward.
+        A combination is minimised by default if its terms are costs with plus signs and rewards
+        with minus signs, and is otherwise maximised. The values of parameters do not change that.
 
         Parameters
         ----------
@@ -304,13 +304,13 @@ class MDP(Displayed):
         """
         symbols: Symbols = {}
         definition = self._definition
-        for name in parameters.read_values(values, {}).keys() - definition.nameable:
+        for name in parameters.read_values(values, {}).keys() - definition.all_parameters:
             if name in definition.fixed:
                 raise ExactMDPError(
                     f"{name} already has a value; load the model with free=[{name!r}], "
                     f"or with values={{{name!r}: ...}}"
                 )
-        given = parameters.read_values(values, symbols, definition.nameable)
+        given = parameters.read_values(values, symbols, definition.all_parameters)
         return model_of(definition.substituted(given, symbols), type(self))
 
     def assuming(self, *conditions: Assumptions) -> Self:
@@ -355,7 +355,7 @@ class MDP(Displayed):
         reader = Reader(definition.fixed, definition.symbols)
         weights = read_policy(definition, policy, reader)
         noted = replace(definition.noting(*reported(reader.repairs)), symbols=reader.symbols)
-        return model_of(noted.under(weights), MarkovChain)
+        return model_of(noted.chain_of(weights), MarkovChain)
 
     def transition_matrix(self, action: Action = None) -> sympy.ImmutableMatrix:
         """Give one action's transition matrix.

@@ -19,7 +19,7 @@ def add_rewards(draft: Draft, rewards: Any, costs: Any = None, named: Any = None
     """From the constructors' three arguments, of which at most one may be given."""
     given = [argument for argument in (rewards, costs, named) if argument is not None]
     if len(given) > 1:
-        raise ExactMDPError("give rewards, costs or named_rewards, not both")
+        raise ExactMDPError("give only one of rewards, costs and named_rewards")
     if given and (draft.rewards or any(c.reward or any(c.rewards) for c in draft.choices())):
         raise ExactMDPError("the table has rewards of its own; give them in one place")
     if named is not None:
@@ -47,7 +47,7 @@ def _is_table(value: Any) -> bool:
 
 def _add_nested(draft: Draft, amounts: Mapping[Any, Any], name: str | None) -> None:
     """By state, action and next state, as deep as each one needs."""
-    seen: dict[tuple[Any, Any], Any] = {}
+    seen: set[tuple[Any, Any]] = set()
     unused = []
     for state, given in amounts.items():
         if (
@@ -68,9 +68,10 @@ def _add_nested(draft: Draft, amounts: Mapping[Any, Any], name: str | None) -> N
                 raise ExactMDPError(f"state {state!r}: {unknown_name('action', action, actions)}")
             targets, own = actions[action].targets, draft.earnings(actions[action], name)
             if not isinstance(amount, Mapping):
-                if seen.setdefault((state, action), amount) is not amount != own.reward:
+                if (state, action) in seen and amount != own.reward:
                     raise ExactMDPError(f"state {state!r}, action {action!r} has two; keep one")
                 own.reward = amount
+                seen.add((state, action))
                 continue
             for target in (target for target in amount if target not in targets):
                 if target not in draft.table:

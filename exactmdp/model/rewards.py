@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+import math
+import re
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from typing import Any
 
-from flint import fmpq
-
 from exactmdp.algebra.rationals import ZERO, sign
-from exactmdp.algebra.scalars import Scalar, derivative, names_in, value_at, variable
+from exactmdp.algebra.scalars import (
+    RationalFunction,
+    Scalar,
+    derivative,
+    names_in,
+    variable,
+)
 from exactmdp.algebra.text.inputs import Symbols, read_scalar, remember
 from exactmdp.arrays import vectors
 from exactmdp.arrays.sparse import Sparse
@@ -53,7 +59,8 @@ class Reward:
 
 def is_cost_by_name(name: str) -> bool:
     """Whether a reward is minimised when the user has not said."""
-    return name.lower() in ("cost", "costs")
+    words = set(re.findall("[a-z]+", name.lower()))
+    return bool(words & {"cost", "costs"}) and not words & {"saved", "saving", "savings", "averted"}
 
 
 def combination(
@@ -63,43 +70,55 @@ def combination(
     fixed: Mapping[str, Scalar],
     symbols: Symbols,
 ) -> Reward:
-    """The reward of that name, or a linear combination. Its new symbols are added to `symbols`.
-
-    A combination is a cost if making it smaller serves the goal of each of its terms, taking any
-    parameters to lie between 0 and 1.
-    """
-    if isinstance(expression, str) and expression.strip() in rewards:
-        return rewards[expression.strip()]
-    weights = _weights(expression, rewards, symbols)
-    halves = dict.fromkeys(names_in(weights.values()), fmpq(499, 997))
-    is_cost = all(
-        sign(value_at(weight, halves)) == (1 if rewards[name].is_cost else -1)
-        for name, weight in weights.items()
+    """The reward of that name, or a linear combination. Its new symbols are added to `symbols`."""
+    if str(expression).strip() in rewards:
+        return rewards[str(expression).strip()]
+    terms = [(w, rewards[name]) for name, w in _weights(expression, rewards, symbols)]
+    # Each term whose sign is plain says whether less is better. That must not hang on the values
+    # of parameters, or the goal would change when they are set.
+    votes = [(_plain_sign(w) > 0) == reward.is_cost for w, reward in terms if _plain_sign(w)]
+    is_cost = all(votes or [reward.is_cost for _, reward in terms])
+    scaled = (
+        reward.mapped(partial(_scaled, checked_substitution(w, fixed))) for w, reward in terms
     )
-    terms = [
-        rewards[name].mapped(partial(_scaled, checked_substitution(weight, fixed)))
-        for name, weight in weights.items()
-    ]
-    return replace(reduce(partial(_sum, transitions), terms), is_cost=is_cost)
+    return replace(reduce(partial(_sum, transitions), scaled), is_cost=is_cost)
 
 
-def _weights(expression: Any, rewards: Mapping[str, Reward], symbols: Symbols) -> dict[str, Scalar]:
+def _plain_sign(weight: Scalar) -> int:
+    """Its sign for all positive parameters, if its coefficients show that; otherwise 0."""
+    if not isinstance(weight, RationalFunction):
+        return sign(weight)
+    signs = [{*map(sign, part.coeffs())} for part in (weight.numerator, weight.denominator)]
+    return math.prod(map(sum, signs))
+
+
+def _weights(
+    expression: Any, rewards: Collection[str], symbols: Symbols
+) -> list[tuple[str, Scalar]]:
+    """A reward may be written in any letter case, and with _ for what a name cannot hold."""
     found: Symbols = {}
     total = read_scalar(expression, found)
-    weights = {name: derivative(total, name) for name in names_in([total]) if name in rewards}
-    rest = total - sum((weight * variable(name) for name, weight in weights.items()), ZERO)
-    if not weights or (rest and not set(names_in([rest])) & set(rewards)):
-        stray = next(iter(names_in([rest])), expression)
-        raise ExactMDPError(f"each term needs a reward: {unknown_name('reward', stray, rewards)}")
-    if rest or set(names_in(weights.values())) & set(rewards):
+    loosely = {re.sub(r"\W+", "_", name).strip("_").lower(): name for name in rewards}
+    meant = {n: n if n in rewards else loosely.get(n.lower()) for n in names_in([total])}
+    exact = set(meant).intersection(rewards)
+    # Beside the reward c, C is a parameter.
+    words = {
+        word: name for word, name in meant.items() if name and (word == name or name not in exact)
+    }
+    weights = {word: derivative(total, word) for word in words}
+    rest = total - sum((weight * variable(word) for word, weight in weights.items()), ZERO)
+    if words.keys() & names_in([rest, *weights.values()]):
         raise ExactMDPError(
-            f"{quoted(expression)} is not linear in {listed(weights)}; only sums of multiples of "
+            f"{quoted(expression)} is not linear in {listed(words)}; only sums of multiples of "
             "rewards can be optimised"
         )
-    for name, symbol in found.items():
-        if name not in rewards:
-            remember(symbols, symbol)
-    return weights
+    if strays := names_in([rest]):
+        raise ExactMDPError(unknown_name("reward", strays[-1], rewards))
+    if rest or not weights:
+        raise ExactMDPError(f"each term of {quoted(expression)} needs a reward: {listed(rewards)}")
+    for name in found.keys() - words:
+        remember(symbols, found[name])
+    return [(words[word], weight) for word, weight in weights.items()]
 
 
 def _scaled(weight: Scalar, amounts: Vector) -> Vector:

@@ -159,11 +159,11 @@ class IntervalSearch:
         criterion = self.problem.criterion
         before = done[-1] if done else None
         sides = [stretch[1] for stretch in (before, after) if stretch is not None]
-        changes = criterion.answer(sides[0]) != criterion.answer(sides[-1])
+        changes = criterion.formulas(sides[0]) != criterion.formulas(sides[-1])
         serving = sides
         if not criterion.is_continuous:
             own, order = self.outcome_at(point), order_at(self.name, point)
-            changes |= not equal_at(order, criterion.answer(own), criterion.answer(sides[0]))
+            changes |= not equal_at(order, criterion.formulas(own), criterion.formulas(sides[0]))
             serving = [
                 side
                 for side in sides

@@ -66,10 +66,7 @@ def _(model: Definition) -> Iterator[Block]:
         return joined(", ", shown + ["..."] * (len(row) > 12))
 
     yield from summary(model)
-    rewards = {
-        **model.all_rewards,
-        **({model.reward_name: model.reward} if model.reward_name else {}),
-    }
+    rewards = {**model.rewards, model.reward_name or next(iter(model.all_rewards)): model.reward}
     shown = [columns.value_columns(name, reward.by_choice)[0] for name, reward in rewards.items()]
     yield columns.choice_table(model, [*shown, ("next state", outcomes)])
 

@@ -32,7 +32,8 @@ def title(answer: Answer) -> str:
 
 def reward_in_use(problem: Problem) -> Iterator[Block]:
     name = problem.model.reward_name
-    if name not in ("", "1", "reward", "cost") and problem.criterion.needs_rewards:
+    is_telling = len(problem.model.rewards) > 1 or name not in ("", "1", "reward", "cost")
+    if is_telling and problem.criterion.needs_rewards:
         yield Paragraph(f"{'Cost' if problem.model.is_cost else 'Reward'}: {name}")
 
 
@@ -53,7 +54,7 @@ def outcome_blocks(answer: Answer, outcome: Outcome) -> Iterator[Block]:
         values = outcome.each_value if quantity == "values" else outcome.quantity(quantity)
         shown += columns.value_columns(word, values)
     yield columns.state_table(model, shown)
-    may_loop = not criterion.ties_are_safe(answer.problem.direction)
+    may_loop = not criterion.tied_policies_are_optimal(answer.problem.direction)
     if deciding and may_loop and outcome.tied[0].sum() > model.kernel.size:
         yield Paragraph(
             "A tied action is as good if taken once, but may do worse if repeated for ever."

@@ -41,7 +41,7 @@ def _round(answer: Answer, number: int, record: Round) -> Iterator[Block]:
         values += columns.value_columns(
             level.symbol, np.where(settled, answer.outcomes[0].values, level.values)
         )
-        tests += columns.value_columns(level.test, level.q_values(kernel))[
+        tests += columns.value_columns(level.q_label, level.q_values(kernel))[
             : 2 if len(levels) == 1 else 1
         ]
     yield Heading(f"Round {number}: evaluate the policy")
@@ -93,11 +93,9 @@ def _step_tables(model: Definition, steps: list[Step], title: str) -> Iterator[B
 
 
 def _pieces(working: Working) -> Iterator[Block]:
-    model, problem, cells = (
-        working.answer.model,
-        working.answer.problem,
-        working.answer.partition.cells,
-    )
+    model = working.answer.model
+    problem = working.answer.problem
+    cells = working.answer.partition.cells
 
     def piece(index: int) -> Iterator[Block]:
         policy = model.policy_of(cells[index].outcome.choices[0])
@@ -105,8 +103,8 @@ def _pieces(working: Working) -> Iterator[Block]:
         yield Heading((heading, *parts(regions.region(cells[index].region))))
         yield from working.policy_equations[index]
 
-    def flip(index: int) -> Iterator[Block]:
-        found = working.flips[index]
+    def overtaking(index: int) -> Iterator[Block]:
+        found = working.overtakings[index]
         state, action = model.states[model.kernel.owners[found.choice]], model.actions[found.choice]
         when = "" if found.steps_left is None else f" with {counted(found.steps_left, 'step')} left"
         yield Paragraph(
@@ -125,9 +123,9 @@ def _pieces(working: Working) -> Iterator[Block]:
         "them is favourable."
     )
     yield from _some(len(cells) if working.policy_equations else 0, piece)
-    if working.flips:
+    if working.overtakings:
         yield Heading("Where the policy changes")
-        yield from _some(len(working.flips), flip)
+        yield from _some(len(working.overtakings), overtaking)
 
 
 def _work(working: Working) -> Iterator[Block]:

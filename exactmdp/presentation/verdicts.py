@@ -16,11 +16,9 @@ from exactmdp.verification.judging import Judgement
 
 @blocks_of.register
 def _(judged: Judgement) -> Iterator[Block]:
-    model, horizon, mistakes = (
-        judged.problem.model,
-        judged.problem.criterion.horizon,
-        judged.mistakes,
-    )
+    model = judged.problem.model
+    horizon = judged.problem.criterion.horizon
+    mistakes = judged.mistakes
     within = f" (tolerance {notation.decimal(judged.tolerance)})" if judged.tolerance else ""
     yield Heading(("Optimal" if judged.is_optimal else "Not optimal") + within)
     for name, worst in ("value error", judged.worst_error), ("policy loss", judged.worst_loss):

@@ -8,7 +8,6 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
-from exactmdp.algebra.real.domain import Constraint, Domain
 from exactmdp.algebra.scalars import Scalar, names_in
 from exactmdp.arrays import vectors
 from exactmdp.arrays.types import Vector
@@ -16,8 +15,7 @@ from exactmdp.criteria.base import Criterion
 from exactmdp.errors import ExactMDPError
 from exactmdp.model.definition import Definition
 from exactmdp.model.distributions import substituted_vector
-from exactmdp.model.parameters import Values, defined
-from exactmdp.model.policies import Schedule
+from exactmdp.model.parameters import Values
 from exactmdp.model.rewards import Reward
 from exactmdp.properties.evaluation import Evaluator
 from exactmdp.solvers.outcomes import Outcome, Search
@@ -77,22 +75,13 @@ class PropertyCriterion(Criterion):
         result = evaluator.at_initial_state(top)
         return Outcome(vectors.vector([result]), margins=tuple(evaluator.checker.margins))
 
-    def evaluate(self, model: Definition, policy: Schedule, domain: Domain) -> Outcome:
-        raise self.refusal("value under a policy")
-
-    def q_values(self, model: Definition, outcome: Outcome, domain: Domain) -> Vector:
-        raise self.refusal("Q-values")
-
     @property
-    def is_continuous(self) -> bool:
+    def is_continuous(self) -> bool:  # type: ignore[override]
         return self.is_one_optimum
 
     def scalars(self) -> list[Scalar]:
         amounts = (vectors.distinct(vector)[0] for vector in self.rewards.values())
         return [*self.constants, *(amount for own in amounts for amount in own)]
-
-    def constraints(self) -> list[Constraint]:
-        return defined(self.scalars())
 
     def substituted(self, values: Values) -> PropertyCriterion:
         rewards = {query: substituted_vector(own, values) for query, own in self.rewards.items()}

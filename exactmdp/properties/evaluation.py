@@ -149,12 +149,10 @@ class Evaluator(Scope):
         return spans.get(window.relation, (k, steps[-1]))
 
     def _query(self, query: Query, direction: int) -> Vector:
-        letter, path, checker, kernel = (
-            query.letter,
-            query.parts[0],
-            self.checker,
-            self.model.kernel,
-        )
+        letter = query.letter
+        path = query.parts[0]
+        checker = self.checker
+        kernel = self.model.kernel
         operator, written = (
             (path.operator, path.window) if isinstance(path, PathFormula) else (None, None)
         )

@@ -43,10 +43,8 @@ class Environment(gymnasium.Env[int, int]):
             raise ExactMDPError(f"the action {action!r} is not in {self.action_space}")
         simulator, reward, replaced = self._simulator, 0.0, False
         if not simulator.done:
-            available, wanted = (
-                self._model.actions(simulator.state),
-                self._model.all_actions[action],
-            )
+            available = self._model.actions(simulator.state)
+            wanted = self._model.all_actions[action]
             replaced = wanted not in available
             reward = float(simulator.step(available[0] if replaced else wanted)[1])
         observation, info = self._observed()

@@ -82,7 +82,7 @@ class Run:
         >>> simulator.run(["repair"] * 3, 2, start="belt").total("1/2")
         Fraction(-19, 2)
         """
-        factor = read_discount(discount, {}, one_allowed=True)
+        factor = read_discount(discount, one_allowed=True)
         if not isinstance(factor, fmpq):
             raise ExactMDPError("a run's discount must be a number")
         weight, result = to_fraction(factor), Fraction(0)

@@ -71,10 +71,8 @@ def steps_back(
     def times(values: Vector, factor: fmpz) -> Vector:
         return vectors.mapped(lambda v: (v * factor).p if integers else v * factor, values)
 
-    matrix, rewards = (
-        matrix.with_entries(times(matrix.entries, growth)),
-        times(kernel.rewards, unit),
-    )
+    matrix = matrix.with_entries(times(matrix.entries, growth))
+    rewards = times(kernel.rewards, unit)
     numerators, grown = times(final, unit), fmpz(1)
     rewarded, earning = vectors.nonzero(kernel.rewards), vectors.nonzero(final)
     layers = [] if wanted is None else occupied_by_step(kernel, wanted, steps)

@@ -37,12 +37,12 @@ def laurent_levels(kernel: Kernel, choices: Indices) -> Iterator[Level]:
     """The equation of each of the policy's terms, without end."""
     terms = laurent_terms(kernel.following(choices))
     previous = next(terms)
-    yield Level(previous, symbol="g", test="P g")
-    level = Level(next(terms), kernel.rewards, offset=previous, symbol="h", test="r - g + P h")
+    yield Level(previous, symbol="g", q_label="P g")
+    level = Level(next(terms), kernel.rewards, offset=previous, symbol="h", q_label="r - g + P h")
     for order in count(1):
         yield level
         test = f"P y{order} - {level.symbol}"
-        level = Level(next(terms), offset=level.values, symbol=f"y{order}", test=test)
+        level = Level(next(terms), offset=level.values, symbol=f"y{order}", q_label=test)
 
 
 def best_by_terms(

@@ -29,7 +29,7 @@ class Level:
     """Of the values, which are reduced only if the policy turns out to be the last."""
     symbol: str = "V"
     """How the working names the values."""
-    test: str = "Q"
+    q_label: str = "Q"
     """How it names what `q_values` gives."""
 
     @classmethod

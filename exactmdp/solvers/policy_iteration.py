@@ -28,7 +28,7 @@ from exactmdp.solvers.propagation import propagated_improvement
 from exactmdp.solvers.pruning import surely_worse
 
 _SMALLEST_PROPAGATED = 26
-_PLAIN_ROUNDS = 1
+_ROUNDS_BEFORE_PROPAGATING = 1
 _LEAP_ROUNDS = (5, 20)
 
 
@@ -85,15 +85,17 @@ def iterate(
                 close = ~surely_worse(level, kernel, candidates[firsts], search.direction)
                 numerators, denominator = level.advantages(kernel, candidates[firsts[close]])
                 scores = measured(search.order, numerators)
-                turn = search.direction * sign(search.order.measure(denominator))
-                verdicts[close] = signs(scores) * turn
+                orientation = search.direction * sign(search.order.measure(denominator))
+                verdicts[close] = signs(scores) * orientation
                 if (better := verdicts[kinds] > 0).any():
-                    gains = scores[(close.cumsum() - 1)[kinds[better]]] * turn
-                    if number > _PLAIN_ROUNDS and _can_propagate(kernel, level, search):
+                    gains = scores[(close.cumsum() - 1)[kinds[better]]] * orientation
+                    if number > _ROUNDS_BEFORE_PROPAGATING and _can_propagate(
+                        kernel, level, search
+                    ):
                         # With fixed values, a policy must be sure to reach them, so it cannot leap.
                         leap = number in _LEAP_ROUNDS and bool(allowed.all())
                         choices = _propagated(
-                            kernel, level, choices, candidates, allowed, turn, leap
+                            kernel, level, choices, candidates, allowed, orientation, leap
                         )
                     else:
                         choices = _switched(kernel, choices, candidates[better], gains)
@@ -125,13 +127,13 @@ def _propagated(
     choices: Indices,
     candidates: Indices,
     allowed: Mask,
-    turn: int,
+    orientation: int,
     leap: bool,
 ) -> Indices:
     # The current choice of a state with a fixed value carries no gain.
     rows = np.concatenate([candidates, choices[allowed[choices]]])
     advantages = vectors.filled(len(rows))
-    advantages[: len(candidates)] = level.advantages(kernel, candidates)[0] * turn
+    advantages[: len(candidates)] = level.advantages(kernel, candidates)[0] * orientation
     steps = kernel.transitions.take(rows).scaled(level.discount)
     taken = propagated_improvement(steps, kernel.owners[rows], advantages, leap)
     result = choices.copy()

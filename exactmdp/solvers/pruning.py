@@ -41,6 +41,8 @@ def surely_worse(level: Level, kernel: Kernel, choices: Indices, direction: int)
         )
         if vector is not None
     ]
+    if not np.diff(rows.starts).all():  # `reduceat` cannot add up an empty row
+        return nothing
     if not all(map(vectors.is_numeric, [rows.entries, *(vector for vector, _ in terms)])):
         return nothing
     with ctx.workprec(_KEPT_BITS):

@@ -28,7 +28,7 @@ _QUIET_SWEEPS = 3
 _TOLERANCE = 2e-14
 _TINY = 1e-300
 _PLAIN_ROUNDS = 4
-"""A push costs about ten rounds, so it waits until these have not been enough."""
+"""A push (one propagation) costs about ten rounds, so it waits until these have not been enough."""
 _PUSHES_BEFORE_LEAP, _MOST_PUSHES = 3, 12
 _SETTLED = 1e-12
 _CLOSE = 1e-11

@@ -57,6 +57,11 @@ class Variables:
     program: Program = field(default_factory=Program)
     overrides: Overrides = field(default_factory=Overrides)
 
+    def __contains__(self, name: object) -> bool:
+        """Whether the program uses the name for something other than a number."""
+        truths = [c.name for c in self.program.constants.values() if c.type == "bool"]
+        return name in (*self.program.formulas, *(slot.name for slot in self.slots), *truths)
+
     def names(self, properties: Program, overrides: Overrides) -> Names:
         """With the definitions of a property file, and values for its constants."""
         own = self.overrides

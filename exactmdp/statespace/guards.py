@@ -54,10 +54,8 @@ class Guards:
             rest = (*safe, *(part for part in parts if not _is_safe(part)))
             rest_codes.append(rests.setdefault(rest, len(rests)))
         self._pins = {slot: np.array(sorted(found)).T.copy() for slot, found in pins.items()}
-        self._tables, self._tabled = (
-            GuardTables(list(tabled.values())),
-            np.array([*tabled], dtype=np.intp),
-        )
+        self._tables = GuardTables(list(tabled.values()))
+        self._tabled = np.array([*tabled], dtype=np.intp)
         self._rests, self._rest_codes = list(rests), np.array(rest_codes, dtype=np.intp)
         self.unsure: Mask = self._rest_codes > 0
         """The guards whose candidates have to be confirmed."""

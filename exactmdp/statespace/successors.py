@@ -107,11 +107,9 @@ class SuccessorGenerator:
         keys, (pairs, changes, probabilities) = enabled.keys, self._branches(enabled, checking=True)
         ranks = indexing.places_in_runs(indexing.owners(enabled.run_starts))[pairs]
         leaders, choices, total, product = pairs, pairs, changes, probabilities
-        changes, probabilities, ranks = (
-            _with_idle(changes, 0),
-            _with_idle(probabilities, 1),
-            _with_idle(ranks, 0),
-        )
+        changes = _with_idle(changes, 0)
+        probabilities = _with_idle(probabilities, 1)
+        ranks = _with_idle(ranks, 0)
         for earlier, added in self._joins(enabled, pairs):
             leaders = leaders[earlier]
             choices = indexing.ranked(choices[earlier] * (ranks.max() + 1) + ranks[added])[1]

@@ -78,10 +78,8 @@ def _models(
                     if kind == "tie-rich"
                     else Fraction(draw(st.sampled_from([1, -1])), 10 ** draw(st.integers(6, 20)))
                 )
-                transitions[state][1], earned[state][1] = (
-                    transitions[state][0],
-                    earned[state][0] + nudge,
-                )
+                transitions[state][1] = transitions[state][0]
+                earned[state][1] = earned[state][0] + nudge
                 continue
             targets = shape.required(draw, state, action)
             options = st.sampled_from(shape.candidates(state, action))

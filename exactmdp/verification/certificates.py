@@ -54,12 +54,10 @@ def certificate(solution: Solution, *, time_limit: float | None = None) -> dict[
 
 def _certificate(answer: Answer) -> dict[str, object]:
     problem = answer.problem.require_numbers("a certificate")
-    model, criterion, best, kernel = (
-        answer.model,
-        problem.criterion,
-        answer.outcomes[0],
-        answer.model.kernel,
-    )
+    model = answer.model
+    criterion = problem.criterion
+    best = answer.outcomes[0]
+    kernel = answer.model.kernel
     claim = criterion.claim(model)
     states = [str(state) for state in model.states]
     actions = [action_name(model, choice) for choice in range(kernel.choice_count)]

@@ -218,6 +218,6 @@ def _attains(problem: Problem, best: Outcome) -> bool:
     if not isinstance(problem.policy, Sparse) or len(best.choices) != 1:
         return False
     taken = problem.policy.columns
-    if problem.criterion.ties_are_safe(problem.direction):
+    if problem.criterion.tied_policies_are_optimal(problem.direction):
         return bool(best.tied[0][taken].all())
     return np.array_equal(taken, best.choices[0])

@@ -78,7 +78,16 @@ def test_a_weight_is_a_parameter():
 
 @pytest.mark.parametrize(
     ("reward", "goal"),
-    [("cost", "min"), ("cost/1000", "min"), ("cost - wtp*qaly", "min"), ("-cost", "max")],
+    [
+        ("cost", "min"),
+        ("cost/1000", "min"),
+        ("cost - wtp*qaly", "min"),
+        ("-cost", "max"),
+        ("(k - 2)*qaly", "max"),
+        ("(k - 2)*cost", "min"),
+        ("w*cost - (1 - w)*qaly", "min"),
+        ("wtp*QALY - Cost", "max"),
+    ],
 )
 def test_the_default_goal(reward, goal):
     assert em.solve(NAMED.with_reward(reward), TENTH).goal == goal
@@ -152,13 +161,15 @@ def test_the_command_combines_rewards_and_sets_their_weights(command, tmp_path):
         for name in ("qaly", "cost")
     )
     assert Fraction(gain("--rewards wtp*qaly-cost --set wtp=50000")) == 50000 * qaly - cost
-    assert "also has cost" in command("solve", CARE, "--average")
-    assert "also has" not in command("solve", CARE, "--reach ill")
+    assert "other rewards too: cost" in command("solve", CARE, "--average")
+    assert "other rewards" not in command("solve", CARE, "--reach ill")
     assert "unknown parameter 'cost'" in command(
         "solve", CARE, "--average --rewards cost --set cost=1", status=2
     )
-    command("convert --rewards cost", CARE, tmp_path / "m.json")
-    assert "rewards" not in json.loads((tmp_path / "m.json").read_text("utf-8"))
+    for reward in ("cost", "qaly", "9*qaly-cost"):
+        command("convert --rewards", reward, CARE, tmp_path / "m.json")
+        assert "rewards" not in json.loads((tmp_path / "m.json").read_text("utf-8"))
+        assert values(em.load(tmp_path / "m.json")) == values(em.load(CARE, rewards=reward))
 
 
 def test_prism_keeps_all_its_structures(write, command, tmp_path):
@@ -197,3 +208,65 @@ def test_a_prism_value_may_name_another_constant(write):
     assert em.query(path, 'R{"pay"}min=? [F x=2]', values={"wage": "weight"}) == 8
     best = em.solve(em.load(path, values={"weight": "1/2"}), em.Discounted("weight"))
     assert best.parameters == ()
+
+
+def test_a_prism_weight_is_a_constant_of_any_type(write):
+    path = write("m.prism", PRISM + "formula f = x + 1; rewards true : 5; endrewards")
+    model = em.load(path, values={"n": 4}, rewards="pay - n*time")
+    assert em.solve(model, em.Total()).start_value == 16
+    assert em.load(path, rewards=3) == em.load(path, rewards="3")
+    for name in "fx":
+        with pytest.raises(em.ExactMDPError, match="a weight must be a constant"):
+            em.load(path, rewards=f"{name}*pay")
+
+
+def table(headings, *columns):
+    rows = zip(["a,x,a,1/2", "a,x,b,1/2", "a,y,b,1", "b,x,b,1"], *map(str.split, columns))
+    return "\n".join([f"state,action,next_state,probability,{headings}", *map(",".join, rows)])
+
+
+@pytest.mark.parametrize(
+    ("text", "goals"),
+    [
+        (table("QALY,Total cost", "1 1 2 0", "5 5 0 0"), {"QALY": "max", "Total cost": "min"}),
+        (table("reward_1,cost_1", "1 1 2 0", "5 5 0 0"), {"reward_1": "max", "cost_1": "min"}),
+        (table("No.,se,qaly", "1 2 3 4", "1 1 1 1", "1 1 u 0"), {"qaly": "max"}),
+    ],
+)
+def test_which_columns_are_rewards(write, command, text, goals):
+    assert command("info --json", write("m.csv", text))["rewards"] == goals
+
+
+def test_a_name_with_a_space_can_be_combined(write):
+    model = em.load(write("m.csv", table("QALY,Total cost", "1 1 2 0", "5 5 7 0")))
+    assert model.with_reward("10*QALY - total_cost").reward_matrix()[0, :].tolist() == [[5, 13]]
+    with pytest.raises(em.ExactMDPError, match="several rewards"):
+        em.MDP.from_rows(
+            pd.read_csv(write("m.csv", table("u,v", "1 1 2 0", "5 5 7 0"))), costs=True
+        )
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (
+            table("qaly", "1 1 2 0").replace("b,1/2,1", "b,1/2,"),
+            "'qaly': line 3: the reward is empty",
+        ),
+        (table("qaly", "1 1 NA 0"), "'qaly': line 4"),
+        (table("qaly", "1 1 #REF! 0"), "'qaly': line 4"),
+        (table("qaly", "u u v w"), "head it 'reward:qaly'"),
+        (
+            "from,to,count,arm,cost\na,a,5,0,3\na,b,5,0,3\na,a,9,1,9\nb,b,1,0,0",
+            "may hold the actions",
+        ),
+    ],
+)
+def test_a_column_that_may_be_the_reward_is_not_dropped(write, text, words):
+    with pytest.raises(em.ExactMDPError, match=words):
+        em.load(write("m.csv", text), counts="count" in text)
+
+
+def test_a_bad_column_beside_a_reward_is_noted_with_its_reason(write):
+    model = em.load(write("m.csv", table("cost,qaly", "1 1 2 0", "1 1 NA 0")))
+    assert model.reward_names == ("cost",) and "'qaly': line 4" in model.notes[0]

@@ -85,7 +85,7 @@ def test_the_shortcuts_change_no_answer(monkeypatch, table):
     plain = answers()
     with monkeypatch.context() as patch:
         patch.setattr(policy_iteration, "_SMALLEST_PROPAGATED", 0)
-        patch.setattr(policy_iteration, "_PLAIN_ROUNDS", 0)
+        patch.setattr(policy_iteration, "_ROUNDS_BEFORE_PROPAGATING", 0)
         patch.setattr(policy_iteration, "_LEAP_ROUNDS", (2,))
         patch.setattr(reachability, "_PLAIN_ROUNDS", 0)
         assert answers() == plain

@@ -8,16 +8,22 @@ from flint import fmpq
 
 from exactmdp.algebra.real.domain import Constraint
 from exactmdp.algebra.scalars import RationalFunction, Scalar
-from exactmdp.algebra.text.inputs import Symbols, read_scalar
+from exactmdp.algebra.text.inputs import read_scalar
 from exactmdp.algebra.text.printing import short_text
+from exactmdp.arrays.types import Indices, Mask
 from exactmdp.errors import ExactMDPError, located
+from exactmdp.markov.kernel import Kernel
 from exactmdp.model.draft import refuse_rate_as_discount
+from exactmdp.solvers.levels import Level
+from exactmdp.solvers.outcomes import Outcome, Search
+from exactmdp.solvers.policy_iteration import iterate
+from exactmdp.solvers.warm_start import warm_start
 
 
-def read_discount(written: Any, symbols: Symbols, one_allowed: bool) -> Scalar:
+def read_discount(written: Any, one_allowed: bool = False) -> Scalar:
     with located("discount"):
         refuse_rate_as_discount(written)
-        discount = read_scalar(written, symbols)
+        discount = read_scalar(written, {})
     if isinstance(discount, fmpq) and (discount < 0 or discount > 1):
         raise ExactMDPError(
             f"the discount is {short_text(discount)}, but must be at least 0 and "
@@ -31,9 +37,9 @@ def read_discount(written: Any, symbols: Symbols, one_allowed: bool) -> Scalar:
     return discount
 
 
-def factor_of_rate(written: Any, symbols: Symbols, zero_allowed: bool = False) -> Scalar:
+def factor_of_rate(written: Any, zero_allowed: bool = False) -> Scalar:
     with located("discount rate"):
-        rate = read_scalar(written, symbols)
+        rate = read_scalar(written, {})
     if isinstance(rate, fmpq) and (rate < 0 or not (rate or zero_allowed)):
         raise ExactMDPError(
             f"the discount rate is {short_text(rate)}, but must be above 0, such as 3%"
@@ -45,3 +51,17 @@ def within_unit_interval(discount: Scalar) -> list[Constraint]:
     if isinstance(discount, RationalFunction):
         return [Constraint(discount), Constraint(1 - discount)]
     return []
+
+
+def discounted_optimum(
+    kernel: Kernel, discount: Scalar, search: Search, allowed: Mask | None = None
+) -> Outcome:
+    """Solve V = best of r + γ P V, by policy iteration among the allowed choices."""
+
+    def evaluate_policy(choices: Indices, candidates: Mask) -> list[Level]:
+        return [Level.discounted(kernel, kernel.following(choices), discount)]
+
+    allowed = kernel.every_choice() if allowed is None else allowed
+    return iterate(
+        kernel, evaluate_policy, warm_start(kernel, discount, search), allowed, search
+    ).outcome()

@@ -81,10 +81,8 @@ class LongRunCriterion(Criterion):
     def policy_equations(
         self, model: Definition, policy: Schedule, outcome: Outcome
     ) -> Iterable[Block]:
-        chain, (gain, bias) = (
-            model.kernel.mixing(require_stationary(policy)),
-            gain_and_bias(outcome),
-        )
+        chain = model.kernel.mixing(require_stationary(policy))
+        gain, bias = gain_and_bias(outcome)
         long_run = LongRun(chain.transitions)
         yield from _gain_equations(model, chain, long_run, gain)
 

@@ -37,6 +37,7 @@ class TargetCriterion(Criterion):
     targets: States
     """A state or a label, or a collection of them."""
 
+    is_continuous = True
     _type: ClassVar[str]
     """Its name in a certificate."""
     _at_target: ClassVar[int] = 0
@@ -87,10 +88,6 @@ class TargetCriterion(Criterion):
         if model.kernel.is_chain:
             return Outcome(self._of_chain(model.kernel, self._marked(model), wanted))
         return self.optimise(model, search)
-
-    @property
-    def is_continuous(self) -> bool:
-        return True
 
     def validate(self, model: Definition) -> None:
         self._marked(model)

@@ -157,9 +157,8 @@ class _StateReader:
 
     def _choice(self, node: Node, place: str) -> Choice:
         if not isinstance(node.value, dict):
-            raise node.refuse(
-                f"{place}: write it as {{reward: 1, to: {{next_state: probability}}}}"
-            )
+            form = f"{{{self._reward_keys[0]}: 1, to: {{next_state: probability}}}}"
+            raise node.refuse(f"{place}: write it as {form}")
         fields = _fields(node, place, self._action_keys, _NAMING_HINT)
         if "to" not in fields or fields["to"].is_empty:
             raise node.refuse(f"{place}: add 'to', with the next state or a probability for each")

@@ -23,6 +23,7 @@ from exactmdp.model.definition import Definition
 from exactmdp.model.parameters import Values
 from exactmdp.model.tables.transitions import twin_key
 
+_GOALS = ("costs", "minimised")
 Branch = tuple[str, ...]
 """The next state, the probability and each reward."""
 
@@ -63,8 +64,7 @@ def _action(branches: list[Branch], names: list[str]) -> dict[str, Any]:
 
 
 def native_data(model: Definition, defaults: Values) -> dict[str, Any]:
-    extras = extras_of(model)
-    extras.pop("costs", None)
+    extras = {key: x for key, x in extras_of(model).items() if key not in _GOALS}
     names = list(model.all_rewards)
     for name in names:
         if name.lower() in RESERVED_KEYS:
@@ -75,7 +75,7 @@ def native_data(model: Definition, defaults: Values) -> dict[str, Any]:
         (extras["start"],) = extras["start"]
     given = {
         name: exact_text(defaults[name]) if name in defaults else None
-        for name in sorted({*model.nameable, *defaults})
+        for name in sorted({*model.all_parameters, *defaults})
     }
     states = {
         s: {a: _action(branches, names) for a, branches in own.items()}
@@ -162,7 +162,7 @@ def write_csv(model: Definition, defaults: Values) -> Written:
     writer.writerow(["state", "action", "next_state", "probability", *headings])
     entered = np.bincount(model.kernel.transitions.columns, minlength=model.kernel.size) > 1
     extras = {
-        key: value for key, value in extras_of(model).items() if key not in ("costs", "terminal")
+        key: value for key, value in extras_of(model).items() if key not in (*_GOALS, "terminal")
     }
     extras |= _spellings(model)
     for index, (state, actions) in enumerate(_choices(model)):

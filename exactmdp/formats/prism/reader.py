@@ -19,6 +19,7 @@ from exactmdp.model.parameters import Values
 from exactmdp.statespace.builder import StateSpace
 from exactmdp.statespace.syntax import Name, PlacedError
 from exactmdp.statespace.system import System
+from exactmdp.statespace.terms import as_scalars
 
 
 def read_prism(path: Path, settings: Settings) -> Definition:
@@ -31,9 +32,11 @@ def read_prism(path: Path, settings: Settings) -> Definition:
     model = _with_rewards(space, replace(settings, only_rewards=None) if annotation else settings)
     outside = settings.outside(program.constants)
     model = replace(model, adjustable={**_adjustable(system, settings), **outside})
-    for constant in program.constants.values():  # a criterion may name one that the model does not
+    for name, constant in program.constants.items():  # a discount or a weight may name any
         with suppress(PlacedError):
-            system.scope.constant(constant)
+            term = system.scope.constant(constant)
+            if constant.type == "int":
+                outside[name] = as_scalars(term.constant)[0]
     model = replace(model, fixed=outside | system.names.values)
     if not annotation:
         return model

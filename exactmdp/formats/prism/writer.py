@@ -37,7 +37,7 @@ def _among(states: Iterable[int]) -> str:
 def write_prism(model: Definition, defaults: Values) -> Written:
     kernel, names = model.kernel, Identifiers(model, "PRISM", defaults)
     lines = ["dtmc" if names.is_chain else "mdp", ""]
-    for name in sorted({*model.nameable, *defaults}):
+    for name in sorted({*model.all_parameters, *defaults}):
         lines.append(
             f"const double {name}{f' = {_text(defaults[name])}' if name in defaults else ''};"
         )

@@ -45,6 +45,8 @@ def reward_heading(heading: str) -> tuple[str, bool] | None:
     """The name of the reward that a heading plainly announces, and whether it is a cost."""
     if named := re.fullmatch(r"(reward|cost)\s*:\s*(.+)", heading, re.IGNORECASE):
         return named[2], named[1].lower() == "cost"
+    if numbered := re.fullmatch(r"(reward|cost)s?[ _.]?[0-9]+", heading, re.IGNORECASE):
+        return heading, numbered[1].lower() == "cost"
     role = ROLES.get(column_key(heading))
     return (role, role == "cost") if role in ("reward", "cost") else None
 

@@ -3,16 +3,26 @@
 from __future__ import annotations
 
 import difflib
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from exactmdp.errors import ExactMDPError, unknown_name
+from exactmdp.errors import ExactMDPError, located, quoted, unknown_name
 from exactmdp.model.draft import Choice, Draft
+from exactmdp.model.rewards import is_cost_by_name
 from exactmdp.model.tables.cells import BLANKS, Estimates, Row, is_number
 from exactmdp.model.tables.headings import REMARKS, ROLES, column_key, reward_heading
 from exactmdp.model.tables.spelling import Spelling
 
-_NOT_REWARDS = (*REMARKS, "truncated", "discount", "gamma")
+_BOOKKEEPING = {
+    *("x", "transition", "year", "source", "reference", "truncated", "discount", "gamma"),
+    *("se", "sd", "stderr", "lower", "upper", "low", "high", "ci", "lcl", "ucl"),
+}
+_ADVICE = "head it 'reward:{0}' or 'cost:{0}' if it is one, and otherwise 'action' or 'note'"
+
+
+class _HiddenActionError(ExactMDPError):
+    """A column of numbers that seems to tell actions apart."""
 
 
 class _Column(NamedTuple):
@@ -31,17 +41,23 @@ def read_rewards(
     default is the first whose heading says so.
     """
     by_line, choices = {row.line: row for row in rows}, list(draft.choices())
+    is_headed = any(map(reward_heading, headings.values()))
     found: dict[int, _Column] = {}
     for column, heading in headings.items():
         stated = reward_heading(heading)
-        if stated or _may_be_reward(heading, [row.cell(column) for row in rows]):
-            try:
+        if not stated and not _may_be_reward(column, heading, [row.cell(column) for row in rows]):
+            continue
+        try:
+            with located(f"the column {heading!r}"):
                 amounts = [_amounts(choice, column, by_line, spelling) for choice in choices]
-            except ExactMDPError:
-                if stated:
-                    raise
-                continue
-            found[column] = _Column(*(stated or (heading, False)), amounts)
+                if not stated:
+                    _check_unheaded(draft, heading, choices, amounts)
+        except ExactMDPError as error:
+            if stated or not is_headed or isinstance(error, _HiddenActionError):
+                raise
+            draft.notes.append(f"Not read as a reward: {error}.")
+            continue
+        found[column] = _Column(*(stated or (heading, is_cost_by_name(heading))), amounts)
     names = [own.name for own in found.values()]
     if len(set(names)) < len(names):
         names = [headings[column] for column in found]
@@ -54,17 +70,42 @@ def read_rewards(
         for choice, amounts in zip(choices, own.amounts):
             draft.earnings(choice, name if draft.rewards else None).rewards = amounts
     if len(found) == 1 and not reward_heading(headings[min(found)]):
-        draft.notes.append(f"The column {names[0]!r} was read as the reward.")
+        draft.notes.append(
+            f"The column {names[0]!r} was read as the {'cost' if draft.is_cost else 'reward'}."
+        )
     return {column: heading for column, heading in headings.items() if column not in found}
 
 
-def _may_be_reward(heading: str, cells: list[str]) -> bool:
+def _is_known(heading: str) -> bool:
+    return any(column_key(heading) in keys for keys in (REMARKS, _BOOKKEEPING, ROLES))
+
+
+def _may_be_reward(column: int, heading: str, cells: list[str]) -> bool:
     """Words would be read as parameters, so there must be a number among its cells."""
-    key, filled = column_key(heading), set(cells) - BLANKS
-    if key in _NOT_REWARDS or key in ROLES or not any(map(is_number, filled)):
-        return False
+    counts_rows = column == 0 and all(map(str.isdigit, cells)) and len({*cells}) == len(cells) > 3
+    return not _is_known(heading) and not counts_rows and any(map(is_number, set(cells)))
+
+
+def _check_unheaded(
+    draft: Draft, heading: str, choices: list[Choice], amounts: list[list[Any]]
+) -> None:
     estimates = Estimates()
-    return all(is_number(cell) or estimates.of(cell) == estimates.of(cell) for cell in filled)
+    for choice, own in zip(choices, amounts):
+        for amount, line in zip(own, choice.lines):
+            if math.isnan(estimates.of(amount)) or str(amount).upper() in ("NA", "N/A", "NAN"):
+                raise ExactMDPError(f"line {line}: {quoted(amount)} is not a number or a formula")
+        adds_up = estimates.total(choice.probabilities) < 1.05 and len({*choice.targets}) == len(
+            own
+        )
+        if not draft.names_actions and len({*own}) > 1 and not adds_up:
+            raise _HiddenActionError(f"it may hold the actions; {_ADVICE.format(heading)}")
+
+
+def refuse_without_reward(header: Row, unused: Mapping[int, str], rows: Sequence[Row]) -> None:
+    """In a table without a reward, a column of formulas or of words may be meant as one."""
+    for column, heading in unused.items():
+        if not _is_known(heading) and any(row.cell(column) for row in rows):
+            raise header.refuse(f"unknown column {heading!r}; {_ADVICE.format(heading)}")
 
 
 def _amounts(choice: Choice, column: int, rows: Mapping[int, Row], spelling: Spelling) -> list[Any]:

@@ -42,5 +42,6 @@ def refuse_rowless(draft: Draft, entered: Iterable[str], kind: str, line: int) -
             f"{'have' if many else 'has'} no row of transitions. If the process ends there, give "
             f"--terminal {shlex.quote(option)} (in Python, terminal=); otherwise add the "
             f"row{'s' * many}, or remove what is no state"
+            + f", or head a reward as 'reward:{rowless[0]}'" * (kind == "column")
             + (f". For {quoted(rowless[0])}, did you mean {near[0]!r}?" if near else "")
         )

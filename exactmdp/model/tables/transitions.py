@@ -21,7 +21,11 @@ from exactmdp.model.tables.cells import (
 from exactmdp.model.tables.headings import column_key, reward_heading, unused_columns
 from exactmdp.model.tables.labels import respelled
 from exactmdp.model.tables.layout import SECOND_TABLE
-from exactmdp.model.tables.reward_columns import read_rewards, refuse_misspelt
+from exactmdp.model.tables.reward_columns import (
+    read_rewards,
+    refuse_misspelt,
+    refuse_without_reward,
+)
 from exactmdp.model.tables.spelling import Spelling
 from exactmdp.model.tables.terminal import declare_terminal, refuse_rowless
 from exactmdp.model.tables.totals import drop_totals
@@ -91,6 +95,8 @@ class _Table:
 
     def read_other_columns(self) -> None:
         unused = read_rewards(self.draft, self.others, self.rows, self.spelling)
+        if unused == self.others:
+            refuse_without_reward(self.header, unused, self.rows)
         self.draft.notes += unused_columns(unused, self.rows)
 
     def read_rows(self) -> list[Row]:

@@ -51,10 +51,8 @@ class _Drawing:
         else:
             weights = read_policy(model, policy, Reader(model.fixed, model.symbols))
             self.chosen = vectors.marked(kernel.choice_count, weights.columns)
-            self.classes, self.class_name = (
-                Classes(kernel.size, *kernel.edges(self.chosen)).closed,
-                "recurrent class",
-            )
+            self.classes = Classes(kernel.size, *kernel.edges(self.chosen)).closed
+            self.class_name = "recurrent class"
         self.dots: dict[str, int] = {}
         self.edges = list(self._edges())
 

@@ -122,11 +122,9 @@ def values(
     """
     answer = record_of(result)
     ((low, high),) = _windows(answer, 1, limits)
-    (name,), model, field = (
-        answer.problem.names,
-        answer.model,
-        result.criterion.quantity_named(quantity),
-    )
+    (name,) = answer.problem.names
+    model = answer.model
+    field = result.criterion.quantity_named(quantity)
     ax = _axes(ax)
     shown = (
         range(min(model.kernel.size, 6))
