@@ -32,11 +32,11 @@ class Run:
 
 
 def _forget_results():
-    """So that a repeat starts as cold as the first run. Unbounded caches hold only parsers."""
+    """So that a repeat starts as cold as the first run. Unbounded caches hold no results."""
     sympy.core.cache.clear_cache()
     for name, module in list(sys.modules.items()):
         for item in vars(module).values() if name.startswith("exactmdp") else ():
-            if hasattr(item, "cache_info") and item.cache_info().maxsize:
+            if callable(item) and hasattr(item, "cache_info") and item.cache_info().maxsize:
                 item.cache_clear()
 
 
