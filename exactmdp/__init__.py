@@ -35,6 +35,7 @@ from exactmdp.errors import (
     OutOfTimeError,
     RepairWarning,
     TooLargeError,
+    UndecidedError,
     UnknownNameError,
 )
 from exactmdp.formats.loading import load
@@ -42,6 +43,7 @@ from exactmdp.formats.saving import save
 from exactmdp.model.display import register_printer as _register_printer
 from exactmdp.model.mdp import MDP, MarkovChain
 from exactmdp.model.policies import StepPolicy
+from exactmdp.model.views import ActionValues, StateValues
 from exactmdp.presentation import printer as _printer
 from exactmdp.progress import time_limit
 from exactmdp.querying import query
@@ -52,6 +54,7 @@ from exactmdp.verification.verdicts import Mistake, Verdict, check
 
 __all__ = [
     "MDP",
+    "ActionValues",
     "Average",
     "Blackwell",
     "Classification",
@@ -80,12 +83,14 @@ __all__ = [
     "RewardTo",
     "Sensitivity",
     "Solution",
+    "StateValues",
     "StepPolicy",
     "Sweep",
     "Switch",
     "TimeTo",
     "TooLargeError",
     "Total",
+    "UndecidedError",
     "UnknownNameError",
     "Verdict",
     "Verification",

@@ -60,6 +60,18 @@ class NoOptimumError(ExactMDPError):
     """
 
 
+class UndecidedError(ExactMDPError):
+    """Two irrational numbers agree to very many digits, and cannot be proved equal or different.
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> em.MarkovChain([["sin(1)^2", "cos(1)^2"], [0, 1]])  # doctest: +ELLIPSIS
+    Traceback (most recent call last):
+    exactmdp.errors.UndecidedError: state 0: a number made of cos(1), sin(1) is 0 to ...
+    """
+
+
 class NotApplicableError(ExactMDPError, AttributeError):
     """The criterion, or this kind of result, has no such thing.
 

@@ -19,11 +19,12 @@ from exactmdp.arrays import vectors
 from exactmdp.errors import ExactMDPError, listed, quoted, unknown_name
 from exactmdp.lazy import gymnasium, networkx, scipy_sparse, sympy
 from exactmdp.model import from_python
+from exactmdp.model.array_rows import Amounts, ArrayRows, compressed, hold_many_floats
 from exactmdp.model.definition import CHAIN_ACTION
 from exactmdp.model.draft import Choice, Draft
 from exactmdp.model.episodes import end_episodes
+from exactmdp.model.from_arrays import Arguments, from_array_rows, from_matrices
 from exactmdp.model.mdp import MDP, MarkovChain, definition_of, model_of
-from exactmdp.model.reward_inputs import add_rewards
 from exactmdp.model.selections import listed_states
 from exactmdp.model.tables.cells import Estimates
 from exactmdp.typing import Action, ArrayLike, MappingLike, NumberLike, State, States
@@ -77,10 +78,8 @@ def from_pymdptoolbox(
     """
     if isinstance(rewards, np.ndarray) and rewards.dtype == object and rewards.ndim == 1:
         rewards = list(rewards)
-    draft = from_python.from_matrices(transitions, None, None)
-    add_rewards(draft, rewards)
-    draft.discount = discount
-    return model_of(from_python.finished(draft, terminal, (), None), MDP)
+    given = Arguments(rewards, terminal=terminal, discount=discount)
+    return model_of(from_matrices(transitions, None, None, given), MDP)
 
 
 def from_quantecon(
@@ -138,18 +137,30 @@ def _from_pairs(R: Any, Q: Any, beta: Any, s_indices: Any, a_indices: Any) -> MD
     shapes = {rewards.shape, np.shape(s_indices), np.shape(a_indices), table.shape[:-1]}
     if len(shapes) > 1 or rewards.ndim != 1:
         raise ExactMDPError("R, s_indices, a_indices and the rows of Q must all have one length")
-    size = table.shape[1]
-    if not all(isinstance(i, numbers.Real) and i % 1 == 0 for i in [*s_indices, *a_indices]):
-        raise ExactMDPError("s_indices and a_indices must hold whole numbers")
-    draft = Draft(table={state: {} for state in range(size)}, discount=beta)
-    draft.action_order = tuple(sorted(set(map(int, a_indices))))
-    for state, action, reward, row in zip(
-        map(int, s_indices), map(int, a_indices), rewards, from_python.cells_of(table, size)
+    size, pairs = table.shape[1], np.array([s_indices, a_indices])
+    if not (
+        pairs.dtype.kind in "iub"
+        or all(isinstance(i, numbers.Real) and i % 1 == 0 for i in pairs.flat)
     ):
-        if state not in draft.table or action in draft.table[state]:
-            raise ExactMDPError(
-                f"state {state} with action {action} is out of range, or given twice"
-            )
+        raise ExactMDPError("s_indices and a_indices must hold whole numbers")
+    states, actions = pairs.astype(np.intp)
+    names, codes = np.unique(actions, return_inverse=True)
+    is_first = vectors.marked(
+        len(states), np.unique(states * len(names) + codes, return_index=True)[1]
+    )
+    for pair in np.flatnonzero(~is_first | (states < 0) | (states >= size)):
+        raise ExactMDPError(
+            f"state {states[pair]} with action {actions[pair]} is out of range, or given twice"
+        )
+    if hold_many_floats([table]):
+        rows = ArrayRows(*compressed(table), states, codes, (Amounts("", False, rewards.copy()),))
+        model = from_array_rows(rows, range(size), names.tolist(), Arguments(discount=beta))
+        return model_of(model, MDP)
+    draft = Draft(table={state: {} for state in range(size)}, discount=beta)
+    draft.action_order = tuple(names.tolist())
+    for state, action, reward, row in zip(
+        states.tolist(), actions.tolist(), rewards, from_python.cells_of(table, size)
+    ):
         if reward != -math.inf:
             draft.table[state][action] = choice = Choice(reward=reward)
             for target, probability in row:

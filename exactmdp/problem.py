@@ -8,9 +8,10 @@ from typing import Any
 
 from flint import fmpq
 
+from exactmdp.algebra.constants import constants_in, parameters_in
 from exactmdp.algebra.real.domain import Domain
 from exactmdp.algebra.real.order import AtPoint, Order
-from exactmdp.algebra.scalars import Scalar, names_in
+from exactmdp.algebra.scalars import Scalar, mixed_names
 from exactmdp.algebra.text.inputs import Symbols, remember
 from exactmdp.algebra.text.printing import constraint_text
 from exactmdp.arrays import vectors
@@ -26,6 +27,10 @@ from exactmdp.model.mdp import definition_of
 from exactmdp.model.parameters import Values
 from exactmdp.model.policies import Schedule, read_schedule
 from exactmdp.solvers.outcomes import Outcome, Search
+
+SMALLEST_DEFERRED = 50
+"""With fewer states, exact values cost no more than enclosures."""
+_BRANCHES_FOR_A_STATE = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +111,7 @@ class Problem:
 
     @cached_property
     def _direct_names(self) -> list[str]:
-        return sorted({*self.model.names, *names_in(self.criterion.scalars() + self._weights)})
+        return sorted({*self.model.names, *parameters_in(self.criterion.scalars() + self._weights)})
 
     @cached_property
     def domain(self) -> Domain:
@@ -126,6 +131,19 @@ class Problem:
             raise ExactMDPError(f"{what} needs numbers; give values to {listed(self.names)}")
         return self
 
+    def require_fractions(self, what: str) -> Problem:
+        if self.require_numbers(what).constants:
+            raise ExactMDPError(
+                f"{what} needs fractions, and {self.constants[0]} is irrational; write a decimal "
+                "in its place"
+            )
+        return self
+
+    def require_unmixed(self) -> Problem:
+        if self.names and self.constants:
+            raise mixed_names(self.names + self.constants)
+        return self
+
     def read_values(self, given: Any) -> tuple[dict[str, Scalar], Symbols]:
         symbols: Symbols = {}
         known = sorted({*self.names, *self.model.all_parameters})
@@ -134,6 +152,12 @@ class Problem:
     def read_point(self, given: Any) -> dict[str, fmpq]:
         """A number for every free parameter."""
         values = self.read_values(given)[0]
+        if irrational := constants_in(values.values()):
+            raise ExactMDPError(
+                f"this needs fractions, and {irrational[0]} is irrational; only at(), subs() and "
+                "sweep() take such values"
+            )
+        self.require_unmixed()
         point = {name: v for name in self.names if isinstance(v := values.get(name), fmpq)}
         if missing := [name for name in self.names if name not in point]:
             raise ExactMDPError(f"give a number for {listed(missing)} too")
@@ -162,11 +186,43 @@ class Problem:
         model = self.model.with_one_reward().substituted(values, symbols or {})
         return Problem(model, self.criterion.substituted(values), self.direction, policy)
 
+    @cached_property
+    def constants(self) -> list[str]:
+        """The irrational constants in its numbers."""
+        own = constants_in(self.criterion.scalars() + self._weights)
+        return sorted({*self.model.constants, *own})
+
+    @cached_property
+    def exact_model(self) -> Definition:
+        """With all its numbers computed."""
+        kernel = self.model.kernel
+        return replace(self.model, kernel=kernel.exact) if kernel.is_deferred else self.model
+
+    @cached_property
+    def working_model(self) -> Definition:
+        """Deferred wherever the criterion allows it and exact values may be long."""
+        kernel = self.model.kernel
+        if self.names or not self.criterion.defers:
+            return self.exact_model
+        size = max(kernel.size, len(kernel.transitions.columns) // _BRANCHES_FOR_A_STATE)
+        if size >= SMALLEST_DEFERRED or kernel.is_deferred or self.constants:
+            return replace(self.model, kernel=kernel.deferred)
+        return self.model
+
+    def outcome(self) -> Outcome:
+        """Of the policy, or else of an optimal one where there are no parameters.
+
+        Its vectors may be deferred.
+        """
+        if self.policy is None:
+            return self.criterion.optimise(self.working_model, Search(self.direction))
+        return self.criterion.evaluate(self.working_model, self.policy, self.domain)
+
     def evaluated(self) -> Outcome:
         assert self.policy is not None
-        return self.criterion.evaluate(self.model, self.policy, self.domain)
+        return self.criterion.evaluate(self.exact_model, self.policy, self.domain)
 
     def optimised(self, order: Order | None = None, start: Indices | None = None) -> Outcome:
         return self.criterion.optimise(
-            self.model, Search(self.direction, order or AtPoint(), start)
+            self.exact_model, Search(self.direction, order or AtPoint(), start)
         )

@@ -44,18 +44,18 @@ def from_float(value: Any) -> fmpq:
     """The short decimal that a float prints as, or else the simplest fraction that rounds to it."""
     if not math.isfinite(value):
         raise ExactMDPError(f"{value} is not a finite number")
-    text = str(value)
+    text, kind = str(value), float if isinstance(value, float) else type(value)
     # A float32 prints 8 digits even for 1/3, so "short" has to follow the precision.
-    if significant_digits(text) <= min(12, np.finfo(type(value)).precision):
+    if significant_digits(text) <= (12 if kind is float else min(12, np.finfo(kind).precision)):
         return from_decimal(text)
-    exact = fmpq(*value.as_integer_ratio())
-    if exact.q == 1:
-        return exact
-    below, above = (
-        fmpq(*np.nextafter(value, type(value)(end)).as_integer_ratio())
-        for end in (-math.inf, math.inf)
-    )
-    return simplest_between((below + exact) / 2, (exact + above) / 2)
+    size = abs(value)
+    p, q = size.as_integer_ratio()
+    if q == 1:
+        return fmpq(int(value))
+    step = math.nextafter if kind is float else np.nextafter
+    (a, b), (c, d) = (step(size, kind(end)).as_integer_ratio() for end in (0, math.inf))
+    found = _simplest(a * q + p * b, 2 * b * q, c * q + p * d, 2 * d * q)
+    return found if value > 0 else -found
 
 
 def printed_floats(texts: Iterable[object]) -> dict[str, float]:
@@ -89,14 +89,20 @@ def simplest_between(low: fmpq | None, high: fmpq | None) -> fmpq:
     if low is None or low < 0:
         assert high is not None
         return -simplest_between(-high, None if low is None else -low)
+    top, bottom = (1, 0) if high is None else (int(high.p), int(high.q))
+    return _simplest(int(low.p), int(low.q), top, bottom)
+
+
+def _simplest(a: int, b: int, c: int, d: int) -> fmpq:
+    """Between a/b ≥ 0 and c/d, which is infinite if d is 0."""
     # The two ends share a continued fraction up to the term where an integer fits between them.
-    p, q, previous_p, previous_q = fmpz(1), fmpz(0), fmpz(0), fmpz(1)
+    p, q, previous_p, previous_q = 1, 0, 0, 1
     while True:
-        whole = low.floor()
-        if high is None or whole + 1 < high:
+        whole = a // b
+        if (rest := c - whole * d) > d:
             return fmpq((whole + 1) * p + previous_p, (whole + 1) * q + previous_q)
         p, q, previous_p, previous_q = whole * p + previous_p, whole * q + previous_q, p, q
-        low, high = 1 / (high - whole), None if low == whole else 1 / (low - whole)
+        a, b, c, d = d, rest, b, a - whole * b
 
 
 def to_fraction(value: fmpq) -> Fraction:

@@ -1,32 +1,45 @@
 """The field that everything is computed in: rationals, and rational functions of parameters.
 
 A result that is constant always comes back as an `fmpq`, so that a `RationalFunction` is never
-zero and numeric work never pays for polynomials.
+zero and numeric work never pays for polynomials. An irrational constant is held as a parameter
+is, under its own text as a name; `constants` gives it its value.
 """
 
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Mapping
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
-from flint import fmpq, fmpz
+from flint import arb, fmpq, fmpz
 
 from exactmdp.algebra import polynomials as poly
 from exactmdp.algebra.polynomials import Context, Polynomial, product
 from exactmdp.algebra.rationals import ONE, ZERO
+from exactmdp.errors import ExactMDPError, listed
 
 _NUMBERS = (fmpq, int, fmpz)
+
+
+class Constant(NamedTuple):
+    function: str
+    arguments: tuple[Any, ...]
+
+
+CONSTANTS: dict[str, Constant] = {}
+"""What each constant that has been met stands for, by name. An entry never changes."""
 
 
 class RationalFunction:
     """A non-constant quotient of coprime polynomials, with a monic denominator."""
 
-    __slots__ = ("_hash", "denominator", "numerator")
+    __slots__ = ("_hash", "ball", "denominator", "numerator")
 
     def __init__(self, numerator: Polynomial, denominator: Polynomial) -> None:
         self.numerator = numerator
         self.denominator = denominator
         self._hash: int | None = None
+        self.ball: arb | None = None
+        """An enclosure, once one is known, if it holds only constants."""
 
     def parts(self, context: Context) -> tuple[Polynomial, Polynomial]:
         return poly.lifted(self.numerator, context), poly.lifted(self.denominator, context)
@@ -106,7 +119,8 @@ class RationalFunction:
 
     def __reduce__(self) -> tuple[Any, ...]:
         names = poly.names_of(self.numerator.context())
-        return _restore, (names, self.numerator.to_dict(), self.denominator.to_dict())
+        meanings = {name: CONSTANTS[name] for name in names if name in CONSTANTS}
+        return _restore, (names, self.numerator.to_dict(), self.denominator.to_dict(), meanings)
 
     def __repr__(self) -> str:
         return f"({self.numerator})/({self.denominator})"
@@ -116,7 +130,10 @@ Scalar: TypeAlias = fmpq | RationalFunction
 Point: TypeAlias = Mapping[str, fmpq]
 
 
-def _restore(names: tuple[str, ...], top: Any, bottom: Any) -> RationalFunction:
+def _restore(
+    names: tuple[str, ...], top: Any, bottom: Any, meanings: dict[str, Constant]
+) -> RationalFunction:
+    CONSTANTS.update(meanings)
     context = poly.context_for(names)
     return RationalFunction(context.from_dict(top), context.from_dict(bottom))
 
@@ -172,7 +189,7 @@ def hash_key(value: Scalar) -> Hashable:
 
 
 def names_in(values: Iterable[object]) -> list[str]:
-    """The parameters that any of `values` depends on, sorted."""
+    """The parameters and constants that any of `values` depends on, sorted."""
     names: set[str] = set()
     for value in values:
         if isinstance(value, RationalFunction):
@@ -180,10 +197,22 @@ def names_in(values: Iterable[object]) -> list[str]:
     return sorted(names)
 
 
+def mixed_names(names: list[str]) -> ExactMDPError:
+    """The refusal of a question that has both free parameters and irrational constants."""
+    constant = next(name for name in names if name in CONSTANTS)
+    free = listed(name for name in names if name not in CONSTANTS)
+    return ExactMDPError(
+        f"irrational constants such as {constant} cannot be combined with free parameters; give "
+        f"{free or 'each'} a value, or sweep over values, or write a parameter for the constant"
+    )
+
+
 def value_at(value: Scalar, point: Point) -> fmpq:
     """The value at a point that gives every parameter; `ZeroDivisionError` at a pole."""
     if not isinstance(value, RationalFunction):
         return value
+    if CONSTANTS and not CONSTANTS.keys().isdisjoint(names := names_in([value])):
+        raise mixed_names(names)
     return poly.value_at(value.numerator, point) / poly.value_at(value.denominator, point)
 
 

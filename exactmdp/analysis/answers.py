@@ -5,17 +5,18 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice, pairwise
 from typing import Any
 
 import numpy as np
 
-from exactmdp.algebra.extended import Value, weighted_total
+from exactmdp.algebra.extended import weighted_total
 from exactmdp.algebra.real.roots import Real
-from exactmdp.algebra.scalars import Scalar
 from exactmdp.algebra.text.symbolic import to_sympy
 from exactmdp.arrays import vectors
+from exactmdp.arrays.comparisons import greatest
+from exactmdp.arrays.deferred import recipe_in
 from exactmdp.arrays.denominators import OverDenominator, for_output
 from exactmdp.arrays.types import Vector
 from exactmdp.errors import ExactMDPError, NotApplicableError, TooLargeError, listed
@@ -39,10 +40,8 @@ ByCell = Sequence[Vector | OverDenominator]
 
 def partition_of(problem: Problem) -> Partition:
     """By the method that the number of parameters calls for."""
-    if problem.policy is not None or not problem.names:
-        return Partition.whole(
-            problem.optimised() if problem.policy is None else problem.evaluated()
-        )
+    if problem.require_unmixed().policy is not None or not problem.names:
+        return Partition.whole(problem.outcome())
     return (IntervalSearch if len(problem.names) == 1 else RegionSearch)(problem).partition()
 
 
@@ -127,12 +126,14 @@ class Answer:
     def q_values(self) -> list[Vector]:
         if len(self.partition.cells) > 1:
             return [piece.q_values[0] for piece in self.pieces]
-        return [self.problem.criterion.q_values(self.model, self.outcomes[0], self.problem.domain)]
+        problem = self.problem
+        return [problem.criterion.q_values(problem.working_model, self.outcomes[0], problem.domain)]
 
     @cached_property
     def values_by_step(self) -> list[ByCell]:
         policies = map(self.problem.policy_in, self.outcomes)
-        return [*zip(*(self.problem.criterion.values_by_step(self.model, p) for p in policies))]
+        by_step = partial(self.problem.criterion.values_by_step, self.problem.working_model)
+        return [*zip(*map(by_step, policies))]
 
     def laurent(self, order: int) -> dict[int, ByCell]:
         if not isinstance(order, int) or order < -1:
@@ -140,26 +141,34 @@ class Answer:
         if order > MAX_LAURENT_ORDER:
             raise TooLargeError(f"the Laurent series is given up to term {MAX_LAURENT_ORDER:,}")
         policies = map(self.problem.policy_in, self.outcomes)
-        series = [self.problem.criterion.laurent_terms(self.model, policy) for policy in policies]
+        series = map(
+            partial(self.problem.criterion.laurent_terms, self.problem.working_model), policies
+        )
         return dict(enumerate(islice(zip(*series), order + 2), -1))
 
-    def bias_span(self) -> Scalar:
-        """Of an answer without parameters."""
+    def bias_span(self) -> Vector:
+        """Of an answer without parameters, as a vector of one entry."""
         bias = self.outcomes[0].quantity("bias")
-        span: Scalar = bias.max() - bias.min()
+        span: Vector = bias[[greatest(bias)]] - bias[[greatest(-bias)]]
         return span
 
-    def start_value(self, outcome: Outcome) -> Value | None:
-        """The mean over the start; `None` without one, or where infinities make it unclear."""
+    def start_value(self, outcome: Outcome) -> Vector | None:
+        """The mean over the start, as a vector of one entry.
+
+        `None` without a start, or where infinities make it unclear.
+        """
         if (start := self.model.start) is None:
             return None
-        reached = [outcome.each_value[state] for state in start.columns]
+        values = outcome.each_value
+        if recipe_in(values) and not vectors.infinite(outcome.values)[start.columns].any():
+            return start.dot(vectors.only(~vectors.infinite(outcome.values), outcome.values))
+        reached = [values[state] for state in start.columns]
         mean = reached[0] if len(reached) == 1 else weighted_total(start.entries, reached)
-        return None if isinstance(mean, float) and math.isnan(mean) else mean
+        return None if isinstance(mean, float) and math.isnan(mean) else vectors.vector([mean])
 
     def start_values(self) -> ByCell | None:
-        means = [*map(self.start_value, self.outcomes)]
-        return None if any(m is None for m in means) else [vectors.vector([m]) for m in means]
+        means = [mean for mean in map(self.start_value, self.outcomes) if mean is not None]
+        return means if len(means) == len(self.outcomes) else None
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -195,6 +204,8 @@ class Answer:
 
     @cached_property
     def threshold(self) -> Real:
+        if self.problem.constants:
+            self.problem.require_fractions("the threshold")
         if self.problem.names:
             raise NotApplicableError("the threshold needs a numeric model; use .at(values) first")
         with time_limit(symbolic_seconds()):

@@ -76,7 +76,11 @@ class Derivation(Facade[Working]):
 
 
 def derive(answer: Answer, start: Any = None, sweeps: int = 0) -> Working:
-    problem, model, criterion = answer.problem, answer.model, answer.problem.criterion
+    problem, model, criterion = (
+        answer.problem,
+        answer.problem.working_model,
+        answer.problem.criterion,
+    )
     if not isinstance(sweeps, int) or not 0 <= sweeps <= MAX_SWEEPS:
         raise ExactMDPError(f"the number of sweeps must lie between 0 and {MAX_SWEEPS:,}")
     deciding, stepwise = problem.is_deciding, criterion.horizon is not None
@@ -139,7 +143,7 @@ def _overtakings_between(problem: Problem, before: Cell, after: Cell) -> Iterato
     inside = AtPoint({region.name: rational_between(region.low, region.high)})
     trace: list[Any] = []
     problem.criterion.optimise(
-        problem.model, Search(problem.direction, inside, before.outcome.choices[0], trace)
+        problem.exact_model, Search(problem.direction, inside, before.outcome.choices[0], trace)
     )
     for step, (old, new) in enumerate(zip(before.outcome.choices, after.outcome.choices)):
         changed = new[old != new]

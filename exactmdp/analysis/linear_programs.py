@@ -12,7 +12,7 @@ from exactmdp.criteria.base import Criterion
 from exactmdp.lazy import sympy
 from exactmdp.model.display import Facade
 from exactmdp.model.mdp import MDP
-from exactmdp.model.views import ActionMap, state_values
+from exactmdp.model.views import action_values, state_values
 from exactmdp.parametric.time_limits import within_limit
 from exactmdp.problem import Problem
 from exactmdp.solvers.outcomes import LinearSolution
@@ -68,8 +68,7 @@ class LinearProgram(Facade[SolvedProgram]):
     @property
     def dual(self) -> Mapping[State, Mapping[Action, sympy.Expr]]:
         """The occupation measure by state and action; a terminal state's action is `None`."""
-        shares = [to_sympy(share, {}) for share in self._record.solution.dual.tolist()]
-        return ActionMap(self._record.problem.model, shares.__getitem__, with_terminal=True)
+        return action_values(self._record.problem.model, self._record.solution.dual, True)
 
     @property
     def variables(self) -> dict[State, sympy.Symbol]:
@@ -140,7 +139,7 @@ def linear_program(
     >>> em.linear_program(em.examples.repair(), em.Average()).dual["good"]
     {'wait': 9/28, 'repair': 0}
     """
-    problem = Problem.to_solve(model, criterion, goal).require_numbers("a linear program")
+    problem = Problem.to_solve(model, criterion, goal).require_fractions("a linear program")
     with within_limit(problem, time_limit):
         solution = problem.criterion.linear_program(problem.model, problem.direction)
     return LinearProgram(SolvedProgram(problem, solution))

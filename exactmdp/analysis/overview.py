@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from exactmdp.algebra.scalars import Scalar
 from exactmdp.analysis.answers import Answer
 from exactmdp.analysis.classification import SEARCH_BUDGET, Classification, classify, diameter_of
 from exactmdp.arrays.types import Vector
@@ -30,7 +29,7 @@ class Overview:
     seconds: float
     """What each costly part was given."""
     diameter: Answer | None
-    bias_span: Scalar | None
+    bias_span: Vector | None
     classes: Classes | None
     """For a chain, as are the next two."""
     stationary: Vector | None

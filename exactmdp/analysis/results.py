@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from concurrent.futures import Executor
 from functools import cached_property
 
@@ -16,7 +16,7 @@ from exactmdp.criteria.base import Criterion
 from exactmdp.errors import counted
 from exactmdp.lazy import sympy
 from exactmdp.model.display import Facade
-from exactmdp.model.views import ActionMap, StateMap
+from exactmdp.model.views import ActionValues, StateValues
 from exactmdp.progress import time_limit as limited
 from exactmdp.typing import (
     MappingLike,
@@ -31,8 +31,8 @@ from exactmdp.typing import (
 class Result(Facade[Answer]):
     """Exact values by state: the base class of `Evaluation`, `Solution` and `Piece`.
 
-    Each value is converted to sympy when it is first read. `numpy.asarray` of `values`, `gain`,
-    `bias` or `q` gives floats.
+    An exact value is computed when it is first read, which can take far longer than solving.
+    `values`, `gain`, `bias` and `q` also give proved `decimals`, and floats with `numpy.asarray`.
 
     Examples
     --------
@@ -58,34 +58,36 @@ class Result(Facade[Answer]):
         """The condition under which the formulas are claimed."""
         return domain_condition(self._record.problem.domain, self._record.model.symbols)
 
-    def _by_state(self, by_cell: ByCell, quantity: str = "") -> Mapping[State, sympy.Expr]:
+    def _by_state(self, by_cell: ByCell, quantity: str = "") -> StateValues:
         answer = self._record
-        numbers = None if answer.problem.names else by_cell[0]
-        return StateMap(answer.model, answer.reader(by_cell, quantity), numbers)
+        numbers = None if answer.has_branches else by_cell[0]
+        return StateValues(answer.model, answer.reader(by_cell, quantity), numbers)
 
     @cached_property
-    def values(self) -> Mapping[State, sympy.Expr]:
+    def values(self) -> StateValues:
         """Each state's value: a number, a formula, a `Piecewise`, or an infinity."""
         return self._by_state(self._record.by_cell("values"), "values")
 
     @cached_property
-    def q(self) -> ActionMap:
+    def q(self) -> ActionValues:
         """The value of taking each action once, as `q[state][action]` or `q[state, action]`."""
-        return ActionMap(self._record.model, self._record.reader(self._record.q_values, "q"))
+        answer = self._record
+        numbers = None if answer.has_branches else answer.q_values[0]
+        return ActionValues(answer.model, answer.reader(answer.q_values, "q"), numbers)
 
     @property
-    def values_by_step(self) -> list[Mapping[State, sympy.Expr]]:
+    def values_by_step(self) -> list[StateValues]:
         """With a finite horizon: the values before each decision, and then the terminal ones."""
         return [*map(self._by_state, self._record.values_by_step)]
 
     @property
-    def gain(self) -> Mapping[State, sympy.Expr]:
+    def gain(self) -> StateValues:
         """Under `Average` and `Blackwell`: the reward per step, which is also `values`."""
         self.criterion.quantity_named("gain")
         return self.values
 
     @cached_property
-    def bias(self) -> Mapping[State, sympy.Expr]:
+    def bias(self) -> StateValues:
         """Under `Average` and `Blackwell`: the expected total of the reward less the gain."""
         return self._by_state(self._record.by_cell(self.criterion.quantity_named("bias")), "bias")
 
@@ -94,7 +96,7 @@ class Result(Facade[Answer]):
         """The largest bias less the smallest."""
         biases = self.bias.values()
         if not self._record.problem.names:
-            return to_sympy(self._record.bias_span(), {})
+            return to_sympy(self._record.bias_span()[0], {})
         return sympy.Max(*biases, evaluate=False) - sympy.Min(*biases, evaluate=False)
 
     @property
@@ -118,9 +120,7 @@ class Result(Facade[Answer]):
         """Whatever qualifies the answer."""
         return self._record.notes
 
-    def laurent(
-        self, order: int, *, time_limit: float | None = None
-    ) -> dict[int, Mapping[State, sympy.Expr]]:
+    def laurent(self, order: int, *, time_limit: float | None = None) -> dict[int, StateValues]:
         """Expand the policy's discounted value as (1 + ρ) Σ ρⁿ yₙ, where ρ = (1 - γ)/γ.
 
         Parameters

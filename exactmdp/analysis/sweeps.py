@@ -7,22 +7,23 @@ from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
-from itertools import product
+from itertools import chain, product
 from typing import Any
 
 import numpy as np
-from flint import fmpq
 from numpy.typing import NDArray
 
+from exactmdp.algebra.constants import constants_in, is_number
 from exactmdp.algebra.extended import extended_at
-from exactmdp.algebra.rationals import to_float
-from exactmdp.algebra.scalars import Point
+from exactmdp.algebra.scalars import Point, Scalar
 from exactmdp.algebra.text.symbolic import to_sympy
 from exactmdp.analysis.answers import partition_of
 from exactmdp.arrays import vectors
+from exactmdp.arrays.deferred import exactly, recipe_in
+from exactmdp.arrays.digits import to_floats
 from exactmdp.arrays.types import Vector
 from exactmdp.criteria.base import Criterion
-from exactmdp.errors import ExactMDPError, TooLargeError, quoted
+from exactmdp.errors import ExactMDPError, TooLargeError, UndecidedError, listed, quoted
 from exactmdp.lazy import sympy
 from exactmdp.model.display import Facade
 from exactmdp.model.mdp import MDP
@@ -35,14 +36,20 @@ from exactmdp.typing import Goal, MappingLike, NumberLike, PolicyLike, Quantity,
 
 MAX_ENTRIES = 50_000_000
 _BATCHES = 64
+_LONG_BITS = 30_000
 
 
 @dataclass(frozen=True, eq=False)
 class Grid:
-    axes: Mapping[str, list[fmpq]]
+    axes: Mapping[str, list[Scalar]]
     states: tuple[Any, ...]
     values: Vector
+    """Point by point, and state by state."""
     notes: tuple[str, ...]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return *map(len, self.axes.values()), len(self.states)
 
 
 class Sweep(Facade[Grid]):
@@ -72,19 +79,13 @@ class Sweep(Facade[Grid]):
     @property
     def exact(self) -> NDArray[np.object_]:
         """The values, as sympy numbers."""
-        values = self._record.values
-        return vectors.mapped(lambda value: to_sympy(value, {}), values.ravel()).reshape(
-            values.shape
-        )
+        grid = self._record
+        return vectors.mapped(lambda value: to_sympy(value, {}), grid.values).reshape(grid.shape)
 
     @property
     def floats(self) -> NDArray[np.float64]:
-        """The exact values, each rounded once."""
-        values = self._record.values
-        flat = vectors.mapped(
-            lambda v: v if isinstance(v, float) else to_float(v), values.ravel(), float
-        )
-        return flat.reshape(values.shape)
+        """The values, as floats."""
+        return to_floats(self._record.values).reshape(self._record.shape)
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -109,7 +110,7 @@ class Sweep(Facade[Grid]):
         return [(*point, *row) for point, row in zip(product(*self.axes.values()), values)]
 
     def __repr__(self) -> str:
-        return f"<Sweep over {', '.join(self._record.axes)}: shape {self._record.values.shape}>"
+        return f"<Sweep over {', '.join(self._record.axes)}: shape {self._record.shape}>"
 
 
 def _solve_batch(problem: Problem, quantity: str, points: list[Point]) -> list[Vector]:
@@ -118,15 +119,20 @@ def _solve_batch(problem: Problem, quantity: str, points: list[Point]) -> list[V
         checkpoint("solving at point", len(rows), len(points))
         try:
             outcome = partition_of(problem.substituted(point)).cells[0].outcome
-            rows.append(outcome.quantity(quantity))
-        except TooLargeError:
+            values = outcome.quantity(quantity)
+            # A deferred row holds on to its whole model, so short values are found now.
+            is_long = (recipe := recipe_in(values)) and (
+                recipe.length > _LONG_BITS or not recipe.is_rational
+            )
+            rows.append(values if is_long else exactly(values))
+        except (TooLargeError, UndecidedError):
             raise
         except ExactMDPError:
             rows.append(vectors.filled(problem.model.kernel.size, math.nan))
     return rows
 
 
-def _read_axes(problem: Problem, grid: Any) -> dict[str, list[fmpq]]:
+def _read_axes(problem: Problem, grid: Any) -> dict[str, list[Scalar]]:
     if not isinstance(grid, Mapping):
         raise ExactMDPError(
             f"give the grid as a mapping such as {{'p': ['1/4', '1/2']}}, not {quoted(grid)}"
@@ -136,9 +142,10 @@ def _read_axes(problem: Problem, grid: Any) -> dict[str, list[fmpq]]:
         if str(key) in axes:
             raise ExactMDPError(f"the grid has {key} twice")
         axes[str(key)] = [problem.read_values({key: x})[0][str(key)] for x in one_or_many(axis)]
-        if not axes[str(key)] or not all(isinstance(x, fmpq) for x in axes[str(key)]):
+        if not axes[str(key)] or not all(map(is_number, axes[str(key)])):
             raise ExactMDPError(f"the grid needs one or more numbers for {key}")
-    problem.read_point({name: axis[0] for name, axis in axes.items()})
+    if missing := [name for name in problem.names if name not in axes]:
+        raise ExactMDPError(f"give a number for {listed(missing)} too")
     if math.prod(map(len, axes.values())) * problem.model.kernel.size > MAX_ENTRIES:
         raise TooLargeError(f"the grid is past the limit of {MAX_ENTRIES:,} values")
     return axes
@@ -154,18 +161,21 @@ def tabulate(
     """Points that `known` covers come from its formulas, and the others are solved afresh."""
     quantity = problem.criterion.quantity_named(quantity)
     problem.criterion.validate(problem.model)  # a misspelt target is an error, not a grid of nan
-    axes, size = _read_axes(problem, grid), problem.model.kernel.size
-    points: list[Point] = [dict(zip(axes, numbers)) for numbers in product(*axes.values())]
-    table = vectors.filled((len(points), size))
+    axes = _read_axes(problem, grid)
+    points: list[Any] = [dict(zip(axes, numbers)) for numbers in product(*axes.values())]
+    rows = [vectors.filled(0)] * len(points)
     unsolved = []
     for index, point in enumerate(points):
         checkpoint("evaluating at point", index, len(points))
-        cells = known.cells if known is not None and problem.domain.contains(point) else ()
+        is_inside = known and not constants_in(point.values()) and problem.domain.contains(point)
+        cells = known.cells if known and is_inside else ()
         cell = next((cell for cell in cells if cell.region.contains(point)), None)
         if cell is None:
             unsolved.append(index)
         else:
-            table[index] = [extended_at(value, point) for value in cell.outcome.quantity(quantity)]
+            rows[index] = vectors.vector(
+                extended_at(x, point) for x in cell.outcome.quantity(quantity)
+            )
     count = min(len(unsolved), 1 if executor is None else _BATCHES)
     batches = [unsolved[offset::count] for offset in range(count)]
     work = partial(_solve_batch, problem, quantity)
@@ -173,13 +183,12 @@ def tabulate(
     wait = None if (left := seconds_left()) == math.inf else left
     try:
         results = map(work, jobs) if executor is None else executor.map(work, jobs, timeout=wait)
-        for batch, rows in zip(batches, results):
-            table[batch] = np.array(rows, dtype=object)
+        for index, row in zip(chain(*batches), chain.from_iterable(results)):
+            rows[index] = row
     except TimeoutError:
         checkpoint()
         raise
-    shape = *map(len, axes.values()), size
-    return Grid(axes, tuple(problem.model.states), table.reshape(shape), problem.model.notes)
+    return Grid(axes, tuple(problem.model.states), np.concatenate(rows), problem.model.notes)
 
 
 def sweep(

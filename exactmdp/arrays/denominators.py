@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import singledispatch
 from typing import Any, NamedTuple, TypeGuard
 
 from flint import fmpq, fmpz
@@ -17,6 +18,7 @@ from exactmdp.progress import checkpoint
 _SHORTEST_SHARED_BITS = 1000
 
 
+@singledispatch
 def over_common_denominator(values: Vector, always: bool = False) -> tuple[Vector, Scalar]:
     """Numerators and one denominator, so that sums of the values need no further gcds.
 
@@ -121,5 +123,6 @@ def _is_whole(value: Any) -> TypeGuard[fmpq]:
     return isinstance(value, fmpq) and value.q == 1
 
 
+@singledispatch
 def for_output(values: Vector | OverDenominator, index: int) -> Any:
     return values.for_output(index) if isinstance(values, OverDenominator) else values[index]

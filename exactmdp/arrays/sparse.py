@@ -8,9 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from exactmdp.algebra.constants import is_number
 from exactmdp.algebra.rationals import ONE
 from exactmdp.algebra.scalars import Scalar
 from exactmdp.arrays import graphs, indexing, vectors
+from exactmdp.arrays.deferred import Deferred, deferred, exactly, recipe_for, recipe_in
+from exactmdp.arrays.recipes import Product, row_sums
 from exactmdp.arrays.types import Indices, Mask, Vector
 
 
@@ -22,6 +25,8 @@ class Sparse:
     columns: Indices
     entries: Vector
     width: int
+    row_sum: Scalar | None = None
+    """What every row is known to add up to. It only makes enclosures tighter."""
 
     @classmethod
     def from_triples(
@@ -66,11 +71,18 @@ class Sparse:
             return self
         if not factor:
             return self.keeping(np.zeros(len(self.columns), dtype=bool))
+        if recipe_in(self.entries) and is_number(factor):
+            row_sum = None if self.row_sum is None else self.row_sum * factor
+            return Sparse(self.starts, self.columns, self.entries * factor, self.width, row_sum)
         return self.with_entries(vectors.mapped(lambda entry: entry * factor, self.entries))
+
+    def exactly(self) -> Sparse:
+        """With its entries computed, if they were deferred."""
+        return self.with_entries(exactly(self.entries)) if recipe_in(self.entries) else self
 
     def take(self, rows: Indices) -> Sparse:
         items, starts = indexing.gather(self.starts, rows)
-        return Sparse(starts, self.columns[items], self.entries[items], self.width)
+        return Sparse(starts, self.columns[items], self.entries[items], self.width, self.row_sum)
 
     def keeping(self, kept: Mask) -> Sparse:
         """Only the marked entries."""
@@ -92,19 +104,24 @@ class Sparse:
 
     def row_sums(self, terms: Vector) -> Vector:
         """Add up, row by row, one term for each entry."""
-        occupied = self.starts[1:] > self.starts[:-1]
-        result = vectors.filled((self.height, *terms.shape[1:]))
-        if len(terms):
-            result[occupied] = np.add.reduceat(terms, self.starts[:-1][occupied])
-        return result
+        if recipe_in(terms):
+            column = Sparse(self.starts, np.zeros_like(self.columns), terms, 1)
+            return column.dot(deferred(vectors.filled(1, ONE)))
+        return row_sums(self.starts, terms)
 
     def dot(self, values: Vector) -> Vector:
-        """The product with a vector, or with a dense matrix."""
-        entries = self.entries if values.ndim == 1 else self.entries[:, None]
+        """The product with a vector, or with a dense matrix. It is deferred if the vector is."""
+        if recipe_in(values) and not vectors.has_parameters(self.entries):
+            factors = recipe_for(self.entries), recipe_for(values)
+            return Deferred(Product(self.starts, self.columns, *factors, self.row_sum))
+        entries, values = exactly(self.entries), exactly(values)
+        entries = entries if values.ndim == 1 else entries[:, None]
         return self.row_sums(entries * values[self.columns])
 
     def added_to(self, constants: Vector, values: Vector) -> Vector:
         """`constants` plus the product with `values`, at no cost for the empty rows."""
+        if recipe_in(values):
+            return constants + self.dot(values) if len(self.columns) else constants
         result, touched = constants.copy(), np.flatnonzero(np.diff(self.starts))
         result[touched] += self.take(touched).dot(values)
         return result
@@ -142,7 +159,7 @@ class Sparse:
 
     def dense(self) -> Vector:
         result = vectors.filled((self.height, self.width))
-        np.add.at(result, (self.rows, self.columns), self.entries)
+        np.add.at(result, (self.rows, self.columns), exactly(self.entries))
         return result
 
     def to_scipy(self, data: Any = None) -> Any:

@@ -1,14 +1,19 @@
-"""Vectors of scalars, held in numpy arrays of objects."""
+"""Vectors of scalars, held in numpy arrays of objects.
+
+A `Deferred` vector registers its own way for each function here that dispatches.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from functools import singledispatch
 from typing import Any
 
 import numpy as np
 from flint import fmpq_mat
 
-from exactmdp.algebra.rationals import ONE, ZERO, to_float
+from exactmdp.algebra.constants import parameters_in, to_float
+from exactmdp.algebra.rationals import ONE, ZERO
 from exactmdp.algebra.scalars import (
     RationalFunction,
 )
@@ -37,6 +42,7 @@ def only(mask: Mask, values: Vector) -> Vector:
     return np.where(mask, values, filled(1))
 
 
+@singledispatch
 def infinite(values: Vector) -> Mask:
     return np.fromiter((isinstance(value, float) for value in values.tolist()), dtype=bool)
 
@@ -51,19 +57,36 @@ def marked(size: int, indices: Any) -> Mask:
     return result
 
 
+@singledispatch
 def nonzero(values: Vector) -> Mask:
     return values.astype(bool)
 
 
+@singledispatch
 def is_numeric(values: Vector) -> bool:
+    """Whether it holds neither parameters nor irrational constants."""
     return RationalFunction not in set(map(type, values.ravel().tolist()))
 
 
+def formulas(values: Vector) -> list[Any]:
+    """The different objects among the entries that are not rational."""
+    if is_numeric(values):
+        return []
+    return [value for value in distinct(values.ravel())[0] if isinstance(value, RationalFunction)]
+
+
+@singledispatch
+def has_parameters(values: Vector) -> bool:
+    return bool(parameters_in(formulas(values)))
+
+
+@singledispatch
 def addresses(values: Vector) -> Indices:
     """A number for each entry that tells objects apart. An array of objects holds just these."""
     return np.frombuffer(values.tobytes(), dtype=np.uintp).astype(np.int64)
 
 
+@singledispatch
 def distinct(values: Vector) -> tuple[list[Any], Indices]:
     """The different objects in `values`, and where each entry is among them.
 
@@ -86,5 +109,6 @@ def mapped(function: Callable[[Any], Any], values: Vector, dtype: Any = object) 
     return np.fromiter(map(function, table), dtype=dtype, count=len(table))[codes]
 
 
+@singledispatch
 def floats(values: Vector) -> Floats:
     return mapped(to_float, values, float)

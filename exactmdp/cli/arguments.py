@@ -13,7 +13,7 @@ from exactmdp.errors import ExactMDPError, quoted
 from exactmdp.formats.assignments import Assignment, read_policy_file, read_values_file
 from exactmdp.model.policy_arrays import Token
 
-_ITEM = re.compile(r'(?:"[^"]*"|\([^()]*\)|[^,])+')
+_ITEM = re.compile(r'(?:"[^"]*"|\((?:[^()]|\([^()]*\))*\)|[^,])+')
 
 
 def split_list(texts: Iterable[str]) -> list[str]:
@@ -57,10 +57,10 @@ def grid_axis(text: str) -> tuple[str, list[Any]]:
     return name, [first + (last - first) * step / gaps for step in range(gaps + 1)]
 
 
-def read_values_option(text: str | None) -> Assignment:
+def read_values_option(text: str | None, name: str = "values") -> Assignment:
     if text is None or ("=" in text and not os.path.isfile(text)):
-        return Assignment(text and assignments([text], "--values"))
-    return read_values_file(Path(text))
+        return Assignment(text and assignments([text], f"--{name}"))
+    return read_values_file(Path(text), name)
 
 
 def read_policy_option(text: str | None) -> Assignment:

@@ -22,6 +22,7 @@ from exactmdp.analysis.sweeps import sweep as run_sweep
 from exactmdp.cli.arguments import assignments, grid_axis, split_list
 from exactmdp.cli.options import (
     CRITERION,
+    DIGITS,
     GOAL,
     MODEL,
     POLICY,
@@ -111,7 +112,8 @@ def solve(request: Request) -> Reply:
         near=assignments(request["near"], "--near") or None,
     )
     files: dict[Path, str | bytes] = {proof: certificates.as_text(solution)} if proof else {}
-    threshold = request["blackwell"] and not record_of(solution).problem.names
+    problem = record_of(solution).problem
+    threshold = request["blackwell"] and not (problem.names or problem.constants)
     details = Details.of(record_of(solution), request["q"], request["laurent"], threshold)
     return replace(request.show(*_working(request, solution), details), files=files)
 
@@ -208,7 +210,7 @@ def sweep(request: Request) -> Reply:
     return request.show(record_of(table))
 
 
-@command(MODEL, click.argument("property", metavar="PROPERTY_OR_FILE"), STYLE)
+@command(MODEL, click.argument("property", metavar="PROPERTY_OR_FILE"), STYLE, DIGITS)
 def query(request: Request) -> Reply:
     """Check a PRISM property, or a file of them."""
     settings = request.settings(request.values, split_list(request["free"]))
@@ -223,10 +225,20 @@ def query(request: Request) -> Reply:
     POLICY,
     option("--values", "given", metavar="A=X,... | FILE", help="A value for each state."),
     option(
+        "--bias", "given_bias", metavar="A=X,... | FILE", help="With --average, a bias for each."
+    ),
+    option("--q-values", "given_q", metavar="FILE", help="A value for each state and action."),
+    option(
         "--tolerance",
         default="0",
         metavar="X",
         help="The error and loss to accept; by default none.",
+    ),
+    option(
+        "--relative-tolerance",
+        default="0",
+        metavar="X",
+        help="Also accept this part of each exact value.",
     ),
     MODEL,
     STEPS,
@@ -238,10 +250,13 @@ def check(request: Request) -> Reply:
     verdict = verdicts.check(
         request.model,
         request.criterion,
-        values=request.given_values,
+        values=request.given("given"),
+        bias=request.given("given_bias"),
+        q=request.given("given_q"),
         policy=request.policy,
         goal=request.goal,
         tolerance=request["tolerance"],
+        relative_tolerance=request["relative_tolerance"],
     )
     reply = request.show(*_working(request, verdict.solution), record_of(verdict))
     return replace(reply, status=0 if verdict.optimal else FAILED_CHECK)

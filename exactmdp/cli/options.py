@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from exactmdp.algebra.text.decimals import MAX_DIGITS
 from exactmdp.model.display import MAX_ROWS
 from exactmdp.statespace.overrides import MAX_STATES
 
@@ -105,6 +106,12 @@ TIME_LIMIT = option(
 )
 JSON = flag("--json", "Print one JSON object, with whole values.", "as_json")
 STYLE = together(JSON, flag("--latex", "Print LaTeX."), flag("--markdown", "Print Markdown."))
+DIGITS = option(
+    "--digits",
+    type=click.IntRange(1, MAX_DIGITS),
+    metavar="N",
+    help="Give results as decimals, proved to N digits.",
+)
 ALL_ROWS = flag("--all-rows", f"Show every row of a table, not the first {MAX_ROWS}.")
-TABLES = together(STYLE, ALL_ROWS)
+TABLES = together(STYLE, DIGITS, ALL_ROWS)
 STEPS = flag("--steps", "Show the working.")

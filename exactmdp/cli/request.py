@@ -25,7 +25,7 @@ from exactmdp.criteria.shared.discounts import factor_of_rate, read_discount
 from exactmdp.criteria.time_to import TimeTo
 from exactmdp.criteria.total import Total
 from exactmdp.errors import ExactMDPError, unknown_name
-from exactmdp.formats.assignments import Assignment
+from exactmdp.formats.assignments import Assignment, read_q_file
 from exactmdp.formats.loading import as_model, read_definition
 from exactmdp.formats.settings import Settings
 from exactmdp.model.definition import Definition
@@ -125,7 +125,12 @@ class Request:
         policies = {name: read_policy_option(self[name]) for name in ("policy", "start_policy")}
         if self["policy_as"] and not any(isinstance(p.items, list) for p in policies.values()):
             raise ExactMDPError("--policy-as is for a policy that is a list of actions")
-        return {**policies, "given": read_values_option(self["given"])}
+        return {
+            **policies,
+            "given": read_values_option(self["given"]),
+            "given_bias": read_values_option(self["given_bias"], "bias"),
+            "given_q": read_q_file(Path(self["given_q"])) if self["given_q"] else Assignment(None),
+        }
 
     def _policy(self, name: str) -> Any:
         items, meaning = self._given[name].items, self["policy_as"]
@@ -141,9 +146,9 @@ class Request:
     def start_policy(self) -> Any:
         return self._policy("start_policy")
 
-    @property
-    def given_values(self) -> Any:
-        return self._given["given"].items
+    def given(self, name: str) -> Any:
+        """The numbers that an option of `check` gives."""
+        return self._given[name].items
 
     @cached_property
     def values(self) -> dict[str, str]:
@@ -227,8 +232,10 @@ class Request:
         if len(styles) > 1:
             raise ExactMDPError("choose one of --json, --latex and --markdown")
         if self["as_json"]:
-            text = json.dumps(reduce(dict.__or__, map(to_json, subjects)), indent=2)
+            text = json.dumps(
+                reduce(dict.__or__, (to_json(s, self["digits"]) for s in subjects)), indent=2
+            )
         else:
             style, rows = styles[0] if styles else "text", self.rows
-            text = "\n\n".join(render(subject, style, rows) for subject in subjects)
+            text = "\n\n".join(render(subject, style, rows, self["digits"]) for subject in subjects)
         return Reply(text)

@@ -11,6 +11,7 @@ import numpy as np
 from exactmdp.algebra.rationals import ZERO
 from exactmdp.algebra.real.domain import Domain
 from exactmdp.arrays import vectors
+from exactmdp.arrays.comparisons import absolute, are_equal
 from exactmdp.arrays.types import Vector
 from exactmdp.criteria.shared.long_run import (
     GainAndBias,
@@ -77,12 +78,14 @@ class Average(LongRunCriterion):
         self, model: Definition, best: Outcome, direction: int, steps: Collection[int]
     ) -> dict[int, Vector]:
         gain_lost, bias_lost = self._losses(model, best)
-        return {0: np.abs(np.where(vectors.nonzero(gain_lost), gain_lost, bias_lost))}
+        return {0: absolute(np.where(vectors.nonzero(gain_lost), gain_lost, bias_lost))}
 
     def _losses(self, model: Definition, best: Outcome) -> tuple[Vector, Vector]:
         """How far each choice falls short in the equation of the gain, and in that of the bias."""
         kernel, (gain, bias) = model.kernel, gain_and_bias(best)
         q = self.q_values(model, best, Domain())
+        if are_equal(gain):
+            return vectors.filled(kernel.choice_count), bias[kernel.owners] - q
         return gain[kernel.owners] - kernel.transitions.dot(gain), bias[kernel.owners] - q
 
     def claim(self, model: Definition) -> dict[str, object]:

@@ -9,12 +9,11 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from exactmdp.algebra.extended import difference
 from exactmdp.algebra.real.domain import Constraint, Domain
 from exactmdp.algebra.real.roots import Real
 from exactmdp.algebra.scalars import Scalar
 from exactmdp.algebra.text.inputs import Symbols, read_scalar
-from exactmdp.arrays import vectors
+from exactmdp.arrays.comparisons import distances, is_zero
 from exactmdp.arrays.types import Indices, Mask, Vector
 from exactmdp.documents.blocks import Block
 from exactmdp.errors import NotApplicableError
@@ -51,6 +50,9 @@ class Criterion(ABC):
     """The dataclass fields that hold a number or a formula, or a mapping to them."""
     is_continuous: ClassVar[bool] = False
     """Whether optimal values never jump as parameters move, so a breakpoint needs no solve."""
+
+    defers: ClassVar[bool] = False
+    """Whether it may be given a deferred kernel, so that long values wait until they are read."""
 
     @abstractmethod
     def describe(self, noun: str = "reward") -> str:
@@ -101,7 +103,7 @@ class Criterion(ABC):
 
     def notes(self, model: Definition, outcomes: Sequence[Outcome]) -> Iterator[str]:
         """Give whatever qualifies the answer."""
-        if self.needs_rewards and not model.kernel.rewards.any():
+        if self.needs_rewards and is_zero(model.kernel.rewards):
             yield "The model has no rewards."
 
     # Its own parameters, such as a discount.
@@ -193,7 +195,7 @@ class Criterion(ABC):
     ) -> dict[int, Vector]:
         """Find what each choice loses if it is made once, at each of these steps."""
         q = self.q_values(model, best, Domain())
-        return {0: np.abs(vectors.vector(map(difference, best.values[model.kernel.owners], q)))}
+        return {0: distances(best.values[model.kernel.owners], q)}
 
     @property
     def is_finer_than_values(self) -> bool:

@@ -60,7 +60,7 @@ class Discounted(Criterion):
     """As given."""
 
     formula_fields = ("discount", "rate")
-    is_continuous = True
+    is_continuous = defers = True
 
     def __post_init__(self) -> None:
         if (self.discount is None) == (self.rate is None):

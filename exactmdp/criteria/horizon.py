@@ -16,7 +16,8 @@ from exactmdp.algebra.scalars import Scalar
 from exactmdp.algebra.text.inputs import read_scalar
 from exactmdp.algebra.text.printing import exact_text, short_text
 from exactmdp.arrays import indexing, vectors
-from exactmdp.arrays.denominators import OverDenominator
+from exactmdp.arrays.comparisons import absolute
+from exactmdp.arrays.denominators import OverDenominator, divided
 from exactmdp.arrays.types import Vector
 from exactmdp.criteria.base import Criterion
 from exactmdp.criteria.shared.discounts import read_discount, within_unit_interval
@@ -29,6 +30,7 @@ from exactmdp.model.definition import Definition
 from exactmdp.model.policies import Schedule
 from exactmdp.progress import checkpoint
 from exactmdp.solvers.backward_induction import Step, steps_back
+from exactmdp.solvers.deferred_induction import DeferredInduction
 from exactmdp.solvers.outcomes import Outcome, Search
 from exactmdp.solvers.tangents import Sides, Tangent
 from exactmdp.typing import MappingLike, NumberLike
@@ -75,7 +77,7 @@ class FiniteHorizon(Criterion):
     """As given."""
 
     formula_fields = ("discount", "terminal_rewards")
-    is_continuous = True
+    is_continuous = defers = True
 
     def __post_init__(self) -> None:
         if not isinstance(self.steps, numbers.Integral) or self.steps < 0:
@@ -111,6 +113,8 @@ class FiniteHorizon(Criterion):
                 f"the policy has {counted(len(policy), 'step')} but the horizon is {self.steps}"
             )
         kernel, final = _kernel_under(model, policy), self._final_values(model)
+        if kernel.is_deferred:
+            return iter(DeferredInduction(kernel, self.steps, self._factor, final, search, by_step))
         return steps_back(kernel, self.steps, self._factor, final, search, by_step)
 
     def _outcome(self, model: Definition, last: Iterable[Step], **policy: Any) -> Outcome:
@@ -141,9 +145,12 @@ class FiniteHorizon(Criterion):
 
     def q_values(self, model: Definition, outcome: Outcome, domain: Domain) -> Vector:
         assert isinstance(outcome, _TwoSteps)
+        following = outcome.following
         if self.steps == 0:
             return outcome.values[model.kernel.owners]
-        return model.kernel.look_ahead(vectors.vector(outcome.following), self._factor)
+        return model.kernel.look_ahead(
+            divided(following.numerators, following.denominator), self._factor
+        )
 
     @property
     def horizon(self) -> int:
@@ -211,7 +218,7 @@ class FiniteHorizon(Criterion):
     ) -> dict[int, Vector]:
         times = reversed(range(min(steps), self.steps))
         return {
-            t: np.abs(step.values()[model.kernel.owners] - step.q_values())
+            t: absolute(step.values()[model.kernel.owners] - step.q_values())
             for t, step in zip(times, self._steps_back(model, None, Search(direction)))
             if t in steps
         }

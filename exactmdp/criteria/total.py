@@ -5,6 +5,7 @@ A bias-optimal policy is therefore optimal (Puterman, Markov Decision Processes,
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -72,7 +73,7 @@ class Total(LongRunCriterion):
         kernel = model.kernel
         best = bias_optimal(kernel, search)
         directions = signs(measured(search.order, best.gain))
-        values = vectors.vector(map(infinite_unless_zero, directions.tolist(), best.bias))
+        values = _infinite_unless_zero(directions, best.bias)
         tied = best.tied[0].copy()
         # Where the total is infinite, any choice whose own total is the same infinity ties.
         endless = np.flatnonzero(directions[kernel.owners])
@@ -127,7 +128,15 @@ class Total(LongRunCriterion):
         )
 
 
+def _infinite_unless_zero(directions: Indices, finite: Vector) -> Vector:
+    result = finite.copy()
+    result[directions > 0], result[directions < 0] = math.inf, -math.inf
+    return result
+
+
 def _totals(rates: Vector, finite: Vector, domain: Domain) -> Vector:
+    if not vectors.has_parameters(rates):
+        return _infinite_unless_zero(signs(rates), finite)
     sign_throughout: Callable[[Scalar], int] = cache(domain.sign_of)
 
     def total(rate: Scalar, value: Scalar) -> Value:

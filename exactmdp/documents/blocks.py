@@ -14,6 +14,8 @@ class Math:
     text: str
     latex: Callable[[], str]
     """Made only on demand, because it needs sympy."""
+    remark: str = ""
+    """What a document that shows it must explain, once, at its end."""
 
 
 Part: TypeAlias = str | Math

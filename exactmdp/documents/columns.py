@@ -5,13 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from flint import fmpq
-
 from exactmdp.algebra.text.printing import exact_text
 from exactmdp.arrays.denominators import OverDenominator
 from exactmdp.arrays.types import Vector
-from exactmdp.documents import notation
 from exactmdp.documents.blocks import Content, Table
+from exactmdp.documents.numbers import Shown
 from exactmdp.errors import listed
 from exactmdp.markov.classes import Classes
 from exactmdp.model.definition import Definition
@@ -21,12 +19,9 @@ Column = tuple[Content, Callable[[int], Content]]
 
 def value_columns(title: Content, values: Vector | OverDenominator) -> list[Column]:
     """The exact values, and their decimals where those add something."""
-    columns: list[Column] = [(title, lambda index: notation.value(values[index]))]
-    if any(
-        isinstance(value, fmpq) and (value.q != 1 or value.height_bits() > 99) for value in values
-    ):
-        columns.append(("decimal", lambda index: notation.decimal(values[index])))
-    return columns
+    shown = Shown(values)
+    columns: list[Column] = [(title, shown.value)]
+    return [*columns, ("decimal", shown.decimal)] if shown.has_decimals else columns
 
 
 def table(height: int, columns: Sequence[Column], keys: int = 1) -> Table:

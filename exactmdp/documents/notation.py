@@ -9,14 +9,19 @@ from typing import Any
 from flint import fmpq
 
 from exactmdp.algebra import polynomials as poly
+from exactmdp.algebra.constants import is_number, known_sign
 from exactmdp.algebra.extended import Value
 from exactmdp.algebra.real.roots import Real, Root, approximate
-from exactmdp.algebra.scalars import Scalar, from_polynomial
+from exactmdp.algebra.scalars import RationalFunction, Scalar, from_polynomial
 from exactmdp.algebra.text import printing, symbolic
+from exactmdp.algebra.text.decimals import decimal_text
 from exactmdp.algebra.text.symbolic import real_to_sympy
 from exactmdp.documents.blocks import Math, Part
 from exactmdp.lazy import sympy
 
+LONGEST_FRACTION, LONGEST_CONSTANT = 40, 70
+"""In characters."""
+_REMARK = "A number after ~ is a decimal, proved to within one unit of its last digit."
 _SPECIAL = {
     "\\": r"\textbackslash{}",
     "^": r"\textasciicircum{}",
@@ -84,17 +89,32 @@ def typeset(plain: str, expression: Callable[[], Any]) -> Math:
     return Math(plain, latex)
 
 
+def approximately(text: str) -> Math:
+    return Math(f"~{text}", lambda: rf"\approx {latex_decimal(text)}", _REMARK)
+
+
+def is_readable(item: Value) -> bool:
+    if isinstance(item, fmpq):
+        return item.height_bits() < 4 * LONGEST_FRACTION and len(str(item)) <= LONGEST_FRACTION
+    if isinstance(item, RationalFunction) and is_number(item):
+        terms = len(item.numerator) + len(item.denominator)
+        return terms < LONGEST_CONSTANT and len(printing.exact_text(item)) <= LONGEST_CONSTANT
+    return True
+
+
 def value(item: Value) -> Math:
+    """Exactly, unless it is a number that is too long to read."""
+    if isinstance(item, fmpq | RationalFunction) and not is_readable(item):
+        return approximately(decimal_text(item))
     return typeset(printing.short_text(item), lambda: symbolic.to_sympy(item, {}))
 
 
 def decimal(item: Value) -> str:
-    return printing.decimal_text(item) if isinstance(item, fmpq) else ""
+    return decimal_text(item) if isinstance(item, fmpq) else ""
 
 
-def with_decimal(item: Value) -> tuple[Part, ...]:
-    needed = isinstance(item, fmpq) and item.q != 1
-    return (value(item), f" ({decimal(item)})") if needed else (value(item),)
+def latex_decimal(text: str) -> str:
+    return re.sub(r"e\+?(-?)0*(\d+)", r" \\cdot 10^{\1\2}", text)
 
 
 def name(parameter: str) -> Math:
@@ -111,14 +131,18 @@ def fused(items: Iterable[Math]) -> Math:
 
 
 def rounded(number: Real, digits: int = 6) -> Math:
-    shown = printing.decimal_text(approximate(number, 4 * digits + 16), digits)
-    return Math(shown, lambda: re.sub(r"e\+?(-?\d+)", r" \\cdot 10^{\1}", shown))
+    shown = decimal_text(approximate(number, 4 * digits + 64), digits)
+    return Math(shown, lambda: latex_decimal(shown))
 
 
 def real(number: Real, variable: str, digits: int = 6) -> tuple[Part, ...]:
     """The exact number and its decimal."""
     if not isinstance(number, Root):
-        return with_decimal(number)
+        return (
+            (value(number), f" ({decimal_text(number, digits)})")
+            if number.q != 1
+            else (value(number),)
+        )
     approximately = Math(" ~ ", lambda: r"\approx")
     if number.polynomial.degree() <= 8:
         exact = real_to_sympy(number)
@@ -158,12 +182,12 @@ def weighted_sum(terms: Iterable[tuple[Scalar, Math | None]]) -> Math:
     for coefficient, symbol in terms:
         if not coefficient:
             continue
-        negative = isinstance(coefficient, fmpq) and coefficient < 0
+        negative = known_sign(coefficient) == -1
         size = value(-coefficient if negative else coefficient)
         if (
             symbol is not None
             and not isinstance(coefficient, fmpq)
-            and re.search("[-+]", size.text)
+            and re.search(" [-+] |^-", size.text)
         ):
             size = bracketed(size)
         if pieces or negative:

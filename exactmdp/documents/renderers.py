@@ -5,9 +5,10 @@ from __future__ import annotations
 import html
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import chain
 
-from exactmdp.documents.blocks import Block, Content, Heading, Math, Paragraph, Table, parts
+from exactmdp.documents.blocks import Block, Content, Heading, Math, Paragraph, Table, noted, parts
 from exactmdp.documents.notation import latex_escaped
 from exactmdp.progress import checkpoint
 
@@ -17,6 +18,7 @@ WIDEST_TABLE = 120
 class Renderer(ABC):
     def __init__(self, most_rows: int | None) -> None:
         self.most_rows = most_rows
+        self._remarks: dict[str, None] = {}
 
     @abstractmethod
     def plain(self, text: str) -> str: ...
@@ -34,6 +36,9 @@ class Renderer(ABC):
     def table(self, header: list[str], rows: list[list[str]], keys: int) -> str: ...
 
     def content(self, content: Content) -> str:
+        self._remarks |= {
+            p.remark: None for p in parts(content) if isinstance(p, Math) and p.remark
+        }
         return "".join(
             self.math(p) if isinstance(p, Math) else self.plain(p) for p in parts(content)
         )
@@ -44,12 +49,16 @@ class Renderer(ABC):
     def render(self, blocks: Iterable[Block]) -> str:
         pieces: list[str] = []
         previous = None
-        for block in blocks:
+        for block in chain(blocks, self._explanations()):
             checkpoint()
             if previous is not None:
                 pieces.append(self.separator(previous, block))
             pieces.append(self._block(previous := block))
         return "".join(pieces)
+
+    def _explanations(self) -> Iterator[Block]:
+        remarks, self._remarks = self._remarks, {}
+        yield from noted(remarks)
 
     def _block(self, block: Block) -> str:
         if not isinstance(block, Table):

@@ -189,7 +189,7 @@ def write_drn(model: Definition, defaults: Values) -> Written:
     kernel, names = model.kernel, Identifiers(model, "DRN")
     columns = (map(expanded_text, reward.by_choice) for reward in names.rewards.values())
     rewards, no_rewards = [*map(", ".join, zip(*columns))], ", ".join("0" * len(names.rewards))
-    amounts = (amount for reward in model.rewards.values() for amount in reward.scalars)
+    amounts = (amount for reward in model.rewards.values() for amount in reward.formulas)
     parameters = sorted({*model.names, *names_in(amounts)})
     rows = kernel.transitions.dicts()
     lines = [

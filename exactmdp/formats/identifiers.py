@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from exactmdp.algebra.constants import constants_in
 from exactmdp.errors import ExactMDPError, listed
 from exactmdp.formats.annotation import comment_line, extras_of
 from exactmdp.model.definition import CHAIN_ACTION, Definition
@@ -80,6 +81,11 @@ def label_words(states: Sequence[Any], labels: Iterable[str]) -> dict[str, str]:
 class Identifiers:
     def __init__(self, model: Definition, format: str, taken: Iterable[str] = ()) -> None:
         self.model, self.format = model, format
+        amounts = [amount for own in model.all_rewards.values() for amount in own.formulas]
+        for name in model.constants + constants_in(amounts):
+            raise ExactMDPError(
+                f"{format} cannot hold the irrational number {name}; write YAML, JSON or CSV"
+            )
         for name in model.all_parameters:
             if not is_identifier(name):
                 raise ExactMDPError(

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
+from exactmdp.algebra.constants import is_number
 from exactmdp.algebra.scalars import Scalar, names_in
 from exactmdp.algebra.text.parsing import NAME
 from exactmdp.errors import ExactMDPError, listed, located, quoted
@@ -55,9 +56,7 @@ class Source:
         idle = [n for n in values if n in self.declared and n not in used]
         if idle and len(definition.rewards) < 2:  # it may be a weight for combining them
             definition = definition.noting(f"The value of {listed(idle)} is not used in the model.")
-        return replace(
-            definition, adjustable={n: v for n, v in values.items() if not names_in([v])}
-        )
+        return replace(definition, adjustable={n: v for n, v in values.items() if is_number(v)})
 
 
 def resolved(values: Values) -> dict[str, Scalar]:

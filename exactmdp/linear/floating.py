@@ -2,24 +2,35 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from exactmdp.arrays import indexing
 from exactmdp.arrays.types import Floats
 from exactmdp.linear.certain_steps import follow_certain_steps
+from exactmdp.progress import checkpoint
 
 _TRACE = 1e-300
 _SINGULAR = 1e200
+_SMALLEST_ITERATED, _LARGEST_FILLED = 400, 20_000
+_MOST_ITERATIONS = 500
 
 
 def floating_lu(system: Any, pivoting: float = 0.01) -> Callable[[Floats], Floats] | None:
-    """A solver from the sparse LU of a matrix like I - Q; `None` if it is singular in floats."""
+    """A solver from the LU of a scipy matrix like I - Q; `None` if it is singular in floats."""
+    from scipy.linalg import LinAlgWarning, lu_factor, lu_solve
     from scipy.sparse import identity
     from scipy.sparse.linalg import splu
 
+    if 8 * system.nnz > system.shape[0] ** 2:
+        # The transpose of I - Q is dominated by its diagonal, which LAPACK then pivots on.
+        with warnings.catch_warnings(action="ignore", category=LinAlgWarning):
+            factors = lu_factor(system.toarray().T, overwrite_a=True, check_finite=False)
+        return partial(lu_solve, factors, trans=1, check_finite=False)
     # A probability near 1 can round a diagonal entry away, and SuperLU then reads out of bounds.
     system = system + identity(system.shape[0], format="csr") * _TRACE
     # A full row would fill the factors, as a full column does not.
@@ -38,9 +49,78 @@ def floating_lu(system: Any, pivoting: float = 0.01) -> Callable[[Floats], Float
     return partial(lu.solve, trans="T" if turned else "N")
 
 
+def _mixes_quickly(matrix: Any) -> bool:
+    """Whether the graph is like a random one, where an LU fills in but iteration converges fast.
+
+    In such a graph the states within k steps of one multiply with k, and most lie on cycles.
+    """
+    from scipy.sparse.csgraph import connected_components
+
+    size = matrix.shape[0]
+    near, growth = np.linspace(0, size - 1, 7, dtype=np.intp)[1:-1], 2.0
+    for _ in range(24):
+        if len(near) > min(size // 2, 4000):
+            break
+        ahead = matrix.indices[indexing.gather(matrix.indptr, near)[0]]
+        further = indexing.sorted_distinct(np.concatenate([near, ahead]))
+        near, growth = further, len(further) / len(near)
+        if growth < 1.2:
+            return False
+    if 8 * matrix.nnz > size**2:
+        return True
+    return bool(2 * np.bincount(connected_components(matrix, connection="strong")[1]).max() > size)
+
+
+class FloatingSolver:
+    """Roughly solves x = b + Q x, for a scipy matrix Q in compressed rows and any number of b."""
+
+    def __init__(self, matrix: Any) -> None:
+        self._matrix = matrix
+        self._lu: Callable[[Floats], Floats] | None = None
+        self.is_iterative = matrix.shape[0] >= _SMALLEST_ITERATED and _mixes_quickly(matrix)
+        """If so, small unknowns are only as accurate as the largest."""
+        if not self.is_iterative:
+            self._factor()
+
+    def _factor(self) -> None:
+        from scipy.sparse import identity
+
+        system = identity(self._matrix.shape[0], format="csr") - self._matrix
+        # On such a matrix, diagonal pivots keep small values accurate beside large ones.
+        self._lu, self.is_iterative = floating_lu(system, pivoting=0), False
+
+    def _iterate(self, constants: Floats, tolerance: float) -> tuple[Floats, bool]:
+        from scipy.sparse.linalg import LinearOperator, bicgstab
+
+        def left_side(x: Floats) -> Floats:
+            checkpoint()
+            return np.asarray(x - self._matrix @ x)
+
+        system = LinearOperator(self._matrix.shape, left_side, dtype=float)
+        scale, solution = np.abs(constants).max() or 1, None
+        for _ in range(4):  # it breaks down on some sparse sides, and a restart gets past that
+            solution, status = bicgstab(
+                system, constants / scale, solution, rtol=tolerance, maxiter=_MOST_ITERATIONS
+            )
+            if status >= 0:
+                break
+        assert solution is not None
+        return solution * scale, status == 0
+
+    def solve(self, constants: Floats, tolerance: float = 1e-15) -> Floats:
+        """The solution has `nan` where the system is singular in floats."""
+        with np.errstate(all="ignore"):
+            if self.is_iterative:
+                solution, converged = self._iterate(constants, tolerance)
+                if converged or len(constants) > _LARGEST_FILLED:
+                    return solution
+                self._factor()
+            return np.full(len(constants), np.nan) if self._lu is None else self._lu(constants)
+
+
 def solve_floating(matrix: Any, constants: Floats) -> Floats | None:
     """Roughly the x with x = constants + matrix · x, for a scipy matrix in compressed rows."""
-    from scipy.sparse import csr_array, identity
+    from scipy.sparse import csr_array
 
     size = len(constants)
     single = np.flatnonzero(np.diff(matrix.indptr) == 1)
@@ -53,8 +133,6 @@ def solve_floating(matrix: Any, constants: Floats) -> Floats | None:
         parts = rows.data, places[rows.indices], rows.indptr
         matrix = csr_array(parts, shape=(len(constants), len(constants)))
         matrix.sum_duplicates()
-    # On such a matrix, diagonal pivots keep small values accurate beside large ones.
-    solve = floating_lu(identity(len(constants), format="csr") - matrix, pivoting=0)
-    if solve is None or not (np.abs(solution := solve(constants)) < _SINGULAR).all():
+    if not (np.abs(solution := FloatingSolver(matrix).solve(constants)) < _SINGULAR).all():
         return None
     return np.asarray(solution[places] + offsets)

@@ -8,22 +8,30 @@ which are solved from the last to the first. A block goes to:
 - numeric solves, as far as they go, if few of its rows hold parameters;
 - interpolation modulo primes, if it has one parameter and is not tiny;
 - otherwise, or if those fail, elimination of the cheap unknowns and a dense solve of the rest.
+
+If the matrix is deferred, so is the solution: `enclosures` bounds it, and all this waits until an
+exact entry is read.
 """
 
 from __future__ import annotations
 
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 
 from exactmdp.algebra.rationals import ONE
-from exactmdp.algebra.scalars import Scalar
+from exactmdp.algebra.scalars import RationalFunction, Scalar
 from exactmdp.arrays import denominators, graphs, vectors
+from exactmdp.arrays.comparisons import may_be_nonzero
+from exactmdp.arrays.deferred import Deferred, deferred, exactly, like, recipe_for, recipe_in
+from exactmdp.arrays.denominators import OverDenominator
 from exactmdp.arrays.sparse import Sparse
 from exactmdp.arrays.types import Mask, Vector
 from exactmdp.linear.certain_steps import shortened
 from exactmdp.linear.dense import solve_rational
 from exactmdp.linear.elimination import contracted, solve_by_elimination
+from exactmdp.linear.enclosures import BallSystem, Unknowns
 from exactmdp.linear.interpolation import solve_by_interpolation
 from exactmdp.linear.lifting import solve_by_lifting
 from exactmdp.linear.lumping import MOST_ROUNDS, lumped
@@ -52,6 +60,9 @@ def solve_unreduced(
     matrix: Sparse, constants: Vector, wanted: Mask | None = None
 ) -> tuple[Vector, Scalar]:
     """As `solve`, but as numerators over a denominator where that saves gcds."""
+    if recipe_in(matrix.entries) and wanted is None and recipe_in(sides := deferred(constants)):
+        return deferred_solution(BallSystem(matrix), sides), ONE
+    matrix, constants = matrix.exactly(), exactly(constants)
     if not vectors.nonzero(constants).any():
         return constants, ONE
     large = matrix.height >= SMALLEST_LUMPED and constants.ndim == 1
@@ -60,6 +71,22 @@ def solve_unreduced(
     needed = None if wanted is None else vectors.marked(short.matrix.height, short.places[wanted])
     numerators, denominator = _solve_lumped(short.matrix, short.constants, needed)
     return short.expanded(numerators, denominator, wanted), denominator
+
+
+def deferred_solution(system: BallSystem, constants: Vector) -> Vector:
+    solve_later = partial(_solve_exactly, system.matrix, constants.copy())
+    return Deferred(Unknowns(system, recipe_for(constants), solve_later))
+
+
+def _solve_exactly(matrix: Sparse, constants: Vector) -> OverDenominator:
+    return OverDenominator(*safely_over(*solve_unreduced(matrix.exactly(), constants)))
+
+
+def safely_over(numerators: Vector, denominator: Scalar) -> tuple[Vector, Scalar]:
+    """Formulas are reduced, as only then is a denominator sure to have no zero in the domain."""
+    if isinstance(denominator, RationalFunction):
+        return denominators.divided(numerators, denominator), ONE
+    return numerators, denominator
 
 
 def _solve_lumped(matrix: Sparse, constants: Vector, wanted: Mask | None) -> tuple[Vector, Scalar]:
@@ -100,11 +127,13 @@ def extend(
     if wanted is not None:
         onwards = unknown[matrix.rows]
         unknown = unknown & graphs.reachable(matrix.rows[onwards], matrix.columns[onwards], wanted)
-    members = np.flatnonzero(unknown)
-    result = values.copy()
+    if wanted is None and not any(map(vectors.has_parameters, (constants, values))):
+        values = like(matrix.entries, values)
+    if not recipe_in(values):
+        matrix, constants = matrix.exactly(), exactly(constants)
+    members, result = np.flatnonzero(unknown), values.copy()
     if len(members):
-        rows = matrix.take(members)
-        felt = ~unknown & vectors.nonzero(values).reshape(len(values), -1).any(axis=1)
+        rows, felt = matrix.take(members), ~unknown & may_be_nonzero(values)
         sides = rows.keeping(felt[rows.columns]).added_to(constants[members], values)
         result[members] = solve(
             matrix.within(members), sides, None if wanted is None else wanted[members]
@@ -116,6 +145,7 @@ def solve_block(
     matrix: Sparse, constants: Vector, wanted: Mask | None = None
 ) -> tuple[Vector, Scalar]:
     """As `solve`, without splitting, and as numerators over a denominator, not reduced."""
+    matrix = matrix.exactly()
     columns: Vector = constants.ravel()
     scale: Scalar = ONE
     if not vectors.is_numeric(columns):

@@ -12,7 +12,7 @@ import numpy as np
 
 from exactmdp.algebra.rationals import ONE, ZERO
 from exactmdp.algebra.scalars import RationalFunction
-from exactmdp.algebra.text.parsing import MAX_BITS, MAX_DEGREE
+from exactmdp.algebra.text.limits import MAX_BITS, MAX_DEGREE
 from exactmdp.arrays import graphs, vectors
 from exactmdp.arrays.sparse import Sparse
 from exactmdp.arrays.types import Mask, Vector

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from exactmdp.algebra.rationals import ONE
 from exactmdp.algebra.scalars import Scalar
 from exactmdp.arrays import denominators, indexing, vectors
+from exactmdp.arrays.deferred import deferred, exactly, recipe_in
 from exactmdp.arrays.sparse import Sparse
 from exactmdp.arrays.types import Indices, Mask, Vector
 
@@ -59,10 +60,37 @@ class Kernel:
         return self.transitions.transposed()
 
     @cached_property
-    def scalars(self) -> list[Scalar]:
-        """Every probability and reward, with few repeats."""
+    def formulas(self) -> list[Scalar]:
+        """The probabilities and rewards that are not rational, with few repeats."""
         rewards = self.rewards if self.branch_rewards is None else self.branch_rewards
-        return vectors.distinct(np.concatenate([self.transitions.entries, rewards]))[0]
+        return [*vectors.formulas(self.transitions.entries), *vectors.formulas(rewards)]
+
+    @cached_property
+    def deferred(self) -> Kernel:
+        """The same kernel, with which the solvers decide by enclosures where they can."""
+        transitions = replace(
+            self.transitions, entries=deferred(self.transitions.entries), row_sum=ONE
+        )
+        return replace(self, transitions=transitions, rewards=deferred(self.rewards))
+
+    @cached_property
+    def exact(self) -> Kernel:
+        """The same kernel, with its numbers computed if they were deferred."""
+        numbers = self.transitions.exactly(), exactly(self.rewards), exactly(self.branch_rewards)
+        return Kernel(self.choice_starts, *numbers)
+
+    @property
+    def is_deferred(self) -> bool:
+        return bool(recipe_in(self.transitions.entries) or recipe_in(self.rewards))
+
+    def are_alike(
+        self, first: Indices, second: Indices, values: Vector, rewards: Vector | None
+    ) -> Mask:
+        """The pairs of choices whose Q-values are plainly sums of the same terms."""
+        both = np.concatenate([first, second])
+        own = [] if rewards is None else [rewards[both]]
+        kinds = self.transitions.take(both).alike(values, own)[1]
+        return np.asarray(kinds[: len(first)] == kinds[len(first) :])
 
     def choices_of(self, state: int) -> range:
         return range(self.choice_starts[state], self.choice_starts[state + 1])
@@ -105,7 +133,8 @@ class Kernel:
     def look_ahead(self, values: Vector, discount: Scalar = ONE) -> Vector:
         """Each choice's reward plus the discounted value that it leads to."""
         numerators, denominator = denominators.over_common_denominator(values)
-        q = self.rewards * denominator + self.transitions.dot(numerators) * discount
+        rewards = self.rewards if recipe_in(values) else exactly(self.rewards)
+        q = rewards * denominator + self.transitions.dot(numerators) * discount
         return denominators.divided(q, denominator)
 
     def following(self, choices: Indices) -> Kernel:
@@ -120,7 +149,7 @@ class Kernel:
             return self.following(weights.columns)
         part = self.transitions.take(weights.columns)
         entries = part.entries * weights.entries[part.rows]
-        mixed = Sparse(part.starts[weights.starts], part.columns, entries, self.size)
+        mixed = Sparse(part.starts[weights.starts], part.columns, entries, self.size, part.row_sum)
         return Kernel.of_chain(mixed, weights.dot(self.rewards))
 
     def weights_of(self, choices: Indices) -> Sparse:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from functools import cached_property
 
 import numpy as np
@@ -14,7 +13,7 @@ from exactmdp.errors import ExactMDPError, quoted
 from exactmdp.lazy import sympy
 from exactmdp.markov.chain_matrices import ChainMatrices
 from exactmdp.model.definition import Definition
-from exactmdp.model.views import state_values
+from exactmdp.model.views import StateValues, state_values
 from exactmdp.typing import State
 
 
@@ -27,7 +26,7 @@ class ChainQuantities:
     def _chain(self) -> ChainMatrices:
         return ChainMatrices(self._definition.kernel.transitions)
 
-    def _by_state(self, values: Vector) -> Mapping[State, sympy.Expr]:
+    def _by_state(self, values: Vector) -> StateValues:
         return state_values(self._definition, values, self._definition.symbols)
 
     def _as_matrix(self, table: Vector) -> sympy.ImmutableMatrix:
@@ -110,7 +109,7 @@ class ChainQuantities:
         periods = self._chain.classes.periods.tolist()
         return {state: period or None for state, period in zip(self._definition.states, periods)}
 
-    def stationary(self) -> list[Mapping[State, sympy.Expr]]:
+    def stationary(self) -> list[StateValues]:
         """Find the stationary distributions, the solutions of π = π P.
 
         Returns
@@ -240,7 +239,7 @@ class ChainQuantities:
         """
         return self._as_matrix(self._chain.passage_times())
 
-    def mean_return_times(self) -> Mapping[State, sympy.Expr]:
+    def mean_return_times(self) -> StateValues:
         """Find the expected steps until each state is visited again.
 
         Returns
@@ -256,7 +255,7 @@ class ChainQuantities:
         """
         return self._by_state(self._chain.return_times())
 
-    def absorption_probabilities(self) -> list[Mapping[State, sympy.Expr]]:
+    def absorption_probabilities(self) -> list[StateValues]:
         """Find where the chain ends up.
 
         Returns

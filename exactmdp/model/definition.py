@@ -10,9 +10,10 @@ from unicodedata import normalize
 
 import numpy as np
 
+from exactmdp.algebra.constants import constants_in, parameters_in
 from exactmdp.algebra.rationals import ONE
 from exactmdp.algebra.real.domain import Constraint, Domain
-from exactmdp.algebra.scalars import Scalar, names_in
+from exactmdp.algebra.scalars import Scalar
 from exactmdp.algebra.text.inputs import Symbols
 from exactmdp.arrays import indexing, vectors
 from exactmdp.arrays.sparse import Sparse
@@ -147,15 +148,24 @@ class Definition:
     @cached_property
     def names(self) -> list[str]:
         """The free parameters of the transitions, the rewards and the start."""
-        start = [] if self.start is None else self.start.entries.tolist()
-        return names_in(self.kernel.scalars + start)
+        return parameters_in(self._formulas)
+
+    @cached_property
+    def constants(self) -> list[str]:
+        """Likewise their irrational constants."""
+        return constants_in(self._formulas)
+
+    @cached_property
+    def _formulas(self) -> list[Scalar]:
+        start = [] if self.start is None else vectors.formulas(self.start.entries)
+        return self.kernel.formulas + start
 
     @cached_property
     def all_parameters(self) -> list[str]:
         """Every parameter that a value can be given to."""
         mentioned = [self.discount, *(assumption.value for assumption in self.assumptions)]
-        mentioned += [amount for reward in self.rewards.values() for amount in reward.scalars]
-        return sorted({*self.names, *names_in(mentioned)})
+        mentioned += [amount for reward in self.rewards.values() for amount in reward.formulas]
+        return sorted({*self.names, *parameters_in(mentioned)})
 
     @cached_property
     def domain(self) -> Domain:
@@ -163,7 +173,7 @@ class Definition:
         if self.names:
             constraints += parameters.positive(vectors.distinct(self.kernel.transitions.entries)[0])
             constraints += parameters.positive([] if self.start is None else self.start.entries)
-            constraints += parameters.defined(self.kernel.scalars)
+            constraints += parameters.defined(self.kernel.formulas)
         return parameters.checked_domain(constraints)
 
     def validated(self) -> Definition:
@@ -204,7 +214,7 @@ class Definition:
         """With a named reward, or a linear combination of them, in use."""
         symbols, rewards = dict(self.symbols), self.all_rewards
         chosen = combination(expression, rewards, self.kernel.transitions, self.fixed, symbols)
-        for name in set(names_in(chosen.scalars)).difference(self.all_parameters):
+        for name in set(parameters_in(chosen.formulas)).difference(self.all_parameters):
             if name in (self.variables or ()):
                 raise ExactMDPError(f"a weight must be a constant, and the program's {name} is not")
         return replace(
@@ -247,7 +257,7 @@ class Definition:
             model = self._with_kernel(replace(self.kernel, transitions=transitions), evaluated)
             if start is not None:
                 start = substituted_rows(start, values, lambda _: "start")[0]
-        reused = names_in(values.values())  # as in p -> 1 - p, after which p is still free
+        reused = parameters_in(values.values())  # as in p -> 1 - p, after which p is still free
         earlier = {name: checked_substitution(old, values) for name, old in self.fixed.items()}
         return replace(
             model,

@@ -16,9 +16,11 @@ _Record = TypeVar("_Record")
 
 
 class Printer(Protocol):
-    def render(self, subject: object, style: str, most_rows: int | None) -> str: ...
+    def render(
+        self, subject: object, style: str, most_rows: int | None, digits: int | None
+    ) -> str: ...
 
-    def to_json(self, subject: object) -> Json: ...
+    def to_json(self, subject: object, digits: int | None) -> Json: ...
 
 
 _printer: Printer
@@ -40,13 +42,15 @@ class Displayed:
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"a {type(self).__name__} cannot be changed, so {name} cannot be set")
 
-    def to_text(self, rows: int | None = MAX_ROWS) -> str:
+    def to_text(self, rows: int | None = MAX_ROWS, *, digits: int | None = None) -> str:
         """Give the plain text that the command prints.
 
         Parameters
         ----------
         rows : int or None, default 50
             Tables stop after this many rows, or never for `None`.
+        digits : int, optional
+            Results are then decimals, proved to within one unit of their last digit.
 
         Returns
         -------
@@ -64,15 +68,17 @@ class Displayed:
         belt     wait      408/23   17.7391
         engine   repair    220/23   9.56522
         """
-        return _printer.render(self._shown, "text", rows)
+        return _printer.render(self._shown, "text", rows, digits)
 
-    def to_markdown(self, rows: int | None = MAX_ROWS) -> str:
+    def to_markdown(self, rows: int | None = MAX_ROWS, *, digits: int | None = None) -> str:
         """Give Markdown, with mathematics between dollar signs.
 
         Parameters
         ----------
         rows : int or None, default 50
             Tables stop after this many rows, or never for `None`.
+        digits : int, optional
+            Results are then decimals, proved to within one unit of their last digit.
 
         Returns
         -------
@@ -84,15 +90,17 @@ class Displayed:
         >>> em.examples.weather().to_markdown().splitlines()[0]
         '### Markov chain with 2 states, 4 transitions'
         """
-        return _printer.render(self._shown, "markdown", rows)
+        return _printer.render(self._shown, "markdown", rows, digits)
 
-    def to_latex(self, rows: int | None = MAX_ROWS) -> str:
+    def to_latex(self, rows: int | None = MAX_ROWS, *, digits: int | None = None) -> str:
         """Give LaTeX, ready to paste into a document that loads amsmath.
 
         Parameters
         ----------
         rows : int or None, default 50
             Tables stop after this many rows, or never for `None`.
+        digits : int, optional
+            Results are then decimals, proved to within one unit of their last digit.
 
         Returns
         -------
@@ -104,15 +112,17 @@ class Displayed:
         >>> "tabular" in em.examples.weather().to_latex()
         True
         """
-        return _printer.render(self._shown, "latex", rows)
+        return _printer.render(self._shown, "latex", rows, digits)
 
-    def to_html(self, rows: int | None = MAX_ROWS) -> str:
+    def to_html(self, rows: int | None = MAX_ROWS, *, digits: int | None = None) -> str:
         """Give a fragment of HTML, with MathML.
 
         Parameters
         ----------
         rows : int or None, default 50
             Tables stop after this many rows, or never for `None`.
+        digits : int, optional
+            Results are then decimals, proved to within one unit of their last digit.
 
         Returns
         -------
@@ -124,10 +134,15 @@ class Displayed:
         >>> em.examples.weather().to_html().splitlines()[0]
         '<h3>Markov chain with 2 states, 4 transitions</h3>'
         """
-        return _printer.render(self._shown, "html", rows)
+        return _printer.render(self._shown, "html", rows, digits)
 
-    def to_json(self) -> Json:
+    def to_json(self, *, digits: int | None = None) -> Json:
         """Give the data that the command prints with ``--json``.
+
+        Parameters
+        ----------
+        digits : int, optional
+            Results are then decimals, proved to within one unit of their last digit.
 
         Returns
         -------
@@ -140,7 +155,7 @@ class Displayed:
         >>> em.solve(em.examples.repair(), em.Discounted("9/10")).to_json()["values"]
         {'good': '500/23', 'belt': '408/23', 'engine': '220/23'}
         """
-        return _printer.to_json(self._shown)
+        return _printer.to_json(self._shown, digits)
 
     def __str__(self) -> str:
         return self.to_text()

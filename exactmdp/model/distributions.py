@@ -6,17 +6,30 @@ from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 from typing import Any, cast
 
+import numpy as np
 from flint import fmpq
 
+from exactmdp.algebra.constants import known_sign, parameters_in
 from exactmdp.algebra.rationals import (
     ONE,
     ZERO,
 )
-from exactmdp.algebra.scalars import Scalar, names_in, substituted
-from exactmdp.algebra.text.inputs import Symbols, read_scalar
-from exactmdp.algebra.text.parsing import check_substitution
-from exactmdp.algebra.text.printing import decimal_text, short_text
+from exactmdp.algebra.scalars import Scalar, substituted
+from exactmdp.algebra.simplification import simplified
+from exactmdp.algebra.text.decimals import decimal_text
+from exactmdp.algebra.text.functions import ParameterInFunctionError
+from exactmdp.algebra.text.inputs import (
+    Symbols,
+    SympyReader,
+    is_sympy,
+    read_scalar,
+    read_with_values,
+)
+from exactmdp.algebra.text.limits import check_substitution
+from exactmdp.algebra.text.parsing import NAME
+from exactmdp.algebra.text.printing import short_text
 from exactmdp.arrays import vectors
+from exactmdp.arrays.deferred import recipe_in
 from exactmdp.arrays.sparse import Sparse
 from exactmdp.arrays.types import Mask, Vector
 from exactmdp.errors import ExactMDPError, listed
@@ -36,6 +49,7 @@ class Reader:
         self.notes: list[str] = []
         self.names_read: set[str] = set()
         self._known: dict[tuple[type, Any], Scalar] = {}
+        self._sympy = SympyReader(self.symbols, {})
 
     def scalar(self, written: Any) -> Scalar:
         # Equal cells share one object, which later work relies on to do things once.
@@ -52,10 +66,18 @@ class Reader:
             return self._read(written)
 
     def _read(self, written: Any) -> Scalar:
-        value = read_scalar(written, self.symbols)
-        if isinstance(value, fmpq):
+        try:
+            value = (
+                self._sympy.read(written)
+                if is_sympy(written)
+                else read_scalar(written, self.symbols)
+            )
+        except ParameterInFunctionError:
+            self.names_read.update(self.fixed.keys() & NAME.findall(str(written)))
+            value = read_with_values(written, self.symbols, self.fixed)
+        if isinstance(value, fmpq) or not (names := parameters_in([value])):
             return value
-        self.names_read.update(names_in([value]))
+        self.names_read.update(names)
         return checked_substitution(value, self.fixed)
 
     def distribution(
@@ -64,12 +86,12 @@ class Reader:
         """Probabilities that sum to exactly 1. `place` names the row if a repair is reported."""
         values = [self.scalar(item) for item in written]
         for value, outcome in zip(values, outcomes):
-            if isinstance(value, fmpq) and value.p < 0:
+            if value.p < 0 if isinstance(value, fmpq) else known_sign(value) == -1:
                 raise ExactMDPError(
                     f"the probability of {outcome!r} is {short_text(value)}, which is negative; "
                     "probabilities lie between 0 and 1"
                 )
-        total = sum(values[1:], values[0]) if values else ZERO
+        total = simplified(sum(values[1:], values[0])) if values else ZERO
         if total == ONE:
             return values
         numbers = [value for value in values if isinstance(value, fmpq)]
@@ -96,9 +118,9 @@ def _wrong_sum(written: Sequence[Any], values: list[Scalar], total: Scalar) -> s
     if isinstance(total, fmpq) and abs(total - 1) <= fmpq(1, 50) and "." in str(written):
         return f"{message}; correct them, or if they are rounded, write fractions such as 1/3"
     last = values[-1] + 1 - total
-    if isinstance(last, fmpq) and last < 0:
+    if known_sign(last) == -1:
         return f"{message}; take {short_text(total - 1)} away"
-    if len(names_in([total])) > 1:
+    if len(parameters_in([total])) > 1:
         return f"{message}; write one parameter in terms of the others, or set it so, as in q=1-p"
     return f"{message}; add an outcome or change one: the last would be {short_text(last)}"
 
@@ -106,12 +128,14 @@ def _wrong_sum(written: Sequence[Any], values: list[Scalar], total: Scalar) -> s
 def checked_substitution(value: Scalar, values: Mapping[str, Scalar]) -> Scalar:
     try:
         check_substitution(value, values)
-        return substituted(value, values)
+        return simplified(substituted(value, values))
     except ZeroDivisionError:
         raise ExactMDPError(f"{short_text(value)} divides by zero at these values") from None
 
 
 def substituted_vector(entries: Vector, values: Mapping[str, Scalar]) -> Vector:
+    if recipe_in(entries):
+        return entries
     return vectors.mapped(lambda entry: checked_substitution(entry, values), entries)
 
 
@@ -119,8 +143,12 @@ def substituted_rows(
     rows: Sparse, values: Mapping[str, Scalar], place: Callable[[int], str]
 ) -> tuple[Sparse, Mask]:
     """Distributions with values put in and zeros dropped, and which entries were kept."""
+    if recipe_in(rows.entries):
+        return rows, np.ones(len(rows.columns), dtype=bool)
     entries = substituted_vector(rows.entries, values)
-    negative = vectors.mapped(lambda p: isinstance(p, fmpq) and p.p < 0, entries, bool)
+    negative = vectors.mapped(
+        lambda p: p.p < 0 if isinstance(p, fmpq) else known_sign(p) == -1, entries, bool
+    )
     if negative.any():
         first = int(negative.argmax())
         raise ExactMDPError(

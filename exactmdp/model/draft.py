@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
+from exactmdp.algebra.constants import known_sign
 from exactmdp.algebra.rationals import ONE, ZERO, printed_floats
 from exactmdp.algebra.real.domain import Constraint
 from exactmdp.algebra.scalars import Scalar
@@ -93,12 +94,7 @@ class Draft:
         self, names: Sequence[str], costs: Sequence[bool] = (), default: int = 0
     ) -> None:
         """`costs` says which are minimised; otherwise their names do."""
-        if (
-            not names
-            or len(set(names)) < len(names)
-            or not all(type(n) is str and n == n.strip() != "" for n in names)
-        ):
-            raise ExactMDPError(f"rewards need different names that are text, not {quoted(names)}")
+        require_reward_names(names)
         self.rewards = dict(zip(names, costs or map(is_cost_by_name, names)))
         self.default_reward, self.is_cost = names[default], self.rewards[names[default]]
 
@@ -183,18 +179,14 @@ class Draft:
             checkpoint("checking state", indices[state], len(states))
             actions = self.table.get(state)
             if not actions and state not in ended:
-                raise ExactMDPError(
-                    f"{_place(self.lines.get(('state', state), 0), f'state {state!r}')} has no "
-                    "actions; give it one, or declare it terminal (with --terminal or terminal=)"
+                raise without_actions(
+                    _place(self.lines.get(("state", state), 0), f"state {state!r}")
                 )
             branches.add_state(state, actions or {}, state in ended)
         with located(self._section("start")):
-            start = self._start(reader, indices)
+            start = read_start(self.start, states, reader)
         with located(self._section("discount")):
-            refuse_rate_as_discount(self.discount)
-            discount = None if self.discount is None else reader.scalar(self.discount)
-            if isinstance(discount, fmpq) and not 0 <= discount <= 1:
-                raise ExactMDPError("it must lie between 0 and 1, such as 9/10")
+            discount = read_own_discount(self.discount, reader)
         with located(self._section("labels")):
             labels = {
                 name: vectors.marked(len(states), [_index(state, indices) for state in members])
@@ -245,16 +237,49 @@ class Draft:
                     raise ExactMDPError(unknown_name("state", state, known))
         return ended
 
-    def _start(self, reader: Reader, indices: dict[Any, int]) -> Sparse | None:
-        if self.start is None:
-            return None
-        if isinstance(self.start, list | np.ndarray) and len(self.start) == len(indices):
-            self.start = dict(zip(indices, self.start))
-        spread = isinstance(self.start, Mapping)
-        states, written = ([*self.start], [*self.start.values()]) if spread else ([self.start], [1])
-        weights = reader.distribution(written, states, lambda: "start")
-        row = {_index(state, indices): p for state, p in zip(states, weights)}
-        return Sparse.from_dicts([{s: p for s, p in row.items() if p}], len(indices))
+
+def require_reward_names(names: Sequence[Any]) -> None:
+    if (
+        not names
+        or len(set(names)) < len(names)
+        or not all(type(n) is str and n == n.strip() != "" for n in names)
+    ):
+        raise ExactMDPError(f"rewards need different names that are text, not {quoted(names)}")
+
+
+def without_actions(state: str) -> ExactMDPError:
+    return ExactMDPError(
+        f"{state} has no actions; give it one, or declare it terminal (with --terminal or "
+        "terminal=)"
+    )
+
+
+def active_terminal(state: str, action: Any) -> ExactMDPError:
+    return ExactMDPError(
+        f"{state} is terminal, but its action {action!r} moves or pays; remove the action, or do "
+        "not declare it terminal"
+    )
+
+
+def read_start(given: Any, states: Sequence[Any], reader: Reader) -> Sparse | None:
+    if given is None:
+        return None
+    indices = dict(zip(states, range(len(states))))
+    if isinstance(given, list | np.ndarray) and len(given) == len(states):
+        given = dict(zip(states, given))
+    names, written = ([*given], [*given.values()]) if isinstance(given, Mapping) else ([given], [1])
+    weights = reader.distribution(written, names, lambda: "start")
+    row = {_index(state, indices): p for state, p in zip(names, weights)}
+    return Sparse.from_dicts([{s: p for s, p in row.items() if p}], len(states))
+
+
+def read_own_discount(written: Any, reader: Reader) -> Scalar | None:
+    """The discount that a model keeps with it."""
+    refuse_rate_as_discount(written)
+    discount = None if written is None else reader.scalar(written)
+    if discount is not None and (known_sign(discount) == -1 or known_sign(discount - 1) == 1):
+        raise ExactMDPError("it must lie between 0 and 1, such as 9/10")
+    return discount
 
 
 def refuse_rate_as_discount(written: Any) -> None:
@@ -313,10 +338,7 @@ class _Branches:
             if not ended:
                 self._add(action, targets, probabilities, amounts)
             elif set(targets) != {self.indices[state]} or any(map(any, amounts)):
-                raise ExactMDPError(
-                    f"{_place(choice.line, f'state {state!r}')} is terminal, but its action "
-                    f"{action!r} moves or pays; remove the action, or do not declare it terminal"
-                )
+                raise active_terminal(_place(choice.line, f"state {state!r}"), action)
         if ended:
             self._add(None, [self.indices[state]], [ONE], [[ZERO]] * len(self.amounts))
         self.choice_counts.append(1 if ended else len(actions))

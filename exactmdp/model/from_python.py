@@ -152,30 +152,36 @@ def cells_of(matrix: Any, width: int | None = None) -> Cells:
     return result
 
 
-def _names(count: int, names: Any, kind: str) -> Sequence[Any]:
-    result = list(range(count) if names is None else names)
+def distinct_names(count: int, names: Any, kind: str) -> Sequence[Any]:
+    if names is None:
+        return range(count)
+    result = list(names)
     if len(result) != count or len(set(result)) != count:
         raise ExactMDPError(f"give {count} different {kind}, not {quoted(result)}")
     return result
 
 
-def from_matrices(transitions: Any, states: Any, actions: Any) -> Draft:
-    """One matrix for each action. A state whose row is zero lacks the action."""
+def matrices_by_action(transitions: Any, actions: Any) -> tuple[list[Any], Any]:
+    """The matrices in a list, and the names of their actions if any are given."""
     if isinstance(transitions, Mapping):
         actions = list(transitions if actions is None else actions)
         require_actions(actions, transitions)
         require_actions(transitions, actions)
         transitions = [transitions[action] for action in actions]
-    given = [] if is_frame(transitions) else one_or_many(transitions)
-    if not given:
+    if not (given := [] if is_frame(transitions) else one_or_many(transitions)):
         raise ExactMDPError("give one transition matrix for each action")
+    return given, actions
+
+
+def from_matrices(given: list[Any], states: Any, actions: Any) -> Draft:
+    """One matrix for each action. A state whose row is zero lacks the action."""
     labels = next((list(matrix.index) for matrix in given if is_frame(matrix)), None)
     states = labels if states is None else list(states)
     matrices = [cells_of(aligned(m, states, states, 0) if is_frame(m) else m) for m in given]
     if len(set(map(len, matrices))) > 1:
         raise ExactMDPError("the transition matrices must all have the same size")
-    states = _names(len(matrices[0]), states, "states")
-    actions = _names(len(matrices), actions, "actions")
+    states = distinct_names(len(matrices[0]), states, "states")
+    actions = distinct_names(len(matrices), actions, "actions")
     draft = Draft(table={state: {} for state in states}, action_order=tuple(actions))
     for action, matrix in zip(actions, matrices):
         for state, row in zip(states, matrix):
@@ -196,7 +202,12 @@ def finished(draft: Draft, terminal: Any, assume: Any, start: Any) -> Definition
     if not draft.terminal and (ended := listed_states(terminal)):  # a table has its own by now
         mask = as_mask(ended, states)
         draft.terminal = ended if mask is None else list(compress(states, mask))
-    if is_series(start):
-        start = aligned(start, states) if is_unlabelled(start.index) else dict(start.items())
-    draft.assume, draft.start = one_or_many(assume), start
+    draft.assume, draft.start = one_or_many(assume), start_of(start, states)
     return draft.build()
+
+
+def start_of(start: Any, states: Sequence[Any]) -> Any:
+    """A pandas Series goes by its labels."""
+    if not is_series(start):
+        return start
+    return aligned(start, states) if is_unlabelled(start.index) else dict(start.items())

@@ -14,12 +14,13 @@ from exactmdp.algebra.text.symbolic import domain_condition, to_matrix, to_sympy
 from exactmdp.arrays import vectors
 from exactmdp.errors import ExactMDPError, counted, quoted, unknown_name
 from exactmdp.lazy import networkx, sympy
-from exactmdp.model import from_python, parameters
+from exactmdp.model import from_arrays, from_python, parameters
 from exactmdp.model.chain_quantities import ChainQuantities
 from exactmdp.model.definition import Definition
 from exactmdp.model.display import Displayed
 from exactmdp.model.distributions import Reader
 from exactmdp.model.draft import reported
+from exactmdp.model.from_arrays import Arguments
 from exactmdp.model.policies import read_policy
 from exactmdp.model.reward_inputs import add_rewards
 from exactmdp.model.selections import listed_states
@@ -176,9 +177,8 @@ class MDP(Displayed):
         >>> em.MDP.from_matrices({"stay": stay, "swap": swap}, [[1, 0], [2, 0]])
         <MDP: 2 states, 4 choices>
         """
-        draft = from_python.from_matrices(transitions, states, actions)
-        add_rewards(draft, rewards, costs, named_rewards)
-        return model_of(from_python.finished(draft, terminal, assume, start), MDP)
+        given = Arguments(rewards, costs, named_rewards, terminal, assume, start)
+        return model_of(from_arrays.from_matrices(transitions, states, actions, given), MDP)
 
     @property
     def states(self) -> tuple[State, ...]:
@@ -509,6 +509,10 @@ class MarkovChain(ChainQuantities, MDP):
         named_rewards: Mapping[str, RewardsLike] | None = None,
     ) -> None:
         terminal = listed_states(terminal)
+        given = Arguments(rewards, costs, named_rewards, terminal, assume, start)
+        if not counts and (definition := from_arrays.from_float_chain(matrix, states, given)):
+            vars(self)["_definition"] = definition
+            return
         draft = from_python.from_chain(matrix, states, terminal, counts)
         add_rewards(draft, rewards, costs, named_rewards)
         try:

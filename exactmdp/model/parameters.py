@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
-from flint import fmpq
-
+from exactmdp.algebra.constants import constants_in, is_number, sign_of
 from exactmdp.algebra.real.domain import Constraint, Domain
 from exactmdp.algebra.scalars import (
     RationalFunction,
@@ -43,11 +42,6 @@ def read_values(
         if known is not None and name not in known:
             raise ExactMDPError(unknown_name("parameter", name, known))
         with located(f"the value of {name}"):
-            if getattr(value, "is_number", False) and not (value.is_Rational or value.is_Float):
-                raise ExactMDPError(
-                    f"{quoted(value)} is not a fraction; keep {name} free, and substitute it into "
-                    "the result's formulas with sympy's subs"
-                )
             values[name] = read_scalar(value, symbols)
     return values
 
@@ -87,9 +81,9 @@ def substituted_assumptions(
     remaining = []
     for assumption in assumptions:
         value = checked_substitution(assumption.value, values)
-        if not isinstance(value, fmpq):
+        if not is_number(value):
             remaining.append(Constraint(value, assumption.relation))
-        elif value < 0 and assumption.relation != "!=":
+        elif sign_of(value) < 0 and assumption.relation != "!=":
             used = {name: values[name] for name in assumption.names if name in values}
             raise ExactMDPError(
                 f"{values_text(used) or 'it'} breaks the assumption {constraint_text(assumption)}; "
@@ -99,7 +93,7 @@ def substituted_assumptions(
 
 
 def positive(probabilities: Iterable[Scalar]) -> list[Constraint]:
-    return [Constraint(p) for p in probabilities if isinstance(p, RationalFunction)]
+    return [Constraint(p) for p in probabilities if not is_number(p)]
 
 
 def defined(values: Iterable[Scalar]) -> list[Constraint]:
@@ -107,12 +101,13 @@ def defined(values: Iterable[Scalar]) -> list[Constraint]:
     return [
         Constraint(denominator(v), "!=")
         for v in values
-        if isinstance(v, RationalFunction) and not v.denominator.is_one()
+        if isinstance(v, RationalFunction) and not is_number(denominator(v))
     ]
 
 
 def checked_domain(constraints: Iterable[Constraint]) -> Domain:
-    needed = list(dict.fromkeys(constraints))
+    # A question with both parameters and irrational constants is refused where it is asked.
+    needed = [c for c in dict.fromkeys(constraints) if not constants_in([c.value])]
     domain = Domain(needed)
     if needed and domain.has_interior() is False:
         if len(needed) <= 60:

@@ -16,7 +16,14 @@ from exactmdp.arrays.types import Indices
 from exactmdp.errors import ExactMDPError, TooLargeError, listed, located, quoted
 from exactmdp.model.definition import Definition
 from exactmdp.model.distributions import Reader
-from exactmdp.model.policy_arrays import holds_floats, is_array, layouts, position_of, state_counts
+from exactmdp.model.policy_arrays import (
+    choices_at_once,
+    holds_floats,
+    is_array,
+    layouts,
+    position_of,
+    state_counts,
+)
 from exactmdp.model.tables.frames import aligned, is_frame, is_series, is_unlabelled
 from exactmdp.typing import Action, Labels, Positions, State
 
@@ -88,6 +95,8 @@ def read_schedule(
         choices = np.arange(kernel.choice_count)
         return Sparse(kernel.choice_starts, choices, shares, kernel.choice_count)
     with located("policy"):
+        if (taken := choices_at_once(definition, policy)) is not None:
+            return kernel.weights_of(taken)
         stated = isinstance(policy, Positions | Labels)
         meanings = [isinstance(policy, Positions)] if stated else [False, True]
         policy = (

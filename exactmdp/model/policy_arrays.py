@@ -8,8 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from exactmdp.arrays.types import Indices
 from exactmdp.errors import ExactMDPError
 from exactmdp.model.definition import Definition
+
+_FEWEST_AT_ONCE = 50
 
 
 class Token(str):
@@ -86,3 +89,22 @@ def _table_layouts(model: Definition, table: Any, steps: int | None) -> list[boo
             "(steps, states) for actions"
         )
     return [False]
+
+
+def choices_at_once(model: Definition, policy: Any) -> Indices | None:
+    """For a long array of actions that are numbered 0, 1, ..., where every state has its own.
+
+    `None` for any other policy, which is read state by state.
+    """
+    kernel = model.kernel
+    if kernel.size < _FEWEST_AT_ONCE or not is_array(policy) or len(policy) != kernel.size:
+        return None
+    if not isinstance(policy, np.ndarray) and not {*map(type, policy)} <= {int, np.int64}:
+        return None
+    given, actions = np.asarray(policy), model.all_actions
+    if given.ndim > 1 or given.dtype.kind not in "iu" or {*map(type, actions)} != {int}:
+        return None
+    if actions != tuple(range(len(actions))):
+        return None
+    taken = (model.actions == given[kernel.owners]) | model.terminal[kernel.owners]
+    return np.flatnonzero(taken) if taken.sum() == kernel.size else None

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import partial, reduce
 from typing import Any
 
+from exactmdp.algebra.constants import constants_in, is_number, parameters_in, sign_of
 from exactmdp.algebra.rationals import ZERO, sign
 from exactmdp.algebra.scalars import (
     RationalFunction,
@@ -53,8 +54,8 @@ class Reward:
         return self.by_choice[transitions.rows] if self.by_branch is None else self.by_branch
 
     @property
-    def scalars(self) -> list[Scalar]:
-        return vectors.distinct(self.by_choice if self.by_branch is None else self.by_branch)[0]
+    def formulas(self) -> list[Scalar]:
+        return vectors.formulas(self.by_choice if self.by_branch is None else self.by_branch)
 
 
 def is_cost_by_name(name: str) -> bool:
@@ -86,8 +87,10 @@ def combination(
 
 def _plain_sign(weight: Scalar) -> int:
     """Its sign for all positive parameters, if its coefficients show that; otherwise 0."""
-    if not isinstance(weight, RationalFunction):
-        return sign(weight)
+    if not isinstance(weight, RationalFunction) or is_number(weight):
+        return sign_of(weight)
+    if constants_in([weight]):
+        return 0
     signs = [{*map(sign, part.coeffs())} for part in (weight.numerator, weight.denominator)]
     return math.prod(map(sum, signs))
 
@@ -99,7 +102,7 @@ def _weights(
     found: Symbols = {}
     total = read_scalar(expression, found)
     loosely = {re.sub(r"\W+", "_", name).strip("_").lower(): name for name in rewards}
-    meant = {n: n if n in rewards else loosely.get(n.lower()) for n in names_in([total])}
+    meant = {n: n if n in rewards else loosely.get(n.lower()) for n in parameters_in([total])}
     exact = set(meant).intersection(rewards)
     # Beside the reward c, C is a parameter.
     words = {
@@ -112,7 +115,7 @@ def _weights(
             f"{quoted(expression)} is not linear in {listed(words)}; only sums of multiples of "
             "rewards can be optimised"
         )
-    if strays := names_in([rest]):
+    if strays := parameters_in([rest]):
         raise ExactMDPError(unknown_name("reward", strays[-1], rewards))
     if rest or not weights:
         raise ExactMDPError(f"each term of {quoted(expression)} needs a reward: {listed(rewards)}")

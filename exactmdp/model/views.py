@@ -4,49 +4,39 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Mapping
+from decimal import Decimal
+from functools import cached_property
 from itertools import islice
 from typing import Any, TypeVar
 
 import numpy as np
-from flint import fmpq
 
-from exactmdp.algebra.rationals import to_float
+from exactmdp.algebra.text.decimals import READABLE_DIGITS, checked_digits, text_of
 from exactmdp.algebra.text.inputs import Symbols
 from exactmdp.algebra.text.printing import shortened
 from exactmdp.algebra.text.symbolic import to_sympy
 from exactmdp.arrays import vectors
-from exactmdp.arrays.denominators import OverDenominator
+from exactmdp.arrays.deferred import recipe_in
+from exactmdp.arrays.denominators import OverDenominator, for_output
+from exactmdp.arrays.digits import as_vector, exact_if_short, to_decimals, to_floats
 from exactmdp.arrays.types import Vector
 from exactmdp.errors import ExactMDPError, UnknownNameError, quoted
+from exactmdp.lazy import sympy
 from exactmdp.model.definition import Definition
+from exactmdp.progress import time_limit as limited
+from exactmdp.typing import Action, State
 
 T = TypeVar("T")
 SHOWN_STATES = 12
+_NOT_NUMBERS = (
+    "only numbers make decimals or an array of floats; set the parameters with .at(), or give "
+    "numpy dtype=object"
+)
 
 
-def _as_float(value: Any) -> float:
-    if isinstance(value, fmpq):
-        return to_float(value)
-    if isinstance(value, float) or getattr(value, "is_number", False):
-        return (
-            to_float(fmpq(value.p, value.q))
-            if getattr(value, "is_Rational", False)
-            else float(value)
-        )
-    raise ExactMDPError(
-        "only numbers make an array of floats; set the parameters with .at(), or give dtype=object"
-    )
-
-
-class StateMap(Mapping[Any, T]):
-    def __init__(
-        self,
-        definition: Definition,
-        at_index: Callable[[int], T],
-        exact: Vector | OverDenominator | None = None,
-    ) -> None:
-        """`exact` has the same values before they are converted, where they are plain numbers."""
-        self._definition, self._at_index, self._exact = definition, at_index, exact
+class StateMap(Mapping[State, T]):
+    def __init__(self, definition: Definition, at_index: Callable[[int], T]) -> None:
+        self._definition, self._at_index = definition, at_index
         self._read: dict[int, T] = {}
 
     def __getitem__(self, state: Any) -> T:
@@ -68,49 +58,187 @@ class StateMap(Mapping[Any, T]):
         return self._definition.kernel.size
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
-        """Floats in the order of the states; with `dtype=object`, the exact values."""
         if dtype is not None and np.dtype(dtype) == object:
             return vectors.vector(self.values())
-        numbers = self.values() if self._exact is None else self._exact
-        return np.array([*map(_as_float, numbers)], dtype=dtype)
+        if not all(getattr(value, "is_number", False) for value in self.values()):
+            raise ExactMDPError(_NOT_NUMBERS)
+        return np.array(vectors.vector(self.values()), dtype=dtype or float)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return dict, (list(self.items()),)
 
+    def _texts(self, count: int) -> list[str]:
+        """Of the first few values."""
+        return [shortened(quoted(self[state], 10_000)) for state in islice(self, count)]
+
     def __repr__(self) -> str:
-        pairs = [f"{s!r}: {shortened(quoted(self[s], 10_000))}" for s in islice(self, SHOWN_STATES)]
+        pairs = [f"{state!r}: {text}" for state, text in zip(self, self._texts(SHOWN_STATES))]
         more = [f"... {len(self):,} states"] * (len(self) > SHOWN_STATES)
         return "{" + ", ".join(pairs + more) + "}"
 
 
-class ActionMap(StateMap[Mapping[Any, Any]]):
-    """Read as `q[state][action]` or as `q[state, action]`."""
-
+class _Numeric(StateMap[T]):
     def __init__(
-        self, definition: Definition, at_choice: Callable[[int], Any], with_terminal: bool = False
+        self,
+        definition: Definition,
+        at_index: Callable[[int], T],
+        numbers: Vector | OverDenominator | None,
     ) -> None:
-        def row(state: int) -> dict[Any, Any]:
-            if with_terminal and definition.terminal[state]:
-                return {None: at_choice(definition.kernel.choice_starts[state])}
-            return {a: at_choice(c) for a, c in definition.choices_by_action(state).items()}
+        """`numbers` has the same values before they are converted, unless they come in pieces."""
+        super().__init__(definition, at_index)
+        self._given = numbers
 
-        super().__init__(definition, row)
+    @cached_property
+    def _numbers(self) -> Vector:
+        if self._given is None or vectors.has_parameters(numbers := as_vector(self._given)):
+            raise ExactMDPError(_NOT_NUMBERS)
+        return numbers
+
+    def _rough(self, count: int) -> list[str] | None:
+        """Decimals of the first few numbers, if their exact values are long and not yet found."""
+        if not recipe_in(self._given) or not recipe_in(exact_if_short(self._numbers)):
+            return None
+        found = to_decimals(self._numbers[:count], READABLE_DIGITS)
+        return [f"{'~' * (x.is_finite() and x != 0)}{text_of(x)}" for x in found]
+
+
+class StateValues(_Numeric["sympy.Expr"]):
+    """A read-only mapping from each state to an exact value, which is found when it is first read.
+
+    `numpy.asarray` gives floats in the order of the states, and with `dtype=object` the exact
+    values. Like `decimals`, the floats come from proved bounds, and need no exact value.
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> import numpy
+    >>> values = em.solve(em.examples.weather(), em.Discounted("1/2")).values
+    >>> values["dry"], numpy.asarray(values).tolist()
+    (7/4, [1.75, 0.5])
+    """
+
+    def decimals(self, digits: int, *, time_limit: float | None = None) -> dict[State, Decimal]:
+        """Give each value as a decimal that is proved to within one unit of its last digit.
+
+        Parameters
+        ----------
+        digits : int
+            How many significant digits.
+        time_limit : float, optional
+            In seconds.
+
+        Returns
+        -------
+        dict
+            A decimal is 0 only if the value is, and 1 only if the value is not below that.
+
+        Examples
+        --------
+        >>> import exactmdp as em
+        >>> em.solve(em.examples.repair(), em.Discounted("9/10")).values.decimals(4)
+        {'good': Decimal('21.74'), 'belt': Decimal('17.74'), 'engine': Decimal('9.565')}
+        """
+        with limited(time_limit):
+            return dict(zip(self, to_decimals(self._numbers, checked_digits(digits)).tolist()))
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
-        """A row for each state and a column for each action; `nan` where a state lacks it."""
-        actions = self._definition.all_actions
-        rows = [[row.get(action, math.nan) for action in actions] for row in self.values()]
         if dtype is not None and np.dtype(dtype) == object:
+            return super().__array__(dtype)
+        return np.asarray(to_floats(self._numbers), dtype=dtype)
+
+    def _texts(self, count: int) -> list[str]:
+        return self._rough(count) or super()._texts(count)
+
+
+class ActionValues(_Numeric[Mapping[Action, "sympy.Expr"]]):
+    """A read-only mapping of exact values, read as `q[state][action]` or as `q[state, action]`.
+
+    `numpy.asarray` gives a row for each state and a column for each action, with `nan` where a
+    state lacks it.
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> q = em.solve(em.examples.repair(), em.Discounted("9/10")).q
+    >>> q["belt"], q["belt", "wait"]
+    ({'wait': 408/23, 'repair': 289/23}, 408/23)
+    """
+
+    def __init__(
+        self,
+        definition: Definition,
+        at_choice: Callable[[int], Any],
+        numbers: Vector | None,
+        with_terminal: bool = False,
+    ) -> None:
+        self._with_terminal = with_terminal
+        super().__init__(definition, lambda state: self._row(state, at_choice), numbers)
+
+    def _row(self, state: int, at_choice: Callable[[int], Any]) -> dict[Action, Any]:
+        model = self._definition
+        if self._with_terminal and model.terminal[state]:
+            return {None: at_choice(model.kernel.choice_starts[state])}
+        return {a: at_choice(choice) for a, choice in model.choices_by_action(state).items()}
+
+    def decimals(
+        self, digits: int, *, time_limit: float | None = None
+    ) -> dict[State, dict[Action, Decimal]]:
+        """Give each value as a decimal that is proved to within one unit of its last digit.
+
+        Parameters
+        ----------
+        digits, time_limit
+            As for `StateValues.decimals`.
+
+        Returns
+        -------
+        dict
+            By state and action.
+
+        Examples
+        --------
+        >>> import exactmdp as em
+        >>> em.solve(em.examples.repair(), em.Discounted("9/10")).q.decimals(4)["belt"]
+        {'wait': Decimal('17.74'), 'repair': Decimal('12.57')}
+        """
+        with limited(time_limit):
+            found = to_decimals(self._numbers, checked_digits(digits))
+        return {state: self._row(index, found.__getitem__) for index, state in enumerate(self)}
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        model, actions = self._definition, self._definition.all_actions
+        if dtype is not None and np.dtype(dtype) == object:
+            rows = [[row.get(action, math.nan) for action in actions] for row in self.values()]
             return np.array(rows, dtype=object)
-        return np.array([[*map(_as_float, row)] for row in rows], dtype=dtype)
+        table = np.full((len(self), len(actions) + 1), math.nan, dtype=dtype)
+        columns = {action: column for column, action in enumerate(actions)}
+        places = [columns.get(action, -1) for action in model.actions.tolist()]
+        table[model.kernel.owners, places] = to_floats(self._numbers)
+        table[model.terminal] = math.nan
+        return table[:, :-1].copy()
 
     def __getitem__(self, key: Any) -> Any:
         if key not in self and isinstance(key, tuple) and len(key) == 2:
             return super().__getitem__(key[0])[key[1]]
         return super().__getitem__(key)
 
+    def _texts(self, count: int) -> list[str]:
+        count = min(count, len(self))
+        if (texts := self._rough(self._definition.kernel.choice_starts[count])) is None:
+            return super()._texts(count)
+        rows = (self._row(state, texts.__getitem__).items() for state in range(count))
+        return ["{" + ", ".join(f"{a!r}: {text}" for a, text in row) + "}" for row in rows]
+
 
 def state_values(
     definition: Definition, values: Vector | OverDenominator, symbols: Symbols
-) -> StateMap[Any]:
-    return StateMap(definition, lambda state: to_sympy(values[state], symbols), values)
+) -> StateValues:
+    return StateValues(definition, lambda s: to_sympy(for_output(values, s), symbols), values)
+
+
+def action_values(
+    definition: Definition, values: Vector, with_terminal: bool = False
+) -> ActionValues:
+    return ActionValues(
+        definition, lambda c: to_sympy(for_output(values, c), {}), values, with_terminal
+    )

@@ -7,10 +7,10 @@ from functools import partial
 from typing import Any
 
 from exactmdp.algebra.rationals import ZERO
-from exactmdp.algebra.text.printing import exact_text
 from exactmdp.analysis.linear_programs import LinearProgram, SolvedProgram
 from exactmdp.documents import columns, notation
 from exactmdp.documents.blocks import Block, Heading, Math, Paragraph, noted
+from exactmdp.documents.numbers import json_text, json_texts, with_decimal
 from exactmdp.model.display import record_of
 from exactmdp.presentation.registry import blocks_of, data_of
 from exactmdp.presentation.results import reward_in_use, sympy_text
@@ -36,7 +36,7 @@ def _(program: LinearProgram) -> Iterator[Block]:
     yield Paragraph((f"{program.sense.capitalize()}imise ", objective, " subject to"))
     shares = columns.value_columns("dual (occupation)", solution.dual)
     yield columns.choice_table(model, [("constraint", partial(_inequality, solved)), *shares])
-    yield Paragraph(("Optimum: ", *notation.with_decimal(solution.value)))
+    yield Paragraph(("Optimum: ", *with_decimal(solution.value)))
     yield columns.state_table(model, columns.value_columns(solved.letter, solution.primal))
     yield from noted(program.notes)
 
@@ -48,11 +48,8 @@ def _(program: LinearProgram) -> dict[str, Any]:
         "sense": program.sense,
         "objective": sympy_text(program.objective),
         "constraints": [sympy_text(constraint) for constraint in program.constraints.values()],
-        "value": exact_text(solution.value),
-        "primal": columns.by_state(model, solution.primal),
-        "dual": {
-            str(s): {str(a): sympy_text(x) for a, x in row.items()}
-            for s, row in program.dual.items()
-        },
+        "value": json_text(solution.value),
+        "primal": dict(zip(map(str, model.states), json_texts(solution.primal))),
+        "dual": columns.by_action(model, json_texts(solution.dual)),
         "notes": list(program.notes),
     }

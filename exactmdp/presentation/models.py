@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from exactmdp.algebra.text.printing import exact_text
 from exactmdp.analysis.classification import Classification, worst_pair
 from exactmdp.analysis.overview import Overview
 from exactmdp.documents import columns, notation
 from exactmdp.documents.blocks import Block, Content, Heading, Paragraph, joined, noted, parts
+from exactmdp.documents.numbers import json_text, json_texts, only_entry, with_decimal
 from exactmdp.errors import counted, listed
 from exactmdp.formats.annotation import extras_of
 from exactmdp.formats.native.writer import native_data
@@ -122,11 +122,11 @@ def _(overview: Overview) -> Iterator[Block]:
             where = (
                 (", where ", *parts(regions.region(cell.region))) if diameter.has_branches else ()
             )
-            value = notation.with_decimal(cell.outcome.values[0])
+            value = with_decimal(cell.outcome.values[0])
             yield Paragraph(("Diameter: ", *value, f", from {source} to {target}", *where))
         yield from noted(diameter.partition.notes)
     if not model.names:
-        span = (late,) if overview.bias_span is None else notation.with_decimal(overview.bias_span)
+        span = (late,) if overview.bias_span is None else only_entry(overview.bias_span)
         yield Paragraph(("Span of the optimal bias: ", *span))
     if overview.classes is not None:
         yield columns.class_table(model, overview.classes)
@@ -157,7 +157,7 @@ def _(overview: Overview) -> dict[str, Any]:
         data["diameter"] = texts_of(diameter, [o.values[:1] for o in outcomes], "values")[0]
         if len(outcomes) == 1:
             data["diameter_pair"] = [*map(str, worst_pair(diameter, outcomes[0]))]
-    data["bias_span"] = None if overview.bias_span is None else exact_text(overview.bias_span)
+    data["bias_span"] = None if overview.bias_span is None else json_texts(overview.bias_span)[0]
     if classes is not None:
         data["communicating_classes"] = [[states[s] for s in members] for members in classes.all]
         data["recurrent_classes"] = [[states[s] for s in members] for members in classes.closed]
@@ -165,10 +165,10 @@ def _(overview: Overview) -> dict[str, Any]:
         data["stationary"] = None
         if weights is not None:
             data["stationary"] = [
-                {states[s]: exact_text(weights[s]) for s in c} for c in classes.closed
+                {states[s]: json_text(weights[s]) for s in c} for c in classes.closed
             ]
     for name, _, entries in overview.matrices:
-        data[name.replace(" ", "_")] = [[*map(exact_text, row)] for row in entries]
+        data[name.replace(" ", "_")] = [[*map(json_text, row)] for row in entries]
     start = extras_of(model).get("start") if model.start is not None else None
     return data | {"start": start, "notes": list(model.notes)}
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from exactmdp.documents.mathml import Html
+from exactmdp.documents.numbers import showing
 from exactmdp.documents.renderers import Latex, Markdown, Renderer, Text
 from exactmdp.presentation import (  # noqa: F401
     linear_programs,
@@ -25,9 +26,11 @@ STYLES: dict[str, type[Renderer]] = {
 }
 
 
-def render(subject: object, style: str, most_rows: int | None) -> str:
-    return STYLES[style](most_rows).render(blocks_of(subject))
+def render(subject: object, style: str, most_rows: int | None, digits: int | None = None) -> str:
+    with showing(digits):
+        return STYLES[style](most_rows).render(blocks_of(subject))
 
 
-def to_json(subject: object) -> dict[str, Any]:
-    return data_of(subject)
+def to_json(subject: object, digits: int | None = None) -> dict[str, Any]:
+    with showing(digits):
+        return data_of(subject) | ({} if digits is None else {"digits": int(digits)})

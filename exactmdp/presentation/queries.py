@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from exactmdp.algebra.text.printing import exact_text
 from exactmdp.analysis.answers import Answer
 from exactmdp.documents import notation
 from exactmdp.documents.blocks import Block, Heading, Paragraph, noted, parts
+from exactmdp.documents.numbers import json_text, with_decimal
 from exactmdp.presentation import regions
 from exactmdp.presentation.registry import blocks_of, data_of
 from exactmdp.presentation.results import (
@@ -29,9 +29,7 @@ def _(found: PropertyAnswers) -> Iterator[Block]:
         digits = distinguishing_digits(partition.breakpoints)
         for cell in partition.cells:
             value = cell.outcome.values[0]
-            shown = (
-                (str(value).lower(),) if isinstance(value, bool) else notation.with_decimal(value)
-            )
+            shown = (str(value).lower(),) if isinstance(value, bool) else with_decimal(value)
             where = (
                 (*parts(regions.region(cell.region, digits)), ": ") if answer.has_branches else ()
             )
@@ -52,7 +50,7 @@ def _data(answer: Answer) -> dict[str, Any]:
         data["domain"], data["complete"] = domain_text(answer.problem), partition.complete
         data["breakpoints"] = [real_text(point) for point in partition.breakpoints]
         data["pieces"] = [
-            {"condition": sympy_text(cell.region.condition({})), "value": exact_text(values[0])}
+            {"condition": sympy_text(cell.region.condition({})), "value": json_text(values[0])}
             for cell, values in zip(partition.cells, by_cell)
         ]
     return data

@@ -7,14 +7,15 @@ from functools import cache
 from itertools import groupby, pairwise
 from typing import Any
 
-from exactmdp.algebra.real.roots import Real, compare
+from exactmdp.algebra.real.roots import Real, approximate, compare
+from exactmdp.algebra.text.decimals import READABLE_DIGITS, bits_for
 from exactmdp.algebra.text.printing import exact_text
 from exactmdp.algebra.text.symbolic import domain_condition, real_to_sympy
 from exactmdp.analysis.answers import Answer, ByCell, Details
-from exactmdp.arrays.denominators import for_output
 from exactmdp.arrays.types import Indices, Mask
 from exactmdp.documents import columns, notation
 from exactmdp.documents.blocks import Block, Content, Heading, Paragraph, Table, noted, parts
+from exactmdp.documents.numbers import digits_shown, json_text, json_texts, only_entry
 from exactmdp.errors import counted, listed
 from exactmdp.model.definition import Definition
 from exactmdp.presentation import regions
@@ -60,7 +61,7 @@ def outcome_blocks(answer: Answer, outcome: Outcome) -> Iterator[Block]:
             "A tied action is as good if taken once, but may do worse if repeated for ever."
         )
     if (value := answer.start_value(outcome)) is not None:
-        yield Paragraph(("From the start: ", *notation.with_decimal(value)))
+        yield Paragraph(("From the start: ", *only_entry(value)))
     if deciding and len(outcome.choices) > 1:
         yield _schedule(model, outcome.choices)
 
@@ -78,7 +79,7 @@ def _schedule(model: Definition, steps: Sequence[Indices]) -> Table:
 
 
 def distinguishing_digits(points: Sequence[Real]) -> int:
-    digits = 6
+    digits = digits_shown() or READABLE_DIGITS
     while (
         any(
             compare(a, b) and notation.rounded(a, digits).text == notation.rounded(b, digits).text
@@ -133,7 +134,7 @@ def _(details: Details) -> Iterator[Block]:
         yield Paragraph(f"{counted(len(answer.outcomes), 'piece')}, proved to cover the domain")
     yield from _piece_blocks(details)
     if details.threshold is not None:
-        point = notation.real(details.threshold, "gamma")
+        point = notation.real(details.threshold, "gamma", distinguishing_digits([]))
         yield Paragraph(("The policy is optimal for every discount below 1 from ", *point))
     elif details.with_threshold:
         yield Paragraph("The discount from which on the policy is optimal was not found in time.")
@@ -150,6 +151,8 @@ def _is_solution(answer: Answer) -> bool:
 
 
 def real_text(number: Real) -> str:
+    if digits := digits_shown():
+        return json_text(approximate(number, bits_for(digits)))
     return sympy_text(real_to_sympy(number))
 
 
@@ -171,7 +174,7 @@ def sympy_text(expression: Any) -> str:
 def texts_of(answer: Answer, by_cell: ByCell, quantity: str = "") -> list[str]:
     """Entry by entry, as a formula or a Piecewise."""
     if not answer.has_branches:
-        return [exact_text(for_output(by_cell[0], i)) for i in range(len(by_cell[0]))]
+        return json_texts(by_cell[0])
     condition_text, best = cache(sympy_text), "Max" if answer.problem.direction > 0 else "Min"
 
     def piecewise(values: tuple[Any, ...]) -> str:

@@ -14,6 +14,7 @@ from exactmdp.analysis.sweeps import Grid
 from exactmdp.arrays import vectors
 from exactmdp.documents import notation
 from exactmdp.documents.blocks import Block, Content, Heading, Paragraph, Table, noted
+from exactmdp.documents.numbers import Shown, json_text, json_texts, with_decimal
 from exactmdp.presentation import regions
 from exactmdp.presentation.registry import blocks_of, data_of
 from exactmdp.presentation.results import outcome_blocks, reward_in_use, sympy_text, title
@@ -21,11 +22,11 @@ from exactmdp.presentation.results import outcome_blocks, reward_in_use, sympy_t
 
 def _slope(effect: Effect) -> Content:
     if effect.left == effect.right:
-        return notation.with_decimal(effect.right)
+        return with_decimal(effect.right)
     if isinstance(effect.left, float) and isinstance(effect.right, float):
         return "undefined"
     sides = [
-        ("undefined",) if isinstance(s, float) else notation.with_decimal(s)
+        ("undefined",) if isinstance(s, float) else with_decimal(s)
         for s in (effect.left, effect.right)
     ]
     return ("left ", *sides[0], ", right ", *sides[1])
@@ -76,14 +77,14 @@ def _(findings: Findings) -> dict[str, Any]:
 
         effect = cache(partial(study.effect, quantity))
         data = {
-            "derivatives": table(lambda n, s: exact_text(effect(n, s).slope)),
-            "elasticities": table(lambda n, s: exact_text(effect(n, s).elasticity)),
+            "derivatives": table(lambda n, s: json_text(effect(n, s).slope)),
+            "elasticities": table(lambda n, s: json_text(effect(n, s).elasticity)),
             "one_sided": table(
-                lambda n, s: [*map(exact_text, (effect(n, s).left, effect(n, s).right))]
+                lambda n, s: [*map(json_text, (effect(n, s).left, effect(n, s).right))]
             ),
         }
         if findings.with_formulas:
-            data["formulas"] = table(lambda n, s: exact_text(study.formula(quantity, n, s)))
+            data["formulas"] = table(lambda n, s: json_text(study.formula(quantity, n, s)))
         return data
 
     intervals = {name: sympy_text(found.to_set()) for name, found in findings.intervals.items()}
@@ -101,11 +102,11 @@ def _(findings: Findings) -> dict[str, Any]:
 @blocks_of.register
 def _(grid: Grid) -> Iterator[Block]:
     points = list(product(*grid.axes.values()))
-    values = grid.values.reshape(len(points), -1)
-    shown = grid.states[:8]
+    values, shown = Shown(grid.values), grid.states[:8]
 
     def row(index: int) -> list[Content]:
-        return [*map(notation.value, points[index]), *map(notation.with_decimal, values[index, :8])]
+        places = range(index * len(grid.states), index * len(grid.states) + len(shown))
+        return [*map(notation.value, points[index]), *map(values.with_decimal, places)]
 
     yield Table(
         [*map(notation.name, grid.axes), *map(str, shown)], len(points), row, len(grid.axes)
@@ -117,9 +118,9 @@ def _(grid: Grid) -> Iterator[Block]:
 
 @data_of.register
 def _(grid: Grid) -> dict[str, Any]:
-    texts = vectors.mapped(exact_text, grid.values.ravel()).reshape(grid.values.shape)
+    texts = vectors.vector(json_texts(grid.values)).reshape(grid.shape)
     return {
-        "axes": {name: [str(x) for x in axis] for name, axis in grid.axes.items()},
+        "axes": {name: [*map(exact_text, axis)] for name, axis in grid.axes.items()},
         "states": [str(state) for state in grid.states],
         "values": texts.tolist(),
         "notes": list(grid.notes),

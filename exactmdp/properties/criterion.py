@@ -8,7 +8,8 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
-from exactmdp.algebra.scalars import Scalar, names_in
+from exactmdp.algebra.constants import parameters_in
+from exactmdp.algebra.scalars import Scalar
 from exactmdp.arrays import vectors
 from exactmdp.arrays.types import Vector
 from exactmdp.criteria.base import Criterion
@@ -61,7 +62,9 @@ class PropertyCriterion(Criterion):
             Scope(names).constant(constant) for constant in used if constant.type == "double"
         )
         constants = tuple(as_scalars(term.constant)[0] for term in doubles)
-        plain = len(queries) == 1 and not names_in(constants) and _is_continuous(asked.expression)
+        plain = (
+            len(queries) == 1 and not parameters_in(constants) and _is_continuous(asked.expression)
+        )
         return cls(asked, names, keys, rewards, constants, plain)
 
     def describe(self, noun: str = "reward") -> str:
@@ -80,7 +83,7 @@ class PropertyCriterion(Criterion):
         return self.is_one_optimum
 
     def scalars(self) -> list[Scalar]:
-        amounts = (vectors.distinct(vector)[0] for vector in self.rewards.values())
+        amounts = (vectors.formulas(vector) for vector in self.rewards.values())
         return [*self.constants, *(amount for own in amounts for amount in own)]
 
     def substituted(self, values: Values) -> PropertyCriterion:

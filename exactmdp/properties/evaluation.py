@@ -15,6 +15,7 @@ from exactmdp.algebra.rationals import ZERO, sign
 from exactmdp.algebra.real.limits import compare_extended
 from exactmdp.algebra.real.order import Order
 from exactmdp.algebra.scalars import RationalFunction, Scalar, denominator, numerator
+from exactmdp.algebra.simplification import simplified
 from exactmdp.arrays import vectors
 from exactmdp.arrays.types import Mask, Vector
 from exactmdp.criteria.horizon import MAX_STEPS
@@ -257,13 +258,19 @@ class Evaluator(Scope):
             return _total(
                 start.entries[np.argsort(start.columns)].tolist(), values, expression.line
             )
-        if any(value != values[0] for value in values):
+        if not all(_are_equal(value, values[0]) for value in values):
             raise refusal(
                 expression.line,
                 f"the value differs between the {len(values):,} initial states; give a "
                 '--start, or write filter(max, property, "init") or another filter',
             )
         return values[0]
+
+
+def _are_equal(first: Scalar | float, second: Scalar | float) -> bool:
+    if isinstance(first, float) or isinstance(second, float):
+        return first == second
+    return not simplified(first - second)
 
 
 def _total(weights: list[Scalar] | list[fmpq], values: Vector, line: int) -> Scalar | float:

@@ -28,7 +28,7 @@ from exactmdp.errors import ExactMDPError
 from exactmdp.lazy import sympy
 from exactmdp.model.display import record_of
 from exactmdp.model.mdp import MDP
-from exactmdp.model.views import ActionMap, state_values
+from exactmdp.model.views import action_values, state_values
 from exactmdp.problem import Problem
 from exactmdp.typing import Action, Goal, NumberLike, PolicyLike, State
 
@@ -56,7 +56,7 @@ class Regret:
 
     def __init__(self, model: MDP, *, goal: Goal | None = None) -> None:
         self._model = model
-        self._problem = Problem.to_solve(model, Average(), goal).require_numbers("regret")
+        self._problem = Problem.to_solve(model, Average(), goal).require_fractions("regret")
         self.solution = solve(model, Average(), goal=goal)
         self._best = record_of(self.solution).outcomes[0]
 
@@ -194,7 +194,7 @@ class Regret:
         >>> regret.limit(regret.solution.policy)
         {'good': -1605/392, 'belt': 159/392, 'engine': 3015/392}
         """
-        problem = self._problem.with_policy(policy).require_numbers("the limit of the regret")
+        problem = self._problem.with_policy(policy).require_fractions("the limit of the regret")
         own, direction = problem.evaluated(), problem.direction
         behind = [sign(gap) * direction for gap in self._best.values - own.values]
         limits = map(infinite_unless_zero, behind, own.quantity("bias") * -direction)
@@ -205,7 +205,7 @@ class Regret:
         """ρ* + h(s) - r(s, a) - p(s, a)·h; for an action that gives up gain, the gain lost."""
         problem = self._problem
         gaps = problem.criterion.gaps(problem.model, self._best, problem.direction, [0])[0]
-        return ActionMap(self._problem.model, lambda choice: to_sympy(gaps[choice], {}))
+        return action_values(self._problem.model, gaps)
 
     @cached_property
     def diameter(self) -> sympy.Expr:

@@ -136,7 +136,7 @@ class Simulator:
     """
 
     def __init__(self, model: MDP, seed: int | None = None) -> None:
-        self._problem = Problem.to_solve(model, Total()).require_numbers("a simulation")
+        self._problem = Problem.to_solve(model, Total()).require_fractions("a simulation")
         self._model = definition = self._problem.model
         self._source = random.Random(seed)
         self._outcomes = _Lottery(definition.kernel.transitions, self._source)
@@ -257,7 +257,7 @@ class Simulator:
         """
         schedule: Schedule | None = None
         if not isinstance(agent, Learner):
-            schedule = self._problem.with_policy(agent).require_numbers("a simulation").policy
+            schedule = self._problem.with_policy(agent).require_fractions("a simulation").policy
         if isinstance(schedule, tuple) and len(schedule) < steps:
             raise ExactMDPError(f"the policy has only {counted(len(schedule), 'step')}")
         plans = (

@@ -10,6 +10,7 @@ from __future__ import annotations
 import numpy as np
 
 from exactmdp.arrays import vectors
+from exactmdp.arrays.deferred import like
 from exactmdp.arrays.types import Indices, Mask, Vector
 from exactmdp.errors import NoOptimumError, listed
 from exactmdp.linear import systems
@@ -49,7 +50,11 @@ def optimise_until_absorbed(
         to_boundary = kernel.transitions.keeping(
             vectors.nonzero(boundary)[kernel.transitions.columns]
         )
-        earned = to_boundary.dot(boundary) if len(to_boundary.columns) else rewards
+        earned = (
+            to_boundary.dot(like(to_boundary.entries, boundary))
+            if len(to_boundary.columns)
+            else rewards
+        )
         start = propose(kernel, earned, proper, allowed, search)
     if start is not proper:
         start = np.where(allowed[start], start, proper)

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from itertools import count
 
 from exactmdp.algebra.rationals import ONE
-from exactmdp.arrays import vectors
+from exactmdp.arrays.comparisons import is_zero
 from exactmdp.arrays.types import Indices, Mask, Vector
 from exactmdp.markov.kernel import Kernel
 from exactmdp.markov.long_run import LongRun
@@ -55,7 +55,7 @@ def best_by_terms(
             yield level
             if order and not (
                 candidates_left.any()
-                and vectors.nonzero(level.values).any()
+                and not is_zero(level.values)
                 and wanted(order, choices, candidates_left)
             ):
                 return

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from exactmdp.algebra.rationals import ONE
 from exactmdp.algebra.scalars import RationalFunction, Scalar
 from exactmdp.arrays import denominators, vectors
+from exactmdp.arrays.deferred import exactly, recipe_in
 from exactmdp.arrays.types import Indices, Vector
 from exactmdp.linear import systems
 from exactmdp.markov.kernel import Kernel
@@ -35,13 +36,25 @@ class Level:
     @classmethod
     def discounted(cls, kernel: Kernel, chain: Kernel, discount: Scalar) -> Level:
         """Solve V = r + γ P V for the chain of one of the kernel's policies."""
-        values, denominator = systems.solve_unreduced(
-            chain.transitions.scaled(discount), chain.rewards
-        )
-        if isinstance(denominator, RationalFunction):
-            # Only a reduced denominator is sure to have no zero in the domain, as margins need.
-            values, denominator = denominators.divided(values, denominator), ONE
+        solved = systems.solve_unreduced(chain.transitions.scaled(discount), chain.rewards)
+        values, denominator = systems.safely_over(*solved)
         return cls(values, kernel.rewards, discount, denominator=denominator)
+
+    def exactly(self) -> Level:
+        """With its values computed, if they were deferred."""
+        if (recipe := recipe_in(self.numerators)) is None:
+            return self
+        values, offset = recipe.unreduced, exactly(self.offset)
+        return replace(
+            self, numerators=values.numerators, denominator=values.denominator, offset=offset
+        )
+
+    def is_numeric(self, kernel: Kernel) -> bool:
+        """Whether everything in the advantages is rational."""
+        numbers = kernel.transitions.entries, self.numerators, self.rewards, self.offset
+        return not any(
+            isinstance(scalar, RationalFunction) for scalar in (self.discount, self.denominator)
+        ) and all(part is None or vectors.is_numeric(part) for part in numbers)
 
     @cached_property
     def values(self) -> Vector:
@@ -67,20 +80,31 @@ class Level:
 
     def advantages(self, kernel: Kernel, choices: Indices) -> tuple[Vector, Scalar]:
         """By how much each choice's right side exceeds the left, over one denominator."""
+        rewards, states = (
+            None if self.rewards is None else self.rewards[choices],
+            kernel.owners[choices],
+        )
+        if recipe_in(self.numerators):
+            values, offset, denominator = self.numerators, self.offset, self.denominator
+            ahead = kernel.transitions.dot(values)[choices]
+        else:
+            values, offset, denominator = self._over_one_denominator(kernel, len(choices))
+            ahead, rewards = kernel.transitions.take(choices).dot(values), exactly(rewards)
+        result = ahead if self.discount == ONE else ahead * self.discount
+        if rewards is not None:
+            result = result + (rewards if denominator == ONE else rewards * denominator)
+        if offset is not None:
+            result = result - offset[states]
+        return result - values[states], denominator
+
+    def _over_one_denominator(
+        self, kernel: Kernel, rows: int
+    ) -> tuple[Vector, Vector | None, Scalar]:
+        """The values and the offset, where that pays for this many rows."""
         numerators, denominator = self.numerators, self.denominator
         if self.offset is not None:
-            numerators = np.concatenate([numerators, self.offset * denominator])
-        if denominator == ONE and (
-            8 * len(choices) > kernel.size or not vectors.is_numeric(numerators)
-        ):
+            numerators = np.concatenate([numerators, exactly(self.offset) * denominator])
+        if denominator == ONE and (8 * rows > kernel.size or not vectors.is_numeric(numerators)):
             numerators, denominator = denominators.over_common_denominator(numerators)
-        values, states = numerators[: kernel.size], kernel.owners[choices]
-        result = kernel.transitions.take(choices).dot(values)
-        if self.discount != ONE:
-            result = result * self.discount
-        if self.rewards is not None:
-            rewards = self.rewards[choices]
-            result = result + (rewards if denominator == ONE else rewards * denominator)
-        if self.offset is not None:
-            result = result - numerators[kernel.size :][states]
-        return result - values[states], denominator
+        offset = None if self.offset is None else numerators[kernel.size :]
+        return numerators[: kernel.size], offset, denominator

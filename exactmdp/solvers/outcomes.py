@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from exactmdp.algebra.rationals import ONE
 from exactmdp.algebra.real.order import AtPoint, Order
 from exactmdp.algebra.scalars import RationalFunction, Scalar
+from exactmdp.arrays.deferred import recipe_in
 from exactmdp.arrays.denominators import OverDenominator, divided
 from exactmdp.arrays.types import Indices, Mask, Vector
 
@@ -22,6 +23,8 @@ class Margin(NamedTuple):
 
 def margins_of(numerators: Vector, denominator: Scalar = ONE) -> list[Margin]:
     """The distinct ones among these fractions that depend on a parameter."""
+    if recipe_in(numerators):
+        return []
     varying = isinstance(denominator, RationalFunction)
     tops = (x for x in numerators.tolist() if type(x) is RationalFunction or (varying and x))
     return [Margin(top, denominator) for top in dict.fromkeys(tops)]
@@ -60,8 +63,10 @@ class Outcome:
         return divided(self.numerators, self.denominator)
 
     @property
-    def each_value(self) -> OverDenominator:
+    def each_value(self) -> Vector | OverDenominator:
         """For reading a few values without reducing all, which can cost more than solving."""
+        if recipe_in(self.numerators):
+            return self.numerators
         return OverDenominator(self.numerators, self.denominator)
 
     def quantity(self, name: str) -> Vector:

@@ -7,9 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from flint import fmpq
 
+from exactmdp.algebra.constants import is_number, to_float
 from exactmdp.algebra.rationals import ONE, ZERO
 from exactmdp.algebra.scalars import RationalFunction, Scalar
 from exactmdp.arrays import denominators, indexing, vectors
+from exactmdp.arrays.deferred import recipe_in
 from exactmdp.arrays.sparse import Sparse
 from exactmdp.arrays.types import Floats, Indices, Mask, Vector
 from exactmdp.linear.floating import solve_floating
@@ -46,7 +48,7 @@ class _Proposal(NamedTuple):
 def _is_worthwhile(kernel: Kernel, rewards: Vector) -> bool:
     if kernel.size < SMALLEST_PROPOSED or kernel.is_chain:
         return False
-    return vectors.is_numeric(rewards) and vectors.is_numeric(kernel.transitions.entries)
+    return not any(map(vectors.has_parameters, (rewards, kernel.transitions.entries)))
 
 
 def warm_start(kernel: Kernel, discount: Scalar, search: Search) -> Indices:
@@ -54,11 +56,13 @@ def warm_start(kernel: Kernel, discount: Scalar, search: Search) -> Indices:
     if search.start is not None:
         return search.start
     choices = kernel.choice_starts[:-1]
-    if isinstance(discount, RationalFunction) or not _is_worthwhile(kernel, kernel.rewards):
+    if not is_number(discount) or not _is_worthwhile(kernel, kernel.rewards):
         return choices
-    factor = min(float(discount), NEARLY_ONE)
+    factor = min(to_float(discount), NEARLY_ONE)
     first = _improve(kernel, kernel.rewards, factor, choices, kernel.every_choice(), search)
     if factor == NEARLY_ONE or kernel.size < _SMALLEST_REFINED or first.close.sum() <= kernel.size:
+        return first.choices
+    if not _is_short(kernel, discount):
         return first.choices
     # Exact advantages over the floating values are the rewards of an equivalent model whose values
     # are tiny, so solving that one in floats too separates choices that differ in the 25th digit.
@@ -70,6 +74,13 @@ def warm_start(kernel: Kernel, discount: Scalar, search: Search) -> Indices:
         *Level(exact, kernel.rewards, discount).advantages(kernel, close)
     )
     return _improve(kernel, shaped, factor, first.choices, first.close, search).choices
+
+
+def _is_short(kernel: Kernel, discount: Scalar) -> bool:
+    """Whether exact sums over the kernel's rows are cheap."""
+    recipes = map(recipe_in, (kernel.transitions.entries, kernel.rewards))
+    costly = any(recipe and recipe.is_costly for recipe in recipes)
+    return not (costly or kernel.formulas or isinstance(discount, RationalFunction))
 
 
 def propose(
@@ -122,6 +133,18 @@ def _improve(
         return floating.proposal(values, policy, choices)
 
 
+def _normalised(rewards: Vector, direction: int) -> tuple[Floats, fmpq]:
+    """Floats of at most 1 that are to be maximised, and the unit that they are in."""
+    floats = vectors.floats(rewards)
+    if _TINY < (largest := float(np.abs(floats).max())) < np.inf:
+        return floats * (direction / largest), fmpq(*largest.as_integer_ratio()) * direction
+    if not vectors.is_numeric(rewards):
+        return np.zeros(len(rewards)), ONE
+    table, codes = vectors.distinct(rewards)
+    scale = (max(map(abs, table), default=ZERO) or ONE) * direction
+    return np.array([float(reward / scale) for reward in table])[codes], scale
+
+
 class _FloatingModel:
     """The allowed choices in floats, among the states that have one. The others have value 0."""
 
@@ -130,10 +153,11 @@ class _FloatingModel:
     ) -> None:
         self.kernel, self.choices = kernel, np.flatnonzero(allowed)
         self.states, self.owners = indexing.ranked(kernel.owners[self.choices])
-        self.matrix = kernel.transitions.to_scipy()[self.choices][:, self.states] * discount
-        table, codes = vectors.distinct(rewards[self.choices])
-        self.scale = (max(map(abs, table), default=ZERO) or ONE) * direction
-        self.rewards = np.array([float(reward / self.scale) for reward in table])[codes]
+        self.matrix = kernel.transitions.to_scipy()
+        if not allowed.all():
+            self.matrix = self.matrix[self.choices][:, self.states]
+        self.matrix.data *= discount
+        self.rewards, self.scale = _normalised(rewards[self.choices], direction)
 
     def places(self, choices: Indices) -> Indices:
         return self.choices.searchsorted(choices[self.states])

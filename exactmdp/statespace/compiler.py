@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from functools import partial, reduce
+from functools import reduce
 from typing import Any, TypeVar
 
 import numpy as np
 from flint import fmpq
 
-from exactmdp.algebra.rationals import from_decimal, sign
-from exactmdp.algebra.text.parsing import checked
+from exactmdp.algebra.constants import sign_of
+from exactmdp.algebra.rationals import from_decimal
+from exactmdp.algebra.text.limits import checked
 from exactmdp.arrays import vectors
 from exactmdp.arrays.types import Indices, Vector
 from exactmdp.errors import ExactMDPError
@@ -53,7 +54,7 @@ class Compiler:
         raise refusal(expression.line, "labels and operators cannot stand here")
 
     def difference_sign(self, left: Any, right: Any) -> int:
-        return sign(functions.number(left - right))
+        return sign_of(functions.number(left - right))
 
     def dividing_by(self, value: Any) -> None:
         """Called with each divisor, which matters where it may hold parameters."""
@@ -93,10 +94,6 @@ class Compiler:
                 return self._made(self._operation, expression.operators, expression)
             case Literal():
                 return self._made(_literal, expression.text, expression)
-            case Call(function=name, parts=[Call(function="log", parts=[_, _]) as logarithm]) if (
-                name in functions.ROUNDINGS
-            ):
-                return self._made(_rounded_logarithm, name, logarithm)
             case Call():
                 return self._made(self._call, expression.function, expression)
         return self.state_formula(expression)
@@ -173,7 +170,7 @@ class Compiler:
         if name == "pow":
 
             def power(base: Any, exponent: Any) -> Any:
-                if functions.number(exponent) < 0:
+                if sign_of(functions.number(exponent)) < 0:
                     self.dividing_by(base)
                 return (functions.whole_power if whole else functions.power)(base, exponent)
 
@@ -188,12 +185,6 @@ def _literal(text: str, parts: list[Term], line: int) -> Term:
     if text in ("true", "false"):
         return literal(text == "true", "bool")
     return literal(from_decimal(text), "int" if text.isdigit() else "double")
-
-
-def _rounded_logarithm(rounding: str, parts: list[Term], line: int) -> Term:
-    """It is exact even where the logarithm is irrational."""
-    _require(parts, "log", "int", "double")
-    return _scalarwise("int", partial(functions.rounded_logarithm, rounding), parts, line)
 
 
 def _require(parts: Sequence[Term], what: str, *types: str) -> None:

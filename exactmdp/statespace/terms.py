@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from flint import fmpq
 
+from exactmdp.algebra.constants import floor
 from exactmdp.algebra.scalars import Scalar
 from exactmdp.arrays import indexing, vectors
 from exactmdp.arrays.types import Indices, Vector
@@ -147,7 +148,7 @@ Ratio: TypeAlias = tuple[Term, int]
 def literal(value: Scalar | bool, type: str) -> Term:
     if isinstance(value, bool):
         return Term("bool", lambda _: np.array([value]))
-    if type == "int" and abs(whole := int(functions.number(value).p)) < MACHINE_LIMIT:
+    if type == "int" and abs(whole := int(floor(functions.number(value)))) < MACHINE_LIMIT:
         return Term("int", lambda _: np.array([whole], dtype=np.int64), largest=abs(whole))
     return Term(type, lambda _: vectors.vector([value]))
 

@@ -53,7 +53,7 @@ def certificate(solution: Solution, *, time_limit: float | None = None) -> dict[
 
 
 def _certificate(answer: Answer) -> dict[str, object]:
-    problem = answer.problem.require_numbers("a certificate")
+    problem = answer.problem.require_fractions("a certificate")
     model = answer.model
     criterion = problem.criterion
     best = answer.outcomes[0]

@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from exactmdp.algebra.text.printing import short_text
 from exactmdp.algebra.text.symbolic import to_sympy
 from exactmdp.analysis.solutions import Solution
+from exactmdp.arrays.digits import brief_text, proved_ceiling
+from exactmdp.arrays.types import Vector
 from exactmdp.criteria.base import Criterion
 from exactmdp.lazy import sympy
 from exactmdp.model.display import Facade
 from exactmdp.model.mdp import MDP
-from exactmdp.model.views import state_values
+from exactmdp.model.views import StateValues, state_values
 from exactmdp.problem import Problem
 from exactmdp.progress import time_limit as limited
 from exactmdp.typing import Action, ArrayLike, Goal, MappingLike, NumberLike, PolicyLike, State
-from exactmdp.verification.judging import Judgement, judge
+from exactmdp.verification.judging import Deviation, Judgement, Tolerance, judge
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Mistake:
     """An action that is worse than the best.
 
@@ -37,16 +37,29 @@ class Mistake:
     """The policy's action."""
     best: tuple[Action, ...]
     """The optimal ones."""
-    gap: sympy.Expr
-    """What is lost by taking it once."""
-    step: int | None = None
+    step: int | None
     """With a finite horizon, the step, counted from 0."""
+    _gap: Vector = field(compare=False)
+
+    @property
+    def gap(self) -> sympy.Expr:
+        """What is lost by taking it once."""
+        return to_sympy(self._gap[0], {})
+
+    def __repr__(self) -> str:
+        names = f"state={self.state!r}, action={self.action!r}, best={self.best!r}"
+        return f"Mistake({names}, gap={brief_text(self._gap)}, step={self.step})"
+
+
+def _worst(found: Deviation | None) -> sympy.Expr | None:
+    return None if found is None else to_sympy(found.worst[0], {})
 
 
 class Verdict(Facade[Judgement]):
     """What `check` returns. It is true if the answer is optimal.
 
-    Whatever concerns values or a policy that were not given is `None`.
+    Whatever concerns something that was not given is `None`. The errors and losses are exact, so
+    reading one can take far longer than the verdict; printing it does not.
 
     Examples
     --------
@@ -64,35 +77,50 @@ class Verdict(Facade[Judgement]):
     @property
     def value_error(self) -> sympy.Expr | None:
         """The largest distance of a given value from the optimal one."""
-        return (worst := self._record.worst_error) and to_sympy(worst.size, {})
+        return _worst(self._record.errors.get("value"))
+
+    @property
+    def bias_error(self) -> sympy.Expr | None:
+        """The largest distance of a given bias from the optimal one."""
+        return _worst(self._record.errors.get("bias"))
+
+    @property
+    def q_error(self) -> sympy.Expr | None:
+        """The largest distance of a given Q-value from the optimal one."""
+        return _worst(self._record.errors.get("Q-value"))
 
     @property
     def policy_loss(self) -> sympy.Expr | None:
         """The most that the policy falls short at any state; under `Average`, in gain."""
-        return (worst := self._record.worst_loss) and to_sympy(worst.size, {})
+        return _worst(self._record.losses)
 
     @property
     def bias_loss(self) -> sympy.Expr | None:
         """Under `Average`: the most bias lost where the gain is optimal. It fails no check."""
-        return None if (lost := self._record.bias_loss) is None else to_sympy(lost, {})
+        return _worst(self._record.bias_losses)
 
     @property
-    def errors(self) -> Mapping[State, sympy.Expr] | None:
+    def errors(self) -> StateValues | None:
         """The distance of each given value from the optimal one."""
-        errors = self._record.errors
-        return None if errors is None else state_values(self._record.problem.model, errors, {})
+        found = self._record.errors.get("value")
+        return None if found is None else state_values(self._record.problem.model, found.sizes, {})
 
     @property
-    def losses(self) -> Mapping[State, sympy.Expr] | None:
+    def losses(self) -> StateValues | None:
         """How far the policy falls short at each state."""
-        losses = self._record.losses
-        return None if losses is None else state_values(self._record.problem.model, losses, {})
+        found = self._record.losses
+        return None if found is None else state_values(self._record.problem.model, found.sizes, {})
 
     @property
     def mistakes(self) -> list[Mistake]:
         """The wrong actions. A policy of tied ones has none, but can still lose by looping."""
-        found = self._record.mistakes
-        return [Mistake(m.state, m.action, m.best, to_sympy(m.gap, {}), m.step) for m in found]
+        judged = self._record
+        has_steps = judged.problem.criterion.horizon is not None
+        return [
+            Mistake(*judged.describe(step, choice), step if has_steps else None, gaps[[place]])
+            for step, choices, gaps in judged.mistakes
+            for place, choice in enumerate(choices.tolist())
+        ]
 
     @property
     def solution(self) -> Solution:
@@ -102,14 +130,21 @@ class Verdict(Facade[Judgement]):
     @property
     def notes(self) -> tuple[str, ...]:
         """What was done in reading the model and the answer."""
-        return self._record.problem.model.notes
+        return self._record.notes
 
     def __bool__(self) -> bool:
         return self.optimal
 
     def __repr__(self) -> str:
-        sizes = ("value_error", self._record.worst_error), ("policy_loss", self._record.worst_loss)
-        shown = "".join(f", {name}={short_text(worst.size)}" for name, worst in sizes if worst)
+        judged, shown = self._record, ""
+        names = {"value": "value_error", "bias": "bias_error", "Q-value": "q_error"}
+        sizes = [(names[name], found) for name, found in judged.errors.items()]
+        for name, found in [*sizes, ("policy_loss", judged.losses)]:
+            if found is not None:
+                ceiling = proved_ceiling(found.sizes)
+                shown += (
+                    f", {name}<={ceiling}" if ceiling else f", {name}={brief_text(found.worst)}"
+                )
         return f"<Verdict: optimal={self.optimal}{shown}>"
 
 
@@ -119,8 +154,11 @@ def check(
     *,
     values: MappingLike[NumberLike] | ArrayLike | NumberLike | None = None,
     policy: PolicyLike = None,
+    q: MappingLike[object] | ArrayLike | None = None,
+    bias: MappingLike[NumberLike] | ArrayLike | None = None,
     goal: Goal | None = None,
     tolerance: NumberLike = 0,
+    relative_tolerance: NumberLike = 0,
     time_limit: float | None = None,
 ) -> Verdict:
     """Judge values or a policy from any solver against the exact optimum of a numeric model.
@@ -134,8 +172,12 @@ def check(
         stand for all of them.
     policy : PolicyLike, optional
         As for `evaluate`.
-    tolerance : NumberLike, default 0
-        The absolute error and loss to accept.
+    q : mapping or array_like, optional
+        Q-values by state and action, or with a row for each state and a column for each action.
+    bias : mapping or array_like, optional
+        Under `Average`, by state. Biases and Q-values may then all be off by one constant.
+    tolerance, relative_tolerance : NumberLike, default 0
+        An error or a loss is accepted up to `tolerance + relative_tolerance * abs(exact value)`.
 
     Returns
     -------
@@ -148,4 +190,8 @@ def check(
     <Verdict: optimal=True, value_error=1/30000>
     """
     with limited(time_limit):
-        return Verdict(judge(Problem.to_solve(model, criterion, goal), values, policy, tolerance))
+        problem, allowed = (
+            Problem.to_solve(model, criterion, goal),
+            Tolerance.read(tolerance, relative_tolerance),
+        )
+        return Verdict(judge(problem, allowed, values=values, policy=policy, bias=bias, q=q))

@@ -64,10 +64,10 @@ def test_numbers(written, meant):
         (lambda: row("p", "1-p", assume="p = 1"), "set it"),
         (lambda: row("p", "1-p", assume="p < 1/3").subs({"p": 0.5}), "breaks the assumption"),
         (lambda: row("p", "1-p").subs({"q": 1}), "unknown parameter 'q'"),
-        (lambda: row("p", "1-p").subs({"p": 1 / sympy.sqrt(2)}), "keep p free"),
-        (lambda: read("sqrt(2)"), "parameter"),
+        (lambda: row("p", "1-p").subs({"p": sympy.sqrt(2)}), "negative"),
+        (lambda: read("cbrt(2)"), "not a known function"),
         (lambda: read(sympy.exp(p)), "parameter"),
-        (lambda: read("p^(1/2)"), "whole number"),
+        (lambda: read("p^(1/2)"), "give p a value"),
         (lambda: read("2p"), r"2\*p"),
         (lambda: read("1/(p-p)"), "divides by zero"),
         (lambda: read("nan"), "not a finite number"),
@@ -160,7 +160,7 @@ def test_a_total_whose_sign_depends_on_a_parameter():
 
 def test_results_are_frozen_and_print_at_any_size():
     result = em.solve(em.load("examples/forest.yaml"), em.FiniteHorizon(5000, "9/10"))
-    assert "digits]" in str(result) and len(repr(result)) < 500
+    assert "~" in str(result) and len(repr(result)) < 500
     assert len(result.to_json()["values"]["0"]) > 10_000
     with pytest.raises(AttributeError):
         result._problem = None

@@ -176,7 +176,7 @@ def test_deep_models_wide_keys_and_guesses_that_would_fail(write):
         ("x>0 & x<3", "x", "line 5: expected a condition"),
         ("x+1", "x/1", "line 5: expected an integer"),
         ("x+1", "-x^2", "add brackets"),
-        ("= 0.5", "= pow(2, 0.5)", "line 2.*not a fraction"),
+        ("= 0.5", "= pow(2, 0.5)", "line 5.*negative"),
         ("= 0.5", "= p", "line 2.*itself"),
         ("init 1;", "init 1", "line 5: unexpected '\\[' after '1'; expected ';'"),
         ("x>0 &", "x==0 &", "line 5: .*== should be ="),

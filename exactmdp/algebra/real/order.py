@@ -7,6 +7,7 @@ from typing import Protocol
 
 from flint import fmpq
 
+from exactmdp.algebra.constants import sign_of
 from exactmdp.algebra.polynomials import to_univariate
 from exactmdp.algebra.real.roots import Real, Root
 from exactmdp.algebra.scalars import Point, RationalFunction, Scalar, value_at
@@ -19,10 +20,14 @@ class Order(Protocol):
 
 @dataclass(frozen=True)
 class AtPoint:
+    """Without a point, it is the order of numbers, which may be irrational."""
+
     point: Point = field(default_factory=dict)
 
     def measure(self, value: Scalar) -> fmpq:
-        return value_at(value, self.point)
+        if self.point:
+            return value_at(value, self.point)
+        return value if isinstance(value, fmpq) else fmpq(sign_of(value))
 
 
 @dataclass(frozen=True)

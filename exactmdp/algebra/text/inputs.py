@@ -5,6 +5,7 @@ from __future__ import annotations
 import numbers
 import operator
 import sys
+from collections.abc import Mapping
 from decimal import Decimal
 from fractions import Fraction
 from functools import reduce
@@ -15,20 +16,24 @@ from flint import fmpq, fmpz
 
 from exactmdp.algebra.rationals import from_decimal, from_float
 from exactmdp.algebra.scalars import RationalFunction, Scalar, variable
+from exactmdp.algebra.text import functions
+from exactmdp.algebra.text.limits import checked, checked_product
 from exactmdp.algebra.text.parsing import (
     Comparison,
-    checked,
-    checked_power,
     parse_comparisons,
     parse_scalar,
+    parse_with_values,
 )
 from exactmdp.errors import ExactMDPError, quoted
 
 Symbols = dict[str, Any]
 """The user's own sympy symbols by name, so that results can give the same objects back."""
 
+_SYMPY_NUMBERS = {"Exp1": "exp(1)", "Pi": "acos(-1)", "GoldenRatio": "(1 + sqrt(5))/2"}
+_SYMPY_REWRITES = {"sinh": "exp", "cosh": "exp", "tanh": "exp", "erfc": "erf", "asin": "acos"}
 
-def _is_sympy(value: object) -> bool:
+
+def is_sympy(value: object) -> bool:
     # A value cannot be sympy's unless sympy is loaded, and loading it is slow.
     return "sympy" in sys.modules and isinstance(value, sys.modules["sympy"].Basic)
 
@@ -54,36 +59,70 @@ def read_scalar(value: Any, symbols: Symbols) -> Scalar:
         return from_float(value)
     if isinstance(value, Decimal):
         return from_decimal(str(value))
-    if _is_sympy(value):
-        try:
-            return _from_sympy(value, symbols)
-        except ZeroDivisionError:
-            raise ExactMDPError(f"{value} divides by zero") from None
+    if is_sympy(value):
+        return SympyReader(symbols, {}).read(value)
     raise ExactMDPError(f"{quoted(value)} is not a number or a formula")
 
 
-def _from_sympy(value: Any, symbols: Symbols) -> Scalar:
-    if value.is_Symbol:
-        remember(symbols, value)
-        return variable(value.name)
-    if value.is_Float:
-        return from_float(float(value)) if value._prec <= 53 else from_decimal(str(value))
-    if value.is_Add or value.is_Mul or value.is_Pow:
-        parts = [read_scalar(part, symbols) for part in value.args]
+def read_with_values(value: Any, symbols: Symbols, values: Mapping[str, Scalar]) -> Scalar:
+    """Text or a sympy expression, with values in place from the start, even inside functions."""
+    if isinstance(value, str):
+        return parse_with_values(value.strip(), values)
+    return SympyReader(symbols, values).read(value)
+
+
+class SympyReader:
+    """Reads sympy expressions. A part that several of them share is read once."""
+
+    def __init__(self, symbols: Symbols, values: Mapping[str, Scalar]) -> None:
+        self._symbols, self._values = symbols, values
+        self._known: dict[Any, Scalar] = {}
+
+    def read(self, expression: Any) -> Scalar:
+        try:
+            return self._whole(expression)
+        except ZeroDivisionError:
+            raise ExactMDPError(f"{quoted(expression)} divides by zero") from None
+
+    def _part(self, expression: Any) -> Scalar:
+        if (found := self._known.get(expression)) is None:
+            found = self._known[expression] = self._whole(expression)
+        return found
+
+    def _whole(self, value: Any) -> Scalar:
+        if value.is_Mul:
+            return reduce(checked_product, map(self._part, value.args))
+        if value.is_Add:
+            return reduce(checked(operator.add), map(self._part, value.args))
+        if value.is_Rational:
+            return fmpq(int(value.p), int(value.q))
+        if value.is_Symbol:
+            remember(self._symbols, value)
+            return self._values[value.name] if value.name in self._values else variable(value.name)
+        if value.is_Float:
+            return from_float(float(value)) if value._prec <= 53 else from_decimal(str(value))
         if value.is_Pow:
-            return checked_power(*parts)
-        return reduce(checked(operator.add if value.is_Add else operator.mul), parts)
-    raise ExactMDPError(
-        f"{quoted(value)} is not a fraction or a quotient of polynomials; "
-        "write a parameter in its place to get a formula"
-    )
+            return functions.power(*map(self._part, value.args))
+        kind = type(value).__name__
+        if kind == "ComplexRootOf":
+            return functions.root_of(SympyReader({}, {}).read(value.expr), fmpq(value.index))
+        if kind in _SYMPY_NUMBERS:
+            return parse_scalar(_SYMPY_NUMBERS[kind])
+        if kind in functions.FUNCTIONS and getattr(sys.modules["sympy"], kind, None) is type(value):
+            return functions.call(kind, *map(self._part, value.args))
+        if kind in _SYMPY_REWRITES and (plain := value.rewrite(_SYMPY_REWRITES[kind])) != value:
+            return self._whole(plain)
+        raise ExactMDPError(
+            f"{quoted(value)} is not made of fractions, parameters, and functions such as exp, log "
+            "and sqrt; write a parameter in its place to get a formula"
+        )
 
 
 def read_name(key: Any, symbols: Symbols) -> str:
     """A parameter's name, given as text or as a sympy symbol."""
     if isinstance(key, str):
         return key.strip()
-    if _is_sympy(key) and key.is_Symbol:
+    if is_sympy(key) and key.is_Symbol:
         symbols.setdefault(key.name, key)
         return str(key.name)
     raise ExactMDPError(f"{quoted(key)} is not a parameter's name or a sympy symbol")
@@ -92,7 +131,7 @@ def read_name(key: Any, symbols: Symbols) -> str:
 def read_comparisons(condition: Any, symbols: Symbols) -> list[Comparison]:
     if isinstance(condition, str):
         return parse_comparisons(condition)
-    if _is_sympy(condition):
+    if is_sympy(condition):
         if condition == sys.modules["sympy"].true:
             return []
         if condition.func.__name__ == "And":

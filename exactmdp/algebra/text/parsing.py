@@ -2,27 +2,21 @@
 
 from __future__ import annotations
 
-import math
 import operator
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from functools import lru_cache
 from itertools import accumulate
 from typing import Any
 from unicodedata import normalize
 
-from flint import fmpq
-
-from exactmdp.algebra.polynomials import degrees, names_of
 from exactmdp.algebra.rationals import DECIMAL, ZERO, from_decimal
-from exactmdp.algebra.scalars import RationalFunction, Scalar, variable
+from exactmdp.algebra.scalars import Scalar, variable
+from exactmdp.algebra.text.functions import FUNCTIONS, call, power
+from exactmdp.algebra.text.limits import checked
 from exactmdp.errors import ExactMDPError, TooLargeError, quoted
 
 MAX_NESTING = 200
-MAX_DEGREE = 10_000
-MAX_TERMS = 100_000
-MAX_BITS = 4_000_000
-MAX_FORMULA_BITS = 200_000_000
 
 NAME = re.compile(r"[^\W\d]\w*")
 
@@ -44,71 +38,6 @@ _NOT_NUMBERS = {"nan", "inf", "infinity", "oo", "null", "none", "na", "true", "f
 Comparison = tuple[Scalar, str, Scalar]
 
 
-def _within_limits(terms: int, degree: int, bits: int) -> None:
-    if degree > MAX_DEGREE or terms > MAX_TERMS:
-        raise TooLargeError(
-            f"the formula is past the limit of degree {MAX_DEGREE:,} or {MAX_TERMS:,} terms"
-        )
-    if bits > MAX_BITS or bits * terms > MAX_FORMULA_BITS:
-        raise TooLargeError(f"the number is past the limit of {MAX_BITS:,} bits")
-
-
-def _size(value: Scalar) -> tuple[int, int, int]:
-    """Terms, degree and bits of a coefficient."""
-    if not isinstance(value, RationalFunction):
-        return 1, 0, value.height_bits()
-    parts = value.numerator, value.denominator
-    return (
-        max(len(part) for part in parts),
-        max(int(part.total_degree()) for part in parts),
-        max(c.height_bits() for part in parts for c in part.coeffs()),
-    )
-
-
-def checked_power(base: Scalar, exponent: Scalar) -> Scalar:
-    """`base ** exponent`, refused beforehand if the result would be past the limits."""
-    if not isinstance(exponent, fmpq) or exponent.q != 1:
-        raise ExactMDPError(
-            "an exponent must be a whole number, or the value is not a fraction; "
-            "write a parameter in place of the power"
-        )
-    times = int(exponent.p)
-    if base in (0, 1, -1) and times > 2:
-        times = 2 - times % 2
-    _check_power(base, abs(times))
-    return base**times
-
-
-def _check_power(base: Scalar, count: int) -> None:
-    terms, degree, bits = _size(base)
-    _within_limits(1, degree * count, (bits + (terms - 1).bit_length()) * count)
-    if isinstance(base, RationalFunction):
-        spans = map(max, degrees(base.numerator), degrees(base.denominator))
-        box = math.prod(span * count + 1 for span in spans)
-        terms = min(box, math.comb(terms + count - 1, count))
-        _within_limits(terms, 0, bits * count)
-
-
-def check_substitution(value: Scalar, values: Mapping[str, Scalar]) -> None:
-    """Refuse to put values into a formula whose powers of them would be past the limits."""
-    if isinstance(value, RationalFunction):
-        for part in (value.numerator, value.denominator):
-            for name, degree in zip(names_of(part.context()), degrees(part)):
-                if degree > 1 and name in values:
-                    _check_power(values[name], degree)
-
-
-def checked(operation: Callable[[Any, Any], Any]) -> Callable[[Scalar, Scalar], Scalar]:
-    """An arithmetic operation whose result is kept within the limits on input."""
-
-    def apply(left: Scalar, right: Scalar) -> Scalar:
-        result: Scalar = operation(left, right)
-        _within_limits(*_size(result))
-        return result
-
-    return apply
-
-
 def _name(token: str) -> Scalar:
     if token.casefold() in _NOT_NUMBERS:
         raise ExactMDPError(f"{quoted(str(token))} is not a finite number")
@@ -128,8 +57,8 @@ class _SyntaxError(Exception):
 class _Parser:
     """Recursive descent. A power binds more tightly than a sign, and groups to the right."""
 
-    def __init__(self, text: str) -> None:
-        self._tokens = ["", *reversed(_TOKEN.findall(text))]
+    def __init__(self, text: str, values: Mapping[str, Scalar]) -> None:
+        self._tokens, self._values = ["", *reversed(_TOKEN.findall(text))], values
 
     def _take(self, wanted: Collection[str]) -> str:
         return self._tokens.pop() if self._tokens[-1] in wanted else ""
@@ -161,8 +90,10 @@ class _Parser:
             sign = -sign if symbol == "-" else sign
         if not (token := self._tokens.pop()):
             raise _SyntaxError
-        if NAME.fullmatch(token):
-            value = _name(token)
+        if token.lower() in FUNCTIONS and self._take(["("]):
+            value = call(token, *self._arguments())
+        elif NAME.fullmatch(token):
+            value = self._values[token] if token in self._values else _name(token)
         elif token == "(" or DECIMAL.fullmatch(token):
             value = self._sum() if token == "(" else from_decimal(token)
             if token == "(" and not self._take([")"]):
@@ -170,7 +101,15 @@ class _Parser:
             value = value / 100 if self._take(["%"]) else value
         else:
             raise _SyntaxError
-        return sign * (checked_power(value, self._factor()) if self._take(["^", "**"]) else value)
+        return sign * (power(value, self._factor()) if self._take(["^", "**"]) else value)
+
+    def _arguments(self) -> list[Scalar]:
+        arguments = [self._sum()]
+        while self._take([","]):
+            arguments.append(self._sum())
+        if not self._take([")"]):
+            raise _SyntaxError
+        return arguments
 
 
 def check_nesting(text: str) -> None:
@@ -181,18 +120,20 @@ def check_nesting(text: str) -> None:
 
 
 def _advice(text: str, is_condition: bool) -> str:
-    call = re.search(r"([^\W\d]\w+)\s*\(", text[:1000])
-    if call:
-        return (
-            f"functions such as {call[1]}() do not give fractions; write a parameter in its "
-            "place to get a formula, or put * before the bracket to multiply"
-        )
+    for name in re.findall(r"([^\W\d]\w+)\s*\(", text[:1000]):
+        if name.lower() not in FUNCTIONS:
+            return (
+                f"{name}() is not a known function; there are exp, log, sqrt, factorial and "
+                "binomial, among others. To multiply, put * before the bracket"
+            )
     if not text.strip():
         return "it is empty"
     if is_condition:
         if re.search(r"(?<![<>!])=", text):
             return "to fix a parameter's value, set it instead of assuming it"
         return "write an inequality such as 0 < p < 1/3"
+    if re.search(r"\d![^=]|\d!$", text):
+        return "write factorial(4) for 4!"
     if re.search(r"\d,\d", text):
         return "write decimals with a point, and no separator of thousands"
     if re.search(r"\b[0-9.]+\s*[^\W\d]|[\w)]\s*\(|\)\s*\w", text[:1000]):
@@ -204,6 +145,8 @@ def _refuse_doubtful(text: str) -> None:
     for pattern, advice in _DOUBTFUL.items():
         if re.search(pattern, text):
             raise ExactMDPError(f"it can be read in two ways; {advice}")
+    if re.search(r"\blog\(\d+,\d+\)", text, re.IGNORECASE):
+        raise ExactMDPError("write a decimal with a point, or a space between number and base")
     ends = re.fullmatch(r"([0-9]+(?:\.[0-9]+)?)–([0-9]+(?:\.[0-9]+)?)", text)
     if ends and from_decimal(ends[1]) < from_decimal(ends[2]):
         raise ExactMDPError("it looks like a range; write one number, or a parameter")
@@ -221,10 +164,10 @@ def _plain(text: str) -> str:
     return spelt.translate(_TYPOGRAPHY)
 
 
-def _parse(text: str, is_condition: bool) -> list[Any]:
+def _parse(text: str, is_condition: bool, values: Mapping[str, Scalar]) -> list[Any]:
     check_nesting(text)
     try:
-        items = _Parser(_plain(text)).chain()
+        items = _Parser(_plain(text), values).chain()
         if (len(items) > 1) != is_condition:
             raise _SyntaxError
         return items
@@ -248,12 +191,18 @@ def parse_scalar(text: str) -> Scalar:
         return from_decimal(text)
     if fraction := _FRACTION.fullmatch(text):
         return from_decimal(fraction[1]) / from_decimal(fraction[2])
-    result: Scalar = _parse(text, is_condition=False)[0]
+    result: Scalar = _parse(text, False, {})[0]
+    return result
+
+
+def parse_with_values(text: str, values: Mapping[str, Scalar]) -> Scalar:
+    """With the values in place from the start, so that functions can be applied to them."""
+    result: Scalar = _parse(text, False, values)[0]
     return result
 
 
 def parse_comparisons(text: str) -> list[Comparison]:
     """The links of chains such as `0 < p < 1/3`, which may be joined by `and`, `&` or commas."""
-    chains = re.split(r"\band\b|&&?|,(?![0-9]+\s*(?:$|,))", text)
-    parsed = (_parse(chain, is_condition=True) for chain in chains)
+    chains = re.split(r"\band\b|&&?|,(?![0-9]+\s*(?:$|,))(?![^(]*\))", text)
+    parsed = (_parse(chain, True, {}) for chain in chains)
     return [link for items in parsed for link in zip(items[::2], items[1::2], items[2::2])]

@@ -9,10 +9,12 @@ from functools import lru_cache, reduce
 from flint import fmpq
 
 from exactmdp.algebra import polynomials as poly
+from exactmdp.algebra.constants import exponent_of
 from exactmdp.algebra.extended import BySign, Value
 from exactmdp.algebra.polynomials import Polynomial
 from exactmdp.algebra.real.domain import Constraint
 from exactmdp.algebra.scalars import RationalFunction
+from exactmdp.algebra.simplification import simplified
 
 LARGEST_FACTORED, LARGEST_SPLIT = 3000, 450
 
@@ -44,6 +46,8 @@ def _remembered(part: RationalFunction) -> tuple[fmpq, Factors]:
 
 
 def _power(base: str, exponent: int) -> str:
+    if (own := exponent_of(base)) is not None:
+        return f"exp({own * exponent})"
     return base if exponent == 1 else f"{base}**{exponent}"
 
 
@@ -65,15 +69,23 @@ def _product_text(constant: object, factors: Factors) -> list[str]:
     ]
 
 
+def _is_exponential(factor: Polynomial) -> bool:
+    is_name = len(factor) == 1 == factor.total_degree()
+    return is_name and exponent_of(poly.used_names(factor)[0]) is not None
+
+
 def exact_text(value: Value) -> str:
     if isinstance(value, float):
         return {math.inf: "oo", -math.inf: "-oo"}.get(value, "nan")
     if isinstance(value, BySign):
         rate, finite = exact_text(value.rate), exact_text(value.finite)
         return f"Piecewise((oo, {rate} > 0), (-oo, {rate} < 0), ({finite}, True))"
-    if not isinstance(value, RationalFunction):
+    if not isinstance(value := simplified(value), RationalFunction):
         return str(value)
     constant, top, bottom = factored_form(value)
+    # 1/exp(-3) is written exp(3).
+    top = [*top, *((f, -power) for f, power in bottom if _is_exponential(f))]
+    bottom = [(f, power) for f, power in bottom if not _is_exponential(f)]
     if abs(constant) == 1 and not bottom and [power for _, power in top] == [1]:
         return polynomial_text(top[0][0] * constant)
     above = "*".join(_product_text(abs(constant.p), top)) or "1"
@@ -97,16 +109,6 @@ def short_text(value: Value) -> str:
         rate, finite = short_text(value.rate), short_text(value.finite)
         return f"oo or -oo with the sign of {rate}; {finite} where that is 0"
     return shortened(exact_text(value))
-
-
-def decimal_text(value: fmpq, digits: int = 6) -> str:
-    if not value:
-        return "0"
-    exponent = int((value.p.bit_length() - value.q.bit_length()) * math.log10(2))
-    if abs(exponent) < 300:
-        return f"{float(value):.{digits}g}"
-    mantissa, _, extra = f"{float(value / fmpq(10) ** exponent):.{digits - 1}e}".partition("e")
-    return f"{mantissa.rstrip('0').rstrip('.')}e{exponent + int(extra):+d}"
 
 
 def constraint_text(constraint: Constraint) -> str:

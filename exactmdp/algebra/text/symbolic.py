@@ -5,17 +5,20 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 from functools import cache, cmp_to_key
+from itertools import starmap
 from typing import Any
 
 from flint import fmpq
 from numpy.typing import NDArray
 
 from exactmdp.algebra import polynomials as poly
+from exactmdp.algebra.constants import constants_in
 from exactmdp.algebra.extended import BySign, Value
 from exactmdp.algebra.polynomials import Polynomial
 from exactmdp.algebra.real.domain import Constraint, Domain
 from exactmdp.algebra.real.roots import Real, Root
-from exactmdp.algebra.scalars import RationalFunction
+from exactmdp.algebra.scalars import CONSTANTS, RationalFunction
+from exactmdp.algebra.simplification import simplified
 from exactmdp.algebra.text.inputs import Symbols
 from exactmdp.algebra.text.printing import factored_form
 from exactmdp.lazy import sympy
@@ -24,7 +27,12 @@ LONGEST_RADICAL_BITS = 100
 
 
 def symbol(name: str, symbols: Symbols) -> Any:
-    return symbols[name] if name in symbols else sympy.Symbol(name)
+    if name not in CONSTANTS:
+        return symbols[name] if name in symbols else sympy.Symbol(name)
+    function, (first, *others) = CONSTANTS[name]
+    if function == "CRootOf":
+        return real_to_sympy(first)
+    return getattr(sympy, function)(to_sympy(first, {}), *others)
 
 
 def _rational(value: fmpq) -> Any:
@@ -46,6 +54,9 @@ def _arranged(operation: Any, constant: Any, parts: list[Any]) -> Any:
 def _polynomial(polynomial: Polynomial, symbols: Symbols) -> Any:
     raised = cache(lambda name, power: symbol(name, symbols) ** power)
     constant, terms = sympy.S.Zero, []
+    if any(name in CONSTANTS for name in poly.used_names(polynomial)):  # these can combine
+        named = poly.named_terms(polynomial)
+        return sympy.Add(*[sympy.Mul(_rational(c), *starmap(raised, ps)) for ps, c in named])
     for powers, coefficient in poly.named_terms(polynomial):
         if powers:
             terms.append(_arranged(sympy.Mul, _rational(coefficient), [raised(*p) for p in powers]))
@@ -62,7 +73,7 @@ def to_sympy(value: Value, symbols: Symbols) -> Any:
     if isinstance(value, BySign):
         rate, finite = to_sympy(value.rate, symbols), to_sympy(value.finite, symbols)
         return sympy.Piecewise((sympy.oo, rate > 0), (-sympy.oo, rate < 0), (finite, True))
-    if not isinstance(value, RationalFunction):
+    if not isinstance(value := simplified(value), RationalFunction):
         return _rational(value)
     constant, top, bottom = factored_form(value)
     powers = [*top, *((factor, -power) for factor, power in bottom)]
@@ -70,7 +81,7 @@ def to_sympy(value: Value, symbols: Symbols) -> Any:
         return _polynomial(powers[0][0] * constant, symbols)  # sympy multiplies this one out
     parts = [(_polynomial(factor, symbols), power) for factor, power in powers]
     # An unfactored part may be a product of powers, which has to be merged with the rest.
-    if any(base.is_Mul or base.is_Pow for base, _ in parts):
+    if constants_in([value]) or any(base.is_Mul or base.is_Pow for base, _ in parts):
         return sympy.Mul(_rational(constant), *[base**power for base, power in parts])
     raised = [
         base if power == 1 else sympy.Pow(base, power, evaluate=False) for base, power in parts

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from flint import fmpq
-
+from exactmdp.algebra.constants import is_number, known_sign
 from exactmdp.algebra.real.domain import Constraint
-from exactmdp.algebra.scalars import RationalFunction, Scalar
+from exactmdp.algebra.scalars import Scalar
 from exactmdp.algebra.text.inputs import read_scalar
 from exactmdp.algebra.text.printing import short_text
 from exactmdp.arrays.types import Indices, Mask
@@ -24,7 +23,7 @@ def read_discount(written: Any, one_allowed: bool = False) -> Scalar:
     with located("discount"):
         refuse_rate_as_discount(written)
         discount = read_scalar(written, {})
-    if isinstance(discount, fmpq) and (discount < 0 or discount > 1):
+    if known_sign(discount) == -1 or known_sign(discount - 1) == 1:
         raise ExactMDPError(
             f"the discount is {short_text(discount)}, but must be at least 0 and "
             "less than 1, such as 9/10, or 1 for no discounting"
@@ -40,7 +39,7 @@ def read_discount(written: Any, one_allowed: bool = False) -> Scalar:
 def factor_of_rate(written: Any, zero_allowed: bool = False) -> Scalar:
     with located("discount rate"):
         rate = read_scalar(written, {})
-    if isinstance(rate, fmpq) and (rate < 0 or not (rate or zero_allowed)):
+    if known_sign(rate) == -1 or not (rate or zero_allowed):
         raise ExactMDPError(
             f"the discount rate is {short_text(rate)}, but must be above 0, such as 3%"
         )
@@ -48,7 +47,7 @@ def factor_of_rate(written: Any, zero_allowed: bool = False) -> Scalar:
 
 
 def within_unit_interval(discount: Scalar) -> list[Constraint]:
-    if isinstance(discount, RationalFunction):
+    if not is_number(discount):
         return [Constraint(discount), Constraint(1 - discount)]
     return []
 

@@ -60,6 +60,8 @@ def bias_optimal(kernel: Kernel, search: Search) -> GainAndBias:
 
 
 class LongRunCriterion(Criterion):
+    defers = True
+
     def continuous_quantities(
         self, model: Definition, outcomes: Sequence[Outcome], domain: Domain, direction: int
     ) -> set[str]:

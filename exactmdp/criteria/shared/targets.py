@@ -37,7 +37,7 @@ class TargetCriterion(Criterion):
     targets: States
     """A state or a label, or a collection of them."""
 
-    is_continuous = True
+    is_continuous = defers = True
     _type: ClassVar[str]
     """Its name in a certificate."""
     _at_target: ClassVar[int] = 0

@@ -14,6 +14,11 @@ from exactmdp.model.draft import Choice, Draft
 from exactmdp.model.rounding import rounding_of
 from exactmdp.model.tables.cells import Estimates, TableOptions, is_near
 
+_TRANSPOSED = (
+    "the columns of the matrix sum to 1 but its rows do not; transpose it, so that each row holds "
+    "the probabilities of leaving one state"
+)
+
 
 def settle_weights(draft: Draft, options: TableOptions, headed_percent: bool) -> None:
     """`headed_percent` says that the heading of the weights speaks of percentages."""
@@ -74,10 +79,12 @@ def refuse_transposed(draft: Draft, estimates: Estimates) -> None:
     rows = [estimates.total(choice.probabilities) for choice in draft.choices()]
     is_sound = len(rows) >= len(draft.table) - len(draft.terminal) and _are_whole(rows)
     if not is_sound and columns_are_whole(draft, estimates):
-        raise ExactMDPError(
-            "the columns of the matrix sum to 1 but its rows do not; transpose it, so that each "
-            "row holds the probabilities of leaving one state"
-        )
+        raise ExactMDPError(_TRANSPOSED)
+
+
+def refuse_transposed_totals(rows: list[float], columns: list[float]) -> None:
+    if _are_whole(columns) and not _are_whole(rows):
+        raise ExactMDPError(_TRANSPOSED)
 
 
 def columns_are_whole(draft: Draft, estimates: Estimates) -> bool:
