@@ -5,6 +5,7 @@ FLINT's calls cannot be interrupted, so every long loop calls `checkpoint` betwe
 
 from __future__ import annotations
 
+import gc
 import math
 import numbers
 from collections.abc import Callable, Iterator
@@ -112,3 +113,15 @@ def reporting_to(reporter: Reporter | None) -> Iterator[None]:
         yield
     finally:
         _reporter.reset(token)
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Reading makes millions of small objects that stay alive; scans of them double its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

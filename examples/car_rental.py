@@ -1,4 +1,4 @@
-"""Jack's car rental (Sutton and Barto, Reinforcement Learning, example 4.2), with exact Poisson laws.
+"""Jack's car rental with exact Poisson laws (Sutton and Barto, example 4.2).
 
 Two sites hold up to 20 cars each. Overnight up to 5 are moved, at 2 each. By day each rental pays
 10, and then cars come back. Cars above the limit vanish. Run it to print the proved policy.
@@ -34,7 +34,7 @@ def site(requests, returns, capacity):
 
 
 def car_rental(capacity=20, most_moved=5):
-    """A state is the cars at each site. An action is the number moved from the first to the second."""
+    """A state is the cars at each site; an action, the cars moved from the first to the second."""
     first, second = (list(site(*means, capacity)) for means in zip(REQUESTS, RETURNS))
     states = list(product(range(capacity + 1), repeat=2))
     # Left unevaluated, as sympy would take longer to sort these products than exactmdp to solve.

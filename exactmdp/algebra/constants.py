@@ -36,6 +36,7 @@ from exactmdp.errors import UndecidedError, listed
 from exactmdp.progress import checkpoint
 
 _FIRST_BITS, _BITS_BEFORE_ZERO_TEST, MOST_BITS = 192, 768, 100_000
+_KEPT_BITS = 140
 _MOST_CONJUGATES = 512
 
 
@@ -56,7 +57,7 @@ def parameters_in(values: Iterable[object]) -> list[str]:
 def is_number(value: object) -> bool:
     """Whether it is a scalar without parameters."""
     return isinstance(value, fmpq) or (
-        isinstance(value, RationalFunction) and not parameters_in([value])
+        isinstance(value, RationalFunction) and all(map(CONSTANTS.__contains__, value.names))
     )
 
 
@@ -126,8 +127,8 @@ def _tight_ball(polynomial: Polynomial, accuracy: int) -> arb:
 
 def enclosure(value: Scalar, accuracy: int) -> arb:
     """A ball around a scalar without parameters: exactly 0, or with that many correct bits."""
-    known = getattr(value, "ball", None)
-    if isinstance(known, arb) and known.rel_accuracy_bits() >= accuracy:
+    known = value.ball if isinstance(value, RationalFunction) else None
+    if known is not None and known.rel_accuracy_bits() >= accuracy:
         return known
     with ctx.workprec(max(_FIRST_BITS, accuracy + 32)):
         if not isinstance(value, RationalFunction):
@@ -233,6 +234,7 @@ def product(first: Scalar, second: Scalar) -> Scalar:
     """Of two numbers. It keeps an enclosure, which is far quicker to get from the factors."""
     result = first * second
     if isinstance(result, RationalFunction):
-        with ctx.workprec(_FIRST_BITS):
-            result.ball = enclosure(first, 104) * enclosure(second, 104)
+        balls = enclosure(first, _KEPT_BITS), enclosure(second, _KEPT_BITS)
+        before, ctx.prec = ctx.prec, _FIRST_BITS  # `workprec` would cost more than the product
+        result.ball, ctx.prec = balls[0] * balls[1], before
     return result

@@ -32,14 +32,25 @@ CONSTANTS: dict[str, Constant] = {}
 class RationalFunction:
     """A non-constant quotient of coprime polynomials, with a monic denominator."""
 
-    __slots__ = ("_hash", "ball", "denominator", "numerator")
+    __slots__ = ("_hash", "_names", "ball", "denominator", "numerator")
 
     def __init__(self, numerator: Polynomial, denominator: Polynomial) -> None:
         self.numerator = numerator
         self.denominator = denominator
         self._hash: int | None = None
+        self._names: tuple[str, ...] = ()
         self.ball: arb | None = None
         """An enclosure, once one is known, if it holds only constants."""
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Its parameters and constants."""
+        if not self._names:
+            self._names = poly.names_of(self.numerator.context())
+            if len(self._names) > 1:
+                used = {*poly.used_names(self.numerator), *poly.used_names(self.denominator)}
+                self._names = tuple(used)
+        return self._names
 
     def parts(self, context: Context) -> tuple[Polynomial, Polynomial]:
         return poly.lifted(self.numerator, context), poly.lifted(self.denominator, context)
@@ -193,7 +204,7 @@ def names_in(values: Iterable[object]) -> list[str]:
     names: set[str] = set()
     for value in values:
         if isinstance(value, RationalFunction):
-            names.update(poly.used_names(value.numerator), poly.used_names(value.denominator))
+            names.update(value.names)
     return sorted(names)
 
 

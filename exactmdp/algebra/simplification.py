@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import TypeVar
 
 from flint import fmpq, fmpz
@@ -147,14 +148,14 @@ def _recognised(value: Scalar) -> Scalar:
     return guess if is_short and not constants.sign_of(value - guess) else value
 
 
-def is_plain(names: list[str]) -> bool:
+@lru_cache(maxsize=1024)
+def _is_plain(names: tuple[str, ...]) -> bool:
     """Whether formulas in these names are equal only if they are written alike."""
-    own = [name for name in names if name in CONSTANTS]
-    return not own or own == ["exp(-1)"]
+    return all(name == "exp(-1)" or name not in CONSTANTS for name in names)
 
 
 def simplified(value: _Value) -> _Value | Scalar:
     """The same value. `ZeroDivisionError` if its denominator turns out to be 0."""
-    if not isinstance(value, RationalFunction) or not CONSTANTS or is_plain(names_in([value])):
+    if not isinstance(value, RationalFunction) or not CONSTANTS or _is_plain(value.names):
         return value
     return _recognised(_rationalised(_rewritten(value)))

@@ -9,8 +9,9 @@ import numpy as np
 
 from exactmdp.algebra import constants
 from exactmdp.algebra.rationals import simplest_between
+from exactmdp.algebra.simplification import simplified
 from exactmdp.algebra.text import decimals
-from exactmdp.algebra.text.printing import short_text
+from exactmdp.algebra.text.printing import is_readable, short_text
 from exactmdp.arrays import vectors
 from exactmdp.arrays.balls import Balls, quietly
 from exactmdp.arrays.comparisons import FIRST_FINER_BITS, finer_precisions, proved_signs
@@ -138,6 +139,11 @@ def proved_ceiling(values: Vector) -> str | None:
 
 def brief_text(values: Vector) -> str:
     """The only entry of a vector, for a `repr`."""
-    if recipe_in(values := exact_if_short(values)):
-        return f"~{decimals.text_of(to_decimals(values, decimals.READABLE_DIGITS)[0])}"
-    return short_text(values[0])
+    if not recipe_in(values := exact_if_short(values)) and is_readable(simplified(values[0])):
+        return short_text(values[0])
+    return rough_text(to_decimals(values, decimals.READABLE_DIGITS)[0])
+
+
+def rough_text(number: Decimal) -> str:
+    """Marked as a decimal, unless it is 0 or infinite, which only an exact value gives."""
+    return "~" * (number.is_finite() and number != 0) + decimals.text_of(number)

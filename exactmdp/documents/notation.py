@@ -9,7 +9,7 @@ from typing import Any
 from flint import fmpq
 
 from exactmdp.algebra import polynomials as poly
-from exactmdp.algebra.constants import is_number, known_sign
+from exactmdp.algebra.constants import known_sign
 from exactmdp.algebra.extended import Value
 from exactmdp.algebra.real.roots import Real, Root, approximate
 from exactmdp.algebra.scalars import RationalFunction, Scalar, from_polynomial
@@ -19,8 +19,6 @@ from exactmdp.algebra.text.symbolic import real_to_sympy
 from exactmdp.documents.blocks import Math, Part
 from exactmdp.lazy import sympy
 
-LONGEST_FRACTION, LONGEST_CONSTANT = 40, 70
-"""In characters."""
 _REMARK = "A number after ~ is a decimal, proved to within one unit of its last digit."
 _SPECIAL = {
     "\\": r"\textbackslash{}",
@@ -93,18 +91,9 @@ def approximately(text: str) -> Math:
     return Math(f"~{text}", lambda: rf"\approx {latex_decimal(text)}", _REMARK)
 
 
-def is_readable(item: Value) -> bool:
-    if isinstance(item, fmpq):
-        return item.height_bits() < 4 * LONGEST_FRACTION and len(str(item)) <= LONGEST_FRACTION
-    if isinstance(item, RationalFunction) and is_number(item):
-        terms = len(item.numerator) + len(item.denominator)
-        return terms < LONGEST_CONSTANT and len(printing.exact_text(item)) <= LONGEST_CONSTANT
-    return True
-
-
 def value(item: Value) -> Math:
     """Exactly, unless it is a number that is too long to read."""
-    if isinstance(item, fmpq | RationalFunction) and not is_readable(item):
+    if isinstance(item, fmpq | RationalFunction) and not printing.is_readable(item):
         return approximately(decimal_text(item))
     return typeset(printing.short_text(item), lambda: symbolic.to_sympy(item, {}))
 

@@ -15,7 +15,7 @@ from exactmdp.algebra.extended import Value
 from exactmdp.algebra.scalars import RationalFunction
 from exactmdp.algebra.simplification import simplified
 from exactmdp.algebra.text import decimals
-from exactmdp.algebra.text.printing import exact_text
+from exactmdp.algebra.text.printing import exact_text, is_readable
 from exactmdp.arrays import vectors
 from exactmdp.arrays.deferred import recipe_in
 from exactmdp.arrays.denominators import OverDenominator, for_output
@@ -91,11 +91,7 @@ class Shown:
     def decimal(self, index: int) -> str:
         """The decimal of a number that is shown exactly."""
         exact = None if self._digits else self._exact(index)
-        if (
-            isinstance(exact, fmpq | RationalFunction)
-            and is_number(exact)
-            and notation.is_readable(exact)
-        ):
+        if isinstance(exact, fmpq | RationalFunction) and is_number(exact) and is_readable(exact):
             return decimals.decimal_text(exact)
         return ""
 

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import gc
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
 
 from exactmdp.errors import TooLargeError, located
@@ -14,6 +12,7 @@ from exactmdp.formats.settings import Settings
 from exactmdp.model.definition import Definition
 from exactmdp.model.mdp import MDP, MarkovChain, model_of
 from exactmdp.model.parameters import one_or_many
+from exactmdp.progress import collector_paused
 from exactmdp.progress import time_limit as limited
 from exactmdp.typing import NumberLike, Parameter, ParameterValues, PathLike, State, States
 
@@ -80,7 +79,7 @@ def as_model(definition: Definition) -> MDP:
 
 
 def read_definition(path: Path, settings: Settings) -> Definition:
-    with located(str(path)), _without_garbage_collection():
+    with located(str(path)), collector_paused():
         format = format_to_read(path)
         settings.refuse_options(format.options)
         model = format.read(path, settings).validated()
@@ -91,15 +90,3 @@ def read_definition(path: Path, settings: Settings) -> Definition:
         if settings.rewards is not None:
             return model.with_reward(settings.rewards)
     return model.noting(model.default_note) if len(model.rewards) > 1 else model
-
-
-@contextmanager
-def _without_garbage_collection() -> Iterator[None]:
-    """Reading makes millions of small objects that stay alive; scans of them double its time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()

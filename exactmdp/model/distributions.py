@@ -35,6 +35,8 @@ from exactmdp.arrays.types import Mask, Vector
 from exactmdp.errors import ExactMDPError, listed
 from exactmdp.model.rounding import Rounding, mended
 
+_SHORTEST_REMEMBERED = 16
+
 
 class Reader:
     """Reads a user's numbers, putting in the parameter values that are already fixed."""
@@ -49,6 +51,7 @@ class Reader:
         self.notes: list[str] = []
         self.names_read: set[str] = set()
         self._known: dict[tuple[type, Any], Scalar] = {}
+        self._rows: dict[bytes, tuple[tuple[list[Scalar], str], list[Any]]] = {}
         self._sympy = SympyReader(self.symbols, {})
 
     def scalar(self, written: Any) -> Scalar:
@@ -84,7 +87,24 @@ class Reader:
         self, written: Sequence[Any], outcomes: Sequence[Any], place: Callable[[], str]
     ) -> list[Scalar]:
         """Probabilities that sum to exactly 1. `place` names the row if a repair is reported."""
-        values = [self.scalar(item) for item in written]
+        if len(written) < _SHORTEST_REMEMBERED:
+            values, repair = self._checked(written, [*map(self.scalar, written)], outcomes)
+        elif (key := _identity(written)) in self._rows:
+            values, repair = self._rows[key][0]
+        else:  # long rows often repeat, as when several actions lead to the same situation
+            read = [*map(self.scalar, written)]
+            found = self._rows.get(_identity(read)) or (self._checked(written, read, outcomes),)
+            self._rows[key] = found[0], [*written, *read]
+            self._rows.setdefault(_identity(read), self._rows[key])
+            values, repair = found[0]
+        if repair:
+            self.repairs.append(f"{place()}: {repair}")
+        return values
+
+    def _checked(
+        self, written: Sequence[Any], values: list[Scalar], outcomes: Sequence[Any]
+    ) -> tuple[list[Scalar], str]:
+        """The row, and how it was repaired if it was."""
         for value, outcome in zip(values, outcomes):
             if value.p < 0 if isinstance(value, fmpq) else known_sign(value) == -1:
                 raise ExactMDPError(
@@ -93,20 +113,24 @@ class Reader:
                 )
         total = simplified(sum(values[1:], values[0])) if values else ZERO
         if total == ONE:
-            return values
+            return values, ""
         numbers = [value for value in values if isinstance(value, fmpq)]
         if len(numbers) == len(values) and isinstance(total, fmpq):
             if repaired := mended(written, numbers, total):
-                done = f"read as {listed(map(short_text, repaired))}"
+                done = (
+                    f"read as {listed(map(short_text, repaired))}" if len(values) < 9 else "mended"
+                )
             elif self.rounding.explains(written, total):
                 repaired, done = [value / total for value in numbers], "rescaled"
             if repaired:
                 miss = decimal_text(abs(total - 1), 2)
-                self.repairs.append(
-                    f"{place()}: the rounded probabilities missed 1 by {miss} and were {done}"
-                )
-                return [*repaired]
+                return [*repaired], f"the rounded probabilities missed 1 by {miss} and were {done}"
         raise ExactMDPError(_wrong_sum(written, values, total))
+
+
+def _identity(items: Sequence[Any]) -> bytes:
+    """Equal only for the very same objects, as long as those are kept alive."""
+    return vectors.vector(items).tobytes()
 
 
 def _wrong_sum(written: Sequence[Any], values: list[Scalar], total: Scalar) -> str:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import compress
+from itertools import compress, count, repeat
+from operator import is_not
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from exactmdp.algebra.constants import known_sign
 from exactmdp.algebra.rationals import ONE, ZERO, printed_floats
 from exactmdp.algebra.real.domain import Constraint
 from exactmdp.algebra.scalars import Scalar
+from exactmdp.algebra.simplification import simplified
 from exactmdp.algebra.text.parsing import parse_scalar
 from exactmdp.arrays import indexing, vectors
 from exactmdp.arrays.sparse import Sparse
@@ -25,7 +27,7 @@ from exactmdp.model.definition import Definition
 from exactmdp.model.distributions import Reader
 from exactmdp.model.rewards import Reward, is_cost_by_name
 from exactmdp.model.rounding import Rounding
-from exactmdp.progress import checkpoint
+from exactmdp.progress import checkpoint, collector_paused
 
 
 @dataclass(slots=True)
@@ -164,6 +166,7 @@ class Draft:
     def _section(self, name: str) -> str:
         return _place(self.lines.get(name, 0), name)
 
+    @collector_paused()
     def build(self, reader: Reader | None = None) -> Definition:
         reader = reader or Reader()
         reader.rounding = self.rounding
@@ -351,21 +354,24 @@ class _Branches:
                 line, f"state {state!r}" + f", action {action!r}" * self.draft.names_actions
             )
 
-        scalar, line = self.reader.scalar, choice.line
-        targets, amounts = [], []
+        scalar, line, amounts = self.reader.scalar, choice.line, []
         try:
-            for target, probability, line in zip(
-                choice.targets, choice.probabilities, choice.lines
-            ):
-                targets.append(self._target(target))
-                if line:  # so that a bad number is reported with its own line
-                    scalar(probability)
+            if (targets := self._targets(choice)) is None or line:
+                for target, probability, line in zip(
+                    choice.targets, choice.probabilities, choice.lines
+                ):
+                    self._target(target)  # so that a fault is reported with its own line
+                    if line:
+                        scalar(probability)
             for name in self.amounts:
                 own, line = self.draft.earnings(choice, name), choice.line
-                shared, column = scalar(own.reward), []
-                for reward, line in zip(own.rewards, choice.lines):  # noqa: B007
-                    extra = scalar(reward)
-                    column.append(shared + extra if shared and extra else shared or extra)
+                column = [shared := scalar(own.reward)] * len(own.rewards)
+                for branch in compress(count(), map(is_not, own.rewards, repeat(ZERO))):
+                    line = choice.lines[branch]
+                    extra = scalar(own.rewards[branch])
+                    column[branch] = (
+                        simplified(shared + extra) if shared and extra else shared or extra
+                    )
                 amounts.append(column)
             line = choice.line
             probabilities = self.reader.distribution(choice.probabilities, choice.targets, place)
@@ -373,6 +379,13 @@ class _Branches:
             raise type(error)(f"{place(line or choice.line)}: {error}") from None
         columns: list[list[Any]] = [targets, probabilities, *amounts]
         return columns if all(probabilities) else [[*compress(x, probabilities)] for x in columns]
+
+    def _targets(self, choice: Choice) -> Any:
+        """`None` if one is not a state."""
+        try:
+            return [*map(self.indices.__getitem__, choice.targets)]
+        except (KeyError, TypeError):
+            return None
 
     def _target(self, state: Any) -> int:
         try:

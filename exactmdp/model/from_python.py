@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from exactmdp.algebra.rationals import ZERO
 from exactmdp.errors import ExactMDPError, listed, quoted, unknown_name
 from exactmdp.model.definition import CHAIN_ACTION, Definition
 from exactmdp.model.draft import Choice, Draft
@@ -22,6 +23,7 @@ from exactmdp.model.tables.frames import (
     is_unlabelled,
 )
 from exactmdp.model.tables.weights import divide_counts
+from exactmdp.progress import collector_paused
 
 Cells = list[list[tuple[int, Any]]]
 """The entries of each row of a matrix that are not plainly zero, with their columns."""
@@ -33,19 +35,20 @@ def as_mapping(value: Any, what: str) -> Mapping[Any, Any]:
     return value
 
 
+@collector_paused()
 def from_dicts(transitions: Any) -> Draft:
     draft = Draft()
     for state, actions in as_mapping(transitions, "transitions, from state to actions,").items():
         draft.table[state] = own = {}
         for action, outcomes in as_mapping(actions or {}, f"state {state!r}: its actions").items():
-            own[action] = choice = Choice()
             if isinstance(outcomes, list):
                 raise ExactMDPError(
                     f"state {state!r}, action {action!r}: write {{next_state: probability}}, or "
                     "use MDP.from_rows"
                 )
-            for target, p in outcomes.items() if isinstance(outcomes, Mapping) else [(outcomes, 1)]:
-                choice.add(target, p)
+            row = outcomes if isinstance(outcomes, Mapping) else None
+            targets, written = ([outcomes], [1]) if row is None else ([*row], [*row.values()])
+            own[action] = Choice(0, 0, targets, written, [ZERO] * len(targets), [0] * len(targets))
     return draft
 
 

@@ -11,14 +11,14 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from exactmdp.algebra.text.decimals import READABLE_DIGITS, checked_digits, text_of
+from exactmdp.algebra.text.decimals import READABLE_DIGITS, checked_digits
 from exactmdp.algebra.text.inputs import Symbols
 from exactmdp.algebra.text.printing import shortened
 from exactmdp.algebra.text.symbolic import to_sympy
 from exactmdp.arrays import vectors
 from exactmdp.arrays.deferred import recipe_in
 from exactmdp.arrays.denominators import OverDenominator, for_output
-from exactmdp.arrays.digits import as_vector, exact_if_short, to_decimals, to_floats
+from exactmdp.arrays.digits import as_vector, exact_if_short, rough_text, to_decimals, to_floats
 from exactmdp.arrays.types import Vector
 from exactmdp.errors import ExactMDPError, UnknownNameError, quoted
 from exactmdp.lazy import sympy
@@ -98,8 +98,7 @@ class _Numeric(StateMap[T]):
         """Decimals of the first few numbers, if their exact values are long and not yet found."""
         if not recipe_in(self._given) or not recipe_in(exact_if_short(self._numbers)):
             return None
-        found = to_decimals(self._numbers[:count], READABLE_DIGITS)
-        return [f"{'~' * (x.is_finite() and x != 0)}{text_of(x)}" for x in found]
+        return [*map(rough_text, to_decimals(self._numbers[:count], READABLE_DIGITS))]
 
 
 class StateValues(_Numeric["sympy.Expr"]):

@@ -98,7 +98,8 @@ def assert_solves(
     criterion, goal
         As for `solve`.
     models : SearchStrategy, optional
-        By default `mdps()`; in a quarter of those, states can differ in their actions.
+        By default `mdps()`. A sixth of those are episodic, in a sixth states can differ in their
+        actions, and a sixth have floats.
     tolerance : NumberLike, default 1e-6
         As for `check`.
     examples : int, default 200
@@ -118,7 +119,8 @@ def assert_solves(
         raise ExactMDPError("give at least one example")
     plans = [(models, examples)]
     if models is None:
-        plans = [(mdps(), examples - examples // 4), (mdps(same_actions=False), examples // 4)]
+        special = mdps(same_actions=False), mdps(kind="episodic"), mdps(floats=True)
+        plans = [(mdps(), examples - 3 * (share := examples // 6)), *((s, share) for s in special)]
     fault_on = partial(_fault, solver, criterion, goal, tolerance)
     for strategy, count in plans:
         if strategy is not None and count and (found := _smallest(fault_on, strategy, count)):

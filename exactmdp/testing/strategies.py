@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
 from fractions import Fraction
@@ -9,17 +11,20 @@ from typing import Any
 
 from hypothesis import strategies as st
 
-from exactmdp.errors import ExactMDPError, unknown_name
+from exactmdp.errors import ExactMDPError, RepairWarning, unknown_name
 from exactmdp.model.mdp import MDP, MarkovChain
 from exactmdp.model.parameters import one_or_many
 from exactmdp.typing import State
 
 KINDS = (
-    *("any", "communicating", "unichain", "ergodic", "multichain", "periodic"),
+    *("any", "communicating", "unichain", "ergodic", "multichain", "periodic", "episodic"),
     *("tie-rich", "nearly-tied", "ill-conditioned"),
 )
 """The classes of model that `mdps` can draw."""
 _TIED_KINDS = ("tie-rich", "nearly-tied")
+_FLOAT_WEIGHTS = st.integers(1, 1000).map(math.sqrt)
+_FLOAT_REWARDS = st.integers(-1000, 1000).map(lambda n: 5 * math.sin(n))
+"""Unlike Hypothesis's own floats, nearly all of these have 16 or 17 digits."""
 
 
 @dataclass(frozen=True)
@@ -41,16 +46,21 @@ class _Shape:
             return [(state + 1) % self.size]
         if self.kind == "unichain" and state:
             return [draw(st.integers(0, state - 1))]  # so every policy leads to state 0
+        if self.kind == "episodic":
+            return [draw(st.integers(state + 1, self.size - 1))]  # and here to the last
         return []
 
 
-def _distribution(draw: st.DrawFn, outcomes: list[Any], lopsided: bool = False) -> dict[Any, Any]:
+def _distribution(
+    draw: st.DrawFn, outcomes: list[Any], lopsided: bool = False, floats: bool = False
+) -> dict[Any, Any]:
     if len(outcomes) == 1:
         return {outcomes[0]: 1}
-    weights = [draw(st.integers(1, 4)) for _ in outcomes]
+    weights: list[Any] = [draw(_FLOAT_WEIGHTS if floats else st.integers(1, 4)) for _ in outcomes]
     if lopsided:
         weights[0] *= 10 ** draw(st.integers(6, 30))
-    return {outcome: Fraction(weight, sum(weights)) for outcome, weight in zip(outcomes, weights)}
+    total = math.fsum(weights) if floats else Fraction(sum(weights))
+    return {outcome: weight / total for outcome, weight in zip(outcomes, weights)}
 
 
 @st.composite
@@ -62,6 +72,7 @@ def _models(
     kind: str,
     names: list[str],
     rewards: st.SearchStrategy[Any],
+    floats: bool,
 ) -> MDP:
     size = draw(st.integers(*sizes))
     splits = {"multichain": (1, size - 1), "periodic": (2, size)}
@@ -70,7 +81,8 @@ def _models(
     shared = draw(counts)
     transitions: dict[int, dict[int, Any]] = {state: {} for state in range(size)}
     earned: dict[int, dict[int, Any]] = {state: {} for state in range(size)}
-    for state in range(size):
+    terminal = [size - 1] * (kind == "episodic")
+    for state in range(size - len(terminal)):
         for action in range(shared if same_actions else draw(counts)):
             if kind in _TIED_KINDS and action == 1:
                 nudge = (
@@ -89,15 +101,16 @@ def _models(
                     targets + draw(st.lists(options, min_size=least, max_size=3 - len(targets)))
                 )
             )
-            row = _distribution(draw, targets, kind == "ill-conditioned")
+            row = _distribution(draw, targets, kind == "ill-conditioned", floats)
             if names and len(targets) > 1 and draw(st.booleans()):
                 name, mass = draw(st.sampled_from(names)), row[targets[0]] + row[targets[1]]
                 row |= {targets[0]: f"{mass}*{name}", targets[1]: f"{mass}*(1 - {name})"}
             transitions[state][action], earned[state][action] = row, draw(rewards)
     for name in names:
-        state = draw(st.integers(0, size - 1))
+        state = draw(st.integers(0, size - 1 - len(terminal)))
         earned[state][0] = f"{earned[state][0]} + {name}"
-    return MDP(transitions, earned, assume=[f"0 < {name} < 1" for name in names])
+    with warnings.catch_warnings(action="ignore", category=RepairWarning):
+        return MDP(transitions, earned, terminal=terminal, assume=[f"0 < {n} < 1" for n in names])
 
 
 def mdps(
@@ -109,6 +122,7 @@ def mdps(
     kind: str = "any",
     parameters: Iterable[str] = (),
     rewards: st.SearchStrategy[int | Fraction] | None = None,
+    floats: bool = False,
 ) -> st.SearchStrategy[MDP]:
     """Draw models with states and actions 0, 1, ..., which shrink to tiny ones.
 
@@ -119,11 +133,13 @@ def mdps(
     same_actions : bool, default True
         Whether every state has every action, as array solvers need.
     kind : str, default "any"
-        One of `KINDS`.
+        One of `KINDS`. In an `"episodic"` model every policy reaches a terminal state.
     parameters : iterable of str, optional
         Names to put in, each of which lies in (0, 1).
     rewards : SearchStrategy, optional
         By default small integers.
+    floats : bool, default False
+        Whether the numbers are floats of 17 digits, whose rows miss 1 by rounding.
 
     Returns
     -------
@@ -140,13 +156,15 @@ def mdps(
     kind = kind.replace("_", "-").replace(" ", "-")
     if kind not in KINDS:
         raise ExactMDPError(unknown_name("kind", kind, KINDS))
-    least = max(min_states, 2 if kind in ("multichain", "periodic") else 1)
+    least = max(min_states, 2 if kind in ("multichain", "periodic", "episodic") else 1)
     if least > max_states or max_actions < 1:
         raise ExactMDPError(f"these models need an action and at least {least} states")
-    if rewards is None:
-        rewards = st.integers(0, 1) if kind == "tie-rich" else st.integers(-5, 5)
+    whole = st.integers(0, 1) if kind == "tie-rich" else st.integers(-5, 5)
+    amounts = rewards if rewards is not None else _FLOAT_REWARDS if floats else whole
     names = [str(name) for name in one_or_many(parameters)]
-    return _models((least, max_states), max_actions, same_actions, kind, names, rewards)
+    if floats and names:
+        raise ExactMDPError("a row with a parameter cannot be rounded; give floats or parameters")
+    return _models((least, max_states), max_actions, same_actions, kind, names, amounts, floats)
 
 
 def chains(
@@ -156,12 +174,13 @@ def chains(
     kind: str = "any",
     parameters: Iterable[str] = (),
     rewards: st.SearchStrategy[int | Fraction] | None = None,
+    floats: bool = False,
 ) -> st.SearchStrategy[MarkovChain]:
     """Draw Markov chains with rewards.
 
     Parameters
     ----------
-    min_states, max_states, kind, parameters, rewards
+    min_states, max_states, kind, parameters, rewards, floats
         As for `mdps`.
 
     Returns
@@ -183,6 +202,7 @@ def chains(
         kind=kind,
         parameters=parameters,
         rewards=rewards,
+        floats=floats,
     ).map(MDP.chain)
 
 

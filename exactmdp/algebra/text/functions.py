@@ -134,7 +134,8 @@ def _root(value: Scalar, degree: int) -> Scalar:
     elif (found := _monomial(value)) and all(constants.exponent_of(n) for n, _ in found[1]):
         return _root(found[0], degree) * exp(log(value / found[0]) / degree)
     text = exact_text(value)
-    text = f"sqrt({text})" if degree == 2 else f"(({text})**(1/{degree}))"
+    base = text if text.isdigit() else f"({text})"
+    text = f"sqrt({text})" if degree == 2 else f"({base}**(1/{degree}))"
     return _constant(text, "root", value, degree)
 
 

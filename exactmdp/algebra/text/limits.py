@@ -81,7 +81,7 @@ def checked(operation: Callable[[Any, Any], Any]) -> Callable[[Scalar, Scalar], 
 
 def checked_product(first: Scalar, second: Scalar) -> Scalar:
     """As `checked`, but quicker for the many products of a few numbers that Poisson laws have."""
-    if not all(map(_is_short_number, (first, second))):
+    if not (_is_short_number(first) and _is_short_number(second)):
         return checked(operator.mul)(first, second)
     return simplified(constants.product(first, second))
 

@@ -9,14 +9,16 @@ from functools import lru_cache, reduce
 from flint import fmpq
 
 from exactmdp.algebra import polynomials as poly
-from exactmdp.algebra.constants import exponent_of
+from exactmdp.algebra.constants import exponent_of, is_number, sign_of
 from exactmdp.algebra.extended import BySign, Value
 from exactmdp.algebra.polynomials import Polynomial
 from exactmdp.algebra.real.domain import Constraint
-from exactmdp.algebra.scalars import RationalFunction
+from exactmdp.algebra.scalars import RationalFunction, from_polynomial
 from exactmdp.algebra.simplification import simplified
 
 LARGEST_FACTORED, LARGEST_SPLIT = 3000, 450
+LONGEST_FRACTION, LONGEST_CONSTANT = 40, 70
+"""In characters."""
 
 Factors = list[tuple[Polynomial, int]]
 
@@ -31,6 +33,11 @@ def factored_form(value: RationalFunction) -> tuple[fmpq, Factors, Factors]:
 
 
 def _split(part: Polynomial) -> tuple[fmpq, Factors]:
+    if len(part) > 1 and is_number(from_polynomial(part)):  # its factors would tell nothing
+        common = part.term_content()
+        rest = part / common
+        content = reduce(fmpq.gcd, rest.coeffs(), fmpq(0)) * (sign_of(from_polynomial(rest)) or 1)
+        return content, [*poly.factored(common)[1], (rest / content, 1)]
     if len(part) > LARGEST_FACTORED or part.total_degree() > 400:
         content = reduce(fmpq.gcd, part.coeffs(), fmpq(0))
         return content, [(part / content, 1)]
@@ -94,6 +101,16 @@ def exact_text(value: Value) -> str:
     if below:
         text += "/" + (below[0] if len(below) == 1 else f"({'*'.join(below)})")
     return text
+
+
+def is_readable(item: Value) -> bool:
+    """Whether a table shows it exactly. A formula in parameters always is."""
+    if isinstance(item, fmpq):
+        return item.height_bits() < 4 * LONGEST_FRACTION and len(str(item)) <= LONGEST_FRACTION
+    if isinstance(item, RationalFunction) and is_number(item):
+        terms = len(item.numerator) + len(item.denominator)
+        return terms < LONGEST_CONSTANT and len(exact_text(item)) <= LONGEST_CONSTANT
+    return True
 
 
 def shortened(text: str, width: int = 400) -> str:
