@@ -9,6 +9,7 @@ import sys
 import tempfile
 import time
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import scipy.sparse.csgraph  # noqa: F401  (no contestant's time includes its imports)
@@ -16,6 +17,7 @@ import sympy
 
 import exactmdp as em
 from benchmarks.features import feature_rows
+from benchmarks.floats import float_rows
 from benchmarks.peers import comparable
 from benchmarks.rows import REPAIR, generated_rows, prism_rows
 
@@ -134,7 +136,8 @@ def main():
     options = parser.parse_args()
     sys.set_int_max_str_digits(0)
     em.query(REPAIR.with_name("robot.prism"), 'Pmax=? [F "delivered"]')  # imports the PRISM reader
-    rows = feature_rows() if options.features else [*generated_rows(), *prism_rows(options.qvbs)]
+    beside_peers = chain(generated_rows(), float_rows(), prism_rows(options.qvbs))
+    rows = feature_rows() if options.features else beside_peers
     header = ["Work", "Seconds", "MB", "Peer", "Its seconds", "Its MB", "Ratio", "Target"]
     header = header[:3] if options.features or options.alone else header
     print(f"| {' | '.join(header)} |\n{'|---' * len(header)}|")

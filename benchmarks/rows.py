@@ -57,14 +57,6 @@ def _against_storm(name, make, discount):
     return Row(name, partial(_all_values, make, discount), storm, 100)
 
 
-def _writing_down(make, discount, folder):
-    """Only making Python's integers for a finished answer, from their bytes."""
-    values = em.solve(models.build(make()), _criterion(discount)).values.values()
-    numbers = (abs(part) for value in values for part in (value.p, value.q))
-    written = [number.to_bytes(number.bit_length() // 8 + 1) for number in numbers]
-    return lambda: [*map(int.from_bytes, written)] and None
-
-
 def _against_floats(name, make, discount, target):
     floats = {"floats": lambda folder: peers.floating(make(), discount)}
     return Row(name, partial(_all_values, make, discount), floats, target)
@@ -135,9 +127,7 @@ def generated_rows():
         ("inventory, 500 levels", partial(models.inventory, 500)),
         ("queue, 10,000 states", partial(models.queue, 10_000)),
     ]:
-        yield (row := _against_floats(name, make, DISCOUNT, 1 / 10))
-    bare = partial(_writing_down, make, DISCOUNT)
-    yield Row(f"{name}: writing the answer down", bare, row.peers, same_question=False)
+        yield _against_floats(name, make, DISCOUNT, 1 / 10)
     matrices = partial(_small_models, partial(peers.sympy_policy_iteration, discount=DISCOUNT))
     yield Row(
         "1,000 models of 8 states", partial(_small_models, _solve_small), {"sympy": matrices}, 20

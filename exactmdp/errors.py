@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import difflib
 import importlib.util
+import inspect
+import traceback
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import islice
+from itertools import islice, takewhile
 
 
 class ExactMDPError(ValueError):
@@ -122,6 +125,16 @@ def located(place: str) -> Iterator[None]:
         if not place:
             raise
         raise type(error)(f"{place}: {error}") from None
+
+
+def warn_caller(message: str, category: type[Warning]) -> None:
+    """Warn at the user's own line, however deep in the package the cause is found."""
+    modules = (
+        frame.f_globals.get("__name__", "")
+        for frame, _ in traceback.walk_stack(inspect.currentframe())
+    )
+    inside = takewhile(lambda name: name.partition(".")[0] in (__package__, "contextlib"), modules)
+    warnings.warn(message, category, stacklevel=1 + len([*inside]))
 
 
 def quoted(value: object, width: int = 60) -> str:

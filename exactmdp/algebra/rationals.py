@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable
 from decimal import Decimal
 from fractions import Fraction
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -40,13 +41,18 @@ def significant_digits(text: str) -> int:
     return len(mantissa.lstrip("+-").replace(".", "").strip("0"))
 
 
+@cache
+def short_digits(kind: type[Any]) -> int:
+    """A float32 prints 8 digits even for 1/3, so what is short has to follow the precision."""
+    return min(12, int(np.finfo(kind).precision))
+
+
 def from_float(value: Any) -> fmpq:
     """The short decimal that a float prints as, or else the simplest fraction that rounds to it."""
     if not math.isfinite(value):
         raise ExactMDPError(f"{value} is not a finite number")
     text, kind = str(value), float if isinstance(value, float) else type(value)
-    # A float32 prints 8 digits even for 1/3, so "short" has to follow the precision.
-    if significant_digits(text) <= (12 if kind is float else min(12, np.finfo(kind).precision)):
+    if significant_digits(text) <= short_digits(kind):
         return from_decimal(text)
     size = abs(value)
     p, q = size.as_integer_ratio()

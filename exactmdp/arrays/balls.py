@@ -104,6 +104,15 @@ class Balls:
         result[~self.live] = 0
         return result
 
+    @quietly
+    def sums(self, starts: Indices) -> Balls:
+        """Of runs that are not empty. See fact 1."""
+        terms = int(np.diff(starts).max(initial=0))
+        slack = _padded(self.radius + terms * EPS * np.abs(self.mid), 3, self.live)
+        mid, radius = (np.add.reduceat(part, starts[:-1]) for part in (self.mid, slack))
+        radius[~np.isfinite(mid)] = np.inf
+        return Balls(mid, _padded(radius, terms, radius != 0))
+
     def __neg__(self) -> Balls:
         return Balls(-self.mid, self.radius)
 

@@ -195,8 +195,12 @@ def first_greatest(values: Vector, starts: Indices) -> Indices:
     """In each run of finite numbers, the place of the first greatest."""
     if (recipe := recipe_in(values)) is None:
         return indexing.best_in_runs(sort_keys(AtPoint(), values), starts)[0]
-    kinds, balls = vectors.addresses(values), recipe.at(ALL, FLOAT)
-    best, rest = best_by_enclosures(values, starts, 1, balls, lambda a, b: kinds[a] == kinds[b])
+
+    def are_alike(first: Indices, second: Indices) -> Mask:
+        kinds = recipe.identities(np.concatenate([first, second]))
+        return np.asarray(kinds[: len(first)] == kinds[len(first) :])
+
+    best, rest = best_by_enclosures(values, starts, 1, recipe.at(ALL, FLOAT), are_alike)
     if len(rest):
         best[best_by_exact_values(values, starts, 1, rest)] = True
     winners = np.flatnonzero(best)

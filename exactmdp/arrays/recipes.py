@@ -25,6 +25,7 @@ from exactmdp.algebra.scalars import Scalar
 from exactmdp.arrays import denominators, indexing, vectors
 from exactmdp.arrays.balls import TINY, BallMatrix, Balls
 from exactmdp.arrays.denominators import OverDenominator
+from exactmdp.arrays.float_fractions import fraction_offsets
 from exactmdp.arrays.types import Floats, Indices, Vector
 from exactmdp.progress import checkpoint
 
@@ -33,6 +34,7 @@ GUARD_BITS = 48
 """FLINT's balls carry this many bits more than are asked for."""
 MANY_FLOATS = 100_000
 _BITS_OF_A_CONSTANT = 400
+_FEWEST_OFFSETS, _MOST_BITS_OF_OFFSETS = 100, 96
 
 Places = Indices | slice
 ALL = slice(None)
@@ -188,11 +190,22 @@ class FromFloats(Recipe):
         floats = self._floats[places]
         if bits == FLOAT:
             return around_floats(floats)
+        if offsets_suffice(len(floats), bits):
+            return shifted_floats(floats, fraction_offsets(floats).balls)
         table, codes = np.unique(floats, return_inverse=True)
         return enclosed(vectors.vector(map(from_float, table)), bits)[codes]
 
     def identities(self, places: Places) -> Indices:
         return np.unique(self._floats[places], return_inverse=True)[1]
+
+
+def offsets_suffice(count: int, bits: int) -> bool:
+    """Whether so many floats are best enclosed by their offsets, without making fractions."""
+    return count >= _FEWEST_OFFSETS and FLOAT < bits <= _MOST_BITS_OF_OFFSETS
+
+
+def shifted_floats(floats: Vector, offsets: Balls) -> Vector:
+    return np.asarray(offsets.to_arbs() + floats.astype(object))
 
 
 def around_floats(floats: Vector) -> Balls:
@@ -298,6 +311,10 @@ class Entrywise(Recipe):
         factor = parts[1][0]  # equal entries go on sharing one object
         return vectors.mapped(lambda entry: self._operation(entry, factor), parts[0])
 
+    def identities(self, places: Places) -> Indices:
+        operands = (x for x in self._operands if x.size == self.size)
+        return indexing.distinct_rows(operand.identities(places) for operand in operands)[1]
+
 
 class Product(Recipe):
     """A sparse matrix in compressed rows, times a vector."""
@@ -331,6 +348,8 @@ class Product(Recipe):
             return row_sums(starts, self._entries.at(items, bits) * values[codes], arb(0))
         if not (felt := vectors.nonzero(values)[codes]).any():
             return vectors.filled(len(starts) - 1)
+        if self._row_sum is not None and (values == values[0]).all():
+            return vectors.filled(len(starts) - 1, values[0] * self._row_sum)
         numerators, denominator = denominators.over_common_denominator(values)
         terms = self._entries.at(listed(items, self._entries.size)[felt], bits)
         sums = row_sums(indexing.starts_of(felt)[starts], terms * numerators[codes[felt]])

@@ -71,6 +71,38 @@ def _mixes_quickly(matrix: Any) -> bool:
     return bool(2 * np.bincount(connected_components(matrix, connection="strong")[1]).max() > size)
 
 
+def _bicgstab(matrix: Any, constants: Floats, tolerance: float) -> tuple[Floats, bool]:
+    """A solution of x = b + Q x, and whether it converged (van der Vorst, SIAM J. Sci. Comput. 13).
+
+    scipy's takes its inner products from BLAS, whose threads make it 20 times slower on busy cores.
+    """
+    inner, scale = partial(np.einsum, "i,i"), np.abs(constants).max() or 1
+    residual, x = constants / scale, np.zeros(len(constants))
+    # The usual shadow, the first residual, breaks down on sparse sides.
+    shadow = np.random.default_rng(0).random(len(x))
+    direction, rho, goal = (
+        residual,
+        inner(shadow, residual),
+        tolerance**2 * inner(residual, residual),
+    )
+    for _ in range(_MOST_ITERATIONS):
+        checkpoint()
+        if not inner(residual, residual) > goal:
+            break
+        image = direction - matrix @ direction
+        alpha = rho / inner(shadow, image)
+        x += alpha * direction
+        if not inner(residual := residual - alpha * image, residual) > goal:
+            break
+        turned = residual - matrix @ residual
+        omega = inner(turned, residual) / inner(turned, turned)
+        x += omega * residual
+        residual -= omega * turned
+        previous, rho = rho, inner(shadow, residual)
+        direction = residual + rho / previous * alpha / omega * (direction - omega * image)
+    return x * scale, bool(inner(residual, residual) <= goal)
+
+
 class FloatingSolver:
     """Roughly solves x = b + Q x, for a scipy matrix Q in compressed rows and any number of b."""
 
@@ -89,29 +121,11 @@ class FloatingSolver:
         # On such a matrix, diagonal pivots keep small values accurate beside large ones.
         self._lu, self.is_iterative = floating_lu(system, pivoting=0), False
 
-    def _iterate(self, constants: Floats, tolerance: float) -> tuple[Floats, bool]:
-        from scipy.sparse.linalg import LinearOperator, bicgstab
-
-        def left_side(x: Floats) -> Floats:
-            checkpoint()
-            return np.asarray(x - self._matrix @ x)
-
-        system = LinearOperator(self._matrix.shape, left_side, dtype=float)
-        scale, solution = np.abs(constants).max() or 1, None
-        for _ in range(4):  # it breaks down on some sparse sides, and a restart gets past that
-            solution, status = bicgstab(
-                system, constants / scale, solution, rtol=tolerance, maxiter=_MOST_ITERATIONS
-            )
-            if status >= 0:
-                break
-        assert solution is not None
-        return solution * scale, status == 0
-
     def solve(self, constants: Floats, tolerance: float = 1e-15) -> Floats:
         """The solution has `nan` where the system is singular in floats."""
         with np.errstate(all="ignore"):
             if self.is_iterative:
-                solution, converged = self._iterate(constants, tolerance)
+                solution, converged = _bicgstab(self._matrix, constants, tolerance)
                 if converged or len(constants) > _LARGEST_FILLED:
                     return solution
                 self._factor()

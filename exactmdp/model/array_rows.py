@@ -122,6 +122,9 @@ def compressed(matrix: Any) -> tuple[Indices, Indices, Vector]:
     if not hasattr(matrix, "tocoo"):
         matrix = np.asarray(matrix)
         present = matrix != 0
+        if present.all():
+            starts = np.arange(len(matrix) + 1) * matrix.shape[1]
+            return starts, np.tile(np.arange(matrix.shape[1]), len(matrix)), matrix.flatten()
         columns = np.broadcast_to(np.arange(matrix.shape[1]), matrix.shape)[present]
         return indexing.starts_of(present.sum(axis=1)), columns, matrix[present]
     if matrix.format == "csr":

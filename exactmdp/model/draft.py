@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import compress, count, repeat
@@ -20,7 +19,15 @@ from exactmdp.algebra.simplification import simplified
 from exactmdp.algebra.text.parsing import parse_scalar
 from exactmdp.arrays import indexing, vectors
 from exactmdp.arrays.sparse import Sparse
-from exactmdp.errors import ExactMDPError, RepairWarning, counted, located, quoted, unknown_name
+from exactmdp.errors import (
+    ExactMDPError,
+    RepairWarning,
+    counted,
+    located,
+    quoted,
+    unknown_name,
+    warn_caller,
+)
 from exactmdp.markov.kernel import Kernel
 from exactmdp.model import parameters
 from exactmdp.model.definition import Definition
@@ -305,7 +312,7 @@ def reported(repairs: list[str]) -> tuple[str, ...]:
     note = repairs[0]
     if len(repairs) > 1:
         note += f"; {counted(len(repairs) - 1, 'more row')} likewise"
-    warnings.warn(note, RepairWarning, stacklevel=4)
+    warn_caller(note, RepairWarning)
     return (note,)
 
 

@@ -171,10 +171,8 @@ def _transitions(
     for row in np.flatnonzero(np.diff(rows.starts) == 0).tolist():
         with located(place(row)):
             Reader().distribution([], [], str)
-    entries = FloatRows(rows.floats, rows.starts)
-    notes = draft.reported(
-        [f"{found}; {_OTHER_REPAIRS}" for found in entries.check(outcomes, place)]
-    )
+    entries = FloatRows(rows.floats, rows.starts, outcomes, place)
+    notes = draft.reported([f"{found}; {_OTHER_REPAIRS}" for found in entries.first_repair])
     if not notes and entries.may_need_repairs:
         notes = ("A row of floats that misses 1 by rounding is mended when it is read.",)
     return Sparse(rows.starts, rows.columns, Deferred(entries), len(states), ONE), notes

@@ -15,6 +15,8 @@ from exactmdp.algebra.rationals import DECIMAL, ONE, ZERO, significant_digits, s
 ROUNDED_DIGITS = 9
 """From this many digits on, a decimal is taken to be rounded wherever it stands."""
 FEWEST_TABLE_DECIMALS = 3
+SMALLEST_SNAPPED = 1000
+"""In rounding errors."""
 _LARGEST_MISS = fmpq(1, 50)
 
 
@@ -64,10 +66,10 @@ def mended(written: Sequence[Any], numbers: list[fmpq], total: fmpq) -> list[fmp
 
     If those do not sum to 1, the largest entry is adjusted. `None` if rounding cannot be the cause.
     """
-    errors = [_rounding_error(item) if value else ZERO for item, value in zip(written, numbers)]
+    errors = [rounding_error(item) if value else ZERO for item, value in zip(written, numbers)]
     if abs(total - 1) > sum(errors, ZERO):
         return None
-    simple = [_snapped(value, error) for value, error in zip(numbers, errors)]
+    simple = [snapped(value, error) for value, error in zip(numbers, errors)]
     if sum(simple, ZERO) == ONE:
         return simple
     largest = max(range(len(numbers)), key=lambda i: (errors[i] > 0, numbers[i]))
@@ -75,7 +77,7 @@ def mended(written: Sequence[Any], numbers: list[fmpq], total: fmpq) -> list[fmp
     return [*numbers[:largest], adjusted, *numbers[largest + 1 :]] if adjusted > 0 else None
 
 
-def _rounding_error(written: Any) -> fmpq:
+def rounding_error(written: Any) -> fmpq:
     """How far the number that was meant may lie from the one written."""
     error = ZERO
     is_float = isinstance(written, float | np.floating)
@@ -83,7 +85,7 @@ def _rounding_error(written: Any) -> fmpq:
         # Probabilities are computed as 1 - x, so their error is that of numbers near 1.
         error = fmpq(*np.finfo(type(written)).eps.as_integer_ratio())
     elif getattr(written, "is_Float", False):
-        return _rounding_error(float(written))
+        return rounding_error(float(written))
     if is_float or isinstance(written, str | Decimal):
         text = str(written).strip()
         percent = text.endswith("%")
@@ -96,8 +98,8 @@ def _rounding_error(written: Any) -> fmpq:
     return error
 
 
-def _snapped(value: fmpq, error: fmpq) -> fmpq:
+def snapped(value: fmpq, error: fmpq) -> fmpq:
     # A tiny probability keeps its size: whether it is 0 or not shapes the answer.
-    if not error or value < 1000 * error:
+    if not error or value < SMALLEST_SNAPPED * error:
         return value
     return simplest_between(value - 2 * error, value + 2 * error)

@@ -145,6 +145,9 @@ def test_strategies_give_what_they_promise(kind, data):
         "any": lambda: len(model.states) <= 5,
         "multichain": lambda: found.unichain is False,
         "periodic": lambda: 1 not in model.chain(policy).periods().values(),
+        "episodic": lambda: (
+            set(em.evaluate(model, policy, em.Reach(model.terminal)).values.values()) == {1}
+        ),
         "tie-rich": lambda: best.q[0][0] == best.q[0][1],
         "nearly-tied": lambda: 0 < abs(best.q[0][0] - best.q[0][1]) < 2e-6,
         "ill-conditioned": lambda: all(p < 1e-5 or p > 1 - 1e-5 for p in entries),
