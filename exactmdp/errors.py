@@ -71,7 +71,7 @@ class UndecidedError(ExactMDPError):
     >>> import exactmdp as em
     >>> em.MarkovChain([["sin(1)^2", "cos(1)^2"], [0, 1]])  # doctest: +ELLIPSIS
     Traceback (most recent call last):
-    exactmdp.errors.UndecidedError: state 0: a number made of cos(1), sin(1) is 0 to ...
+    exactmdp.errors.UndecidedError: state 0: two numbers made of cos(1), sin(1) agree ...
     """
 
 

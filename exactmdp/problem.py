@@ -132,10 +132,13 @@ class Problem:
         return self
 
     def require_fractions(self, what: str) -> Problem:
-        if self.require_numbers(what).constants:
+        return self.require_numbers(what).require_rational(what)
+
+    def require_rational(self, what: str) -> Problem:
+        if self.constants:
             raise ExactMDPError(
-                f"{what} needs fractions, and {self.constants[0]} is irrational; write a decimal "
-                "in its place"
+                f"{what} needs fractions, and not irrational numbers or functions such as exp; "
+                "write a decimal or a parameter in place of each"
             )
         return self
 
@@ -152,10 +155,10 @@ class Problem:
     def read_point(self, given: Any) -> dict[str, fmpq]:
         """A number for every free parameter."""
         values = self.read_values(given)[0]
-        if irrational := constants_in(values.values()):
+        for name in (name for name, value in values.items() if constants_in([value])):
             raise ExactMDPError(
-                f"this needs fractions, and {irrational[0]} is irrational; only at(), subs() and "
-                "sweep() take such values"
+                f"this needs a fraction for {name}; only at(), subs() and sweep() take an "
+                "irrational value"
             )
         self.require_unmixed()
         point = {name: v for name in self.names if isinstance(v := values.get(name), fmpq)}

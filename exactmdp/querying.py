@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from exactmdp.algebra.constants import parameters_in
 from exactmdp.analysis.answers import Answer
 from exactmdp.errors import ExactMDPError, counted, located, quoted, unknown_name
 from exactmdp.formats.files import as_path, read_text
@@ -106,7 +107,7 @@ def answer_all(source: Any, written: Any, settings: Settings, assume: Any = ()) 
     with located("assume"):
         known = sorted({*model.fixed, *model.all_parameters, *names.program.constants})
         for condition in parameters.read_assumptions(assume, {}):
-            for name in set(condition.names).difference(known):
+            for name in set(parameters_in([condition.value])).difference(known):
                 raise ExactMDPError(unknown_name("parameter", name, known))
         bare = model.without_rewards().assuming(assume)
     # Only a program can have no reward at all.

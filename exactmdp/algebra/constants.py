@@ -24,9 +24,11 @@ from exactmdp.algebra import rationals
 from exactmdp.algebra.polynomials import Polynomial
 from exactmdp.algebra.scalars import (
     CONSTANTS,
+    PENDING,
     Constant,
     RationalFunction,
     Scalar,
+    constants_among,
     from_polynomial,
     names_in,
     numerator,
@@ -47,11 +49,16 @@ def named(name: str, function: str, *arguments: Any) -> Scalar:
 
 
 def constants_in(values: Iterable[object]) -> list[str]:
-    return [name for name in names_in(values) if name in CONSTANTS]
+    return constants_among(names_in(values))
 
 
 def parameters_in(values: Iterable[object]) -> list[str]:
-    return [name for name in names_in(values) if name not in CONSTANTS]
+    """Including those inside functions."""
+    found: set[str] = set()
+    for name in names_in(values):
+        if name not in CONSTANTS:
+            found.update(parameters_in(PENDING[name].arguments) if name in PENDING else [name])
+    return sorted(found)
 
 
 def is_number(value: object) -> bool:
@@ -118,9 +125,9 @@ def _tight_ball(polynomial: Polynomial, accuracy: int) -> arb:
             return arb(0)
         if (bits := 2 * bits) > most:
             raise UndecidedError(
-                f"a number made of {listed(poly.used_names(polynomial))} is 0 to {most // 8:,} "
-                "digits, but that cannot be proved; simplify the input so that equal numbers are "
-                "written alike"
+                f"two numbers made of {listed(poly.used_names(polynomial))} agree to {most // 8:,} "
+                "digits, but cannot be proved equal or different; simplify the input, so that "
+                "equal numbers are written alike"
             )
     return ball
 

@@ -42,7 +42,7 @@ def significant_digits(text: str) -> int:
 
 
 @cache
-def short_digits(kind: type[Any]) -> int:
+def short_digits(kind: Any) -> int:
     """A float32 prints 8 digits even for 1/3, so what is short has to follow the precision."""
     return min(12, int(np.finfo(kind).precision))
 
@@ -52,7 +52,7 @@ def from_float(value: Any) -> fmpq:
     if not math.isfinite(value):
         raise ExactMDPError(f"{value} is not a finite number")
     text, kind = str(value), float if isinstance(value, float) else type(value)
-    if significant_digits(text) <= short_digits(kind):
+    if significant_digits(text) <= short_digits(np.dtype(kind)):
         return from_decimal(text)
     size = abs(value)
     p, q = size.as_integer_ratio()

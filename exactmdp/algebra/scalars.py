@@ -27,6 +27,8 @@ class Constant(NamedTuple):
 
 CONSTANTS: dict[str, Constant] = {}
 """What each constant that has been met stands for, by name. An entry never changes."""
+PENDING: dict[str, Constant] = {}
+"""Likewise for functions of parameters, such as exp(-mean), which wait for their values."""
 
 
 class RationalFunction:
@@ -130,7 +132,7 @@ class RationalFunction:
 
     def __reduce__(self) -> tuple[Any, ...]:
         names = poly.names_of(self.numerator.context())
-        meanings = {name: CONSTANTS[name] for name in names if name in CONSTANTS}
+        meanings = [{n: known[n] for n in names if n in known} for known in (CONSTANTS, PENDING)]
         return _restore, (names, self.numerator.to_dict(), self.denominator.to_dict(), meanings)
 
     def __repr__(self) -> str:
@@ -142,9 +144,10 @@ Point: TypeAlias = Mapping[str, fmpq]
 
 
 def _restore(
-    names: tuple[str, ...], top: Any, bottom: Any, meanings: dict[str, Constant]
+    names: tuple[str, ...], top: Any, bottom: Any, meanings: list[dict[str, Constant]]
 ) -> RationalFunction:
-    CONSTANTS.update(meanings)
+    CONSTANTS.update(meanings[0])
+    PENDING.update(meanings[1])
     context = poly.context_for(names)
     return RationalFunction(context.from_dict(top), context.from_dict(bottom))
 
@@ -208,13 +211,22 @@ def names_in(values: Iterable[object]) -> list[str]:
     return sorted(names)
 
 
+def constants_among(names: Iterable[str]) -> list[str]:
+    """The irrational constants, and the terms that will be such once parameters have values."""
+    return [name for name in names if name in CONSTANTS or name in PENDING]
+
+
 def mixed_names(names: list[str]) -> ExactMDPError:
     """The refusal of a question that has both free parameters and irrational constants."""
-    constant = next(name for name in names if name in CONSTANTS)
+    if terms := [name for name in names if name in PENDING]:
+        return ExactMDPError(
+            f"formulas cannot be found in terms such as {terms[0]}; give each parameter in it a "
+            "value, or sweep over values, or write one parameter in place of the whole term"
+        )
     free = listed(name for name in names if name not in CONSTANTS)
     return ExactMDPError(
-        f"irrational constants such as {constant} cannot be combined with free parameters; give "
-        f"{free or 'each'} a value, or sweep over values, or write a parameter for the constant"
+        f"irrational constants cannot be combined with free parameters; give {free or 'each'} a "
+        "value, or sweep over values, or write a parameter or a decimal in place of the constant"
     )
 
 
@@ -222,8 +234,8 @@ def value_at(value: Scalar, point: Point) -> fmpq:
     """The value at a point that gives every parameter; `ZeroDivisionError` at a pole."""
     if not isinstance(value, RationalFunction):
         return value
-    if CONSTANTS and not CONSTANTS.keys().isdisjoint(names := names_in([value])):
-        raise mixed_names(names)
+    if (CONSTANTS or PENDING) and constants_among(n for n in value.names if n not in point):
+        raise mixed_names(names_in([value]))
     return poly.value_at(value.numerator, point) / poly.value_at(value.denominator, point)
 
 

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
-from typing import TypeVar
+import math
+from collections import defaultdict
+from contextlib import suppress
+from functools import lru_cache, reduce
+from typing import Any, TypeVar
 
 from flint import fmpq, fmpz
 
@@ -17,13 +20,15 @@ from exactmdp.algebra.scalars import (
     Scalar,
     from_polynomial,
     names_in,
+    quotient,
     substituted,
     variable,
 )
+from exactmdp.errors import UndecidedError
 
 _Value = TypeVar("_Value")
-_HIGHEST_SHARED_POWER = 400
-_MOST_CONJUGATIONS, _HIGHEST_INVERTED = 4, 12
+_HIGHEST_SHARED_POWER, _HIGHEST_MERGED_POWER = 400, 3000
+_MOST_CONJUGATIONS, _HIGHEST_INVERTED = 3, 12
 _BITS_TO_RECOGNISE, _LONGEST_RECOGNISED = 180, 60
 
 
@@ -71,57 +76,121 @@ def _power(name: str, power: int) -> Scalar:
     return variable(name) ** power
 
 
+def _with_one_exponential(value: RationalFunction) -> Scalar:
+    """With its rational powers of e as powers of the coarsest one that serves, if one does."""
+    sizes = {name: -own for name in value.names if (own := constants.exponent_of(name))}
+    if not sizes:
+        return value
+    unit, parts = reduce(fmpq.gcd, sizes.values()), (value.numerator, value.denominator)
+    if len(sizes) > 1:
+        degree = max(part.total_degree() for part in parts)
+        if degree * max(sizes.values()) > _HIGHEST_MERGED_POWER * unit:
+            return value
+        base = exponential(-unit)
+        merged = substituted(
+            value, {name: base ** int((size / unit).p) for name, size in sizes.items()}
+        )
+        return _with_one_exponential(merged) if isinstance(merged, RationalFunction) else merged
+    (name,) = sizes
+    place = poly.names_of(value.numerator.context()).index(name)
+    stride = math.gcd(*(int(powers[place]) for part in parts for powers in part.monoms()))
+    if (coarser := exponential(-unit * stride)) == variable(name) ** stride:
+        return value
+    strides = [stride if i == place else 1 for i in range(value.numerator.context().nvars())]
+    return substituted(quotient(*(part.deflate(strides) for part in parts)), {name: coarser})
+
+
+def _has_reducible_roots(polynomial: Polynomial) -> bool:
+    names = poly.names_of(polynomial.context())
+    roots = [(i, _degree(name)) for i, name in enumerate(names) if _degree(name)]
+    squares = [i for i, _ in roots if isinstance(_radicand(names[i]), fmpq)]
+    return bool(roots) and any(
+        any(powers[i] >= degree for i, degree in roots) or sum(powers[i] for i in squares) > 1
+        for powers in polynomial.monoms()
+    )
+
+
+def _degree(name: str) -> int:
+    """Of a root; 0 for any other name."""
+    function, arguments = CONSTANTS.get(name, ("", ()))
+    if function == "CRootOf":
+        return int(arguments[0].polynomial.degree())
+    return int(arguments[1]) if function == "root" else 0
+
+
 def _reduced(polynomial: Polynomial) -> Scalar:
-    """Each term gets one power of e, one square root of an integer, and low powers of roots."""
-    terms: list[Scalar] = [ZERO]
-    for powers, coefficient in poly.named_terms(polynomial):
-        term: Scalar = coefficient
-        exponent, radicand = ZERO, ONE
-        for name, power in powers:
-            if (own := constants.exponent_of(name)) is not None:
-                exponent += own * power
-            elif isinstance(inside := _radicand(name), fmpq):
+    """Each term gets at most one square root of an integer, and only low powers of roots."""
+    if not _has_reducible_roots(polynomial):
+        return from_polynomial(polynomial)
+    context = polynomial.context()
+    names = poly.names_of(context)
+    is_root = [bool(_degree(name)) for name in names]
+    groups: dict[tuple[tuple[str, int], ...], dict[Any, fmpq]] = defaultdict(dict)
+    for powers, coefficient in polynomial.terms():
+        roots = tuple((name, int(k)) for name, k, own in zip(names, powers, is_root) if own and k)
+        groups[roots][tuple(0 if own else k for k, own in zip(powers, is_root))] = coefficient
+    total: Scalar = ZERO
+    for roots, others in groups.items():
+        term, radicand = from_polynomial(context.from_dict(others)), ONE
+        for name, power in roots:
+            if isinstance(inside := _radicand(name), fmpq):
                 term, radicand = term * inside ** (power // 2), radicand * inside ** (power % 2)
             else:
                 term = term * _power(name, power)
-        terms.append(term * exponential(exponent) * square_root(radicand))
-    while len(terms) > 1:  # in pairs, as a running total would be copied for each term
-        terms = [sum(terms[i : i + 2], ZERO) for i in range(0, len(terms), 2)]
-    return terms[0]
+        total = total + term * square_root(radicand)
+    return total
 
 
 def _rewritten(value: Scalar) -> Scalar:
     """`_reduced`, for as long as a root's radicand brings in roots to reduce."""
-    for _ in range(1 + len(names_in([value]))):
-        if not isinstance(value, RationalFunction):
-            break
+    while isinstance(value, RationalFunction) and any(
+        map(_has_reducible_roots, (value.numerator, value.denominator))
+    ):
         before, value = value, _reduced(value.numerator) / _reduced(value.denominator)
         if value == before:
             break
-    return value
+    return _with_one_exponential(value) if isinstance(value, RationalFunction) else value
+
+
+def _conjugated(name: str, names: list[str]) -> list[str]:
+    """The square roots whose signs change with this one's, as that of √6 does with √2."""
+    wholes = {own: x.p for own in names if isinstance(x := _radicand(own), fmpq)}
+    if name not in wholes:
+        return [name]
+    factor = wholes[name]
+    for radicand in wholes.values():
+        factor = common if (common := factor.gcd(radicand)) > 1 else factor
+    return [own for own, radicand in wholes.items() if radicand % factor == 0]
 
 
 def _cofactor(bottom: Polynomial) -> Scalar | None:
     """A number whose product with an algebraic denominator is simpler."""
     names = poly.used_names(bottom)
-    if not names or len(names) > _MOST_CONJUGATIONS or not all(map(constants.is_algebraic, names)):
+    if (
+        not names
+        or len(names) >= 2**_MOST_CONJUGATIONS
+        or not all(map(constants.is_algebraic, names))
+    ):
         return None
     name = max(names, key=len)
     if _radicand(name) is not None:
-        return substituted(from_polynomial(bottom), {name: -variable(name)})
+        turned = {own: -variable(own) for own in _conjugated(name, names)}
+        return substituted(from_polynomial(bottom), turned)
     equation = constants.relation(name)
     if not isinstance(equation, RationalFunction) or names_in([equation]) != names:
         return None
-    if len(names) > 1 or equation.numerator.total_degree() > _HIGHEST_INVERTED:
+    if len(names) > 1 or _degree(name) > _HIGHEST_INVERTED:
         return None
     inverse = poly.to_univariate(bottom).xgcd(poly.to_univariate(equation.numerator))[1]
     return from_polynomial(poly.from_univariate(inverse, name))
 
 
-def _rationalised(value: Scalar) -> Scalar:
-    for _ in range(_MOST_CONJUGATIONS):
-        if not isinstance(value, RationalFunction):
-            break
+def _rationalised(given: Scalar) -> Scalar:
+    """With a rational denominator, or else as it is."""
+    value = given
+    for _ in range(_MOST_CONJUGATIONS + 1):
+        if not isinstance(value, RationalFunction) or value.denominator.is_one():
+            return value
         factor = _cofactor(value.denominator)
         if factor is None or not constants.sign_of(factor):
             break
@@ -129,7 +198,7 @@ def _rationalised(value: Scalar) -> Scalar:
             from_polynomial(part) * factor for part in (value.numerator, value.denominator)
         )
         value = _rewritten(top) / _rewritten(bottom)
-    return value
+    return given
 
 
 def _recognised(value: Scalar) -> Scalar:
@@ -154,8 +223,17 @@ def _is_plain(names: tuple[str, ...]) -> bool:
     return all(name == "exp(-1)" or name not in CONSTANTS for name in names)
 
 
+def _is_one_exponential(names: tuple[str, ...]) -> bool:
+    return len(names) == 1 and constants.exponent_of(names[0]) is not None
+
+
 def simplified(value: _Value) -> _Value | Scalar:
     """The same value. `ZeroDivisionError` if its denominator turns out to be 0."""
     if not isinstance(value, RationalFunction) or not CONSTANTS or _is_plain(value.names):
         return value
-    return _recognised(_rationalised(_rewritten(value)))
+    short = _rationalised(_rewritten(value))
+    if not isinstance(short, RationalFunction) or _is_one_exponential(short.names):
+        return short
+    with suppress(UndecidedError):  # it is raised again if anything depends on the answer
+        return _recognised(short)
+    return short

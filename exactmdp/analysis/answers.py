@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from exactmdp.algebra.constants import parameters_in
 from exactmdp.algebra.extended import weighted_total
 from exactmdp.algebra.real.roots import Real
 from exactmdp.algebra.text.symbolic import to_sympy
@@ -175,7 +176,7 @@ class Answer:
         model, criterion = self.model, self.problem.criterion
         notes = model.notes if criterion.needs_rewards else model.notes_apart_from_rewards
         notes += (*self.partition.notes, *criterion.notes(model, self.outcomes))
-        assumed = {name for assumption in model.assumptions for name in assumption.names}
+        assumed = set(parameters_in(assumption.value for assumption in model.assumptions))
         if idle := listed(sorted(assumed.difference(self.problem.names))):
             notes += (f"The answer does not depend on {idle}; what is assumed of it is not used.",)
         return notes

@@ -81,7 +81,7 @@ class Monotonicity:
 def _number(given: Any, what: str) -> fmpq:
     value = read_scalar(given, {})
     if not isinstance(value, fmpq):
-        raise ExactMDPError(f"{what} must be a number, not {quoted(given)}")
+        raise ExactMDPError(f"{what} must be a fraction or a decimal, not {quoted(given)}")
     return value
 
 

@@ -14,7 +14,7 @@ from exactmdp.algebra.text import decimals
 from exactmdp.algebra.text.printing import is_readable, short_text
 from exactmdp.arrays import vectors
 from exactmdp.arrays.balls import Balls, quietly
-from exactmdp.arrays.comparisons import FIRST_FINER_BITS, finer_precisions, proved_signs
+from exactmdp.arrays.comparisons import FIRST_FINER_BITS, finer_precisions, proved_signs, signs
 from exactmdp.arrays.deferred import Deferred, exactly, recipe_in
 from exactmdp.arrays.denominators import OverDenominator, divided
 from exactmdp.arrays.recipes import ALL, FLOAT, Recipe, Unreduced
@@ -22,7 +22,7 @@ from exactmdp.arrays.types import Floats, Indices, Mask, Vector
 
 COARSEST_FLOATS = 1e-10
 """For a model of very many floats: the most that a float may be off, as a part of the largest."""
-_SHORT_BITS = 4000
+_SHORT_BITS, _BITS_TO_TELL_FROM_ONE = 4000, 100_000
 _SAMPLES, _SAMPLE_BITS = 50, 56
 
 
@@ -75,7 +75,8 @@ def to_decimals(values: Vector | OverDenominator, digits: int) -> Vector:
                 False,
             )
     if len(ones := np.flatnonzero((result == 1) | (result == -1))):
-        for place in ones[proved_signs(np.abs(values[ones]) - 1) == -1]:
+        find = proved_signs if recipe.is_costly or recipe.length > _BITS_TO_TELL_FROM_ONE else signs
+        for place in ones[find(np.abs(values[ones]) - 1) == -1]:
             result[place] = decimals.short_of_one(result[place], digits)
     if len(rest := np.flatnonzero(pending | vectors.infinite(values))):
         result[rest] = to_decimals(exactly(values[rest]), digits)
@@ -105,7 +106,7 @@ def exact_if_short(values: Vector) -> Vector:
     """The exact entries where these cost little or seem to be short, and otherwise `values`."""
     if (recipe := recipe_in(values)) is None or recipe.is_costly:
         return values
-    if recipe.length <= _SHORT_BITS or (recipe.is_rational and _seem_short(recipe)):
+    if recipe.length <= _SHORT_BITS or (not recipe.is_long and _seem_short(recipe)):
         return recipe.exact
     return values
 

@@ -88,7 +88,9 @@ def _simplest_that_round(m: Indices, k: Indices) -> tuple[Indices, Indices]:
         whole += (scale - whole * high) // high
         inverted = [scale - whole * high, high, scale - whole * low, low]
         ends = [np.where(is_small, *pair) for pair in zip(inverted, ends)]
-        convergents = [np.where(is_small, *pair) for pair in zip([0, 1, 1, whole], convergents)]
+        convergents = [
+            np.where(is_small, *pair) for pair in zip([ones - 1, ones, ones, whole], convergents)
+        ]
     return _simplest(ends, convergents)
 
 
@@ -96,7 +98,7 @@ def _simplest_that_round(m: Indices, k: Indices) -> tuple[Indices, Indices]:
 def fraction_offsets(floats: Vector) -> Offsets:
     """For finite floats x, the numbers `from_float(x) - x`."""
     kind, result = np.finfo(floats.dtype), Offsets.blank(len(floats))
-    digits, sizes = short_digits(floats.dtype.type), np.abs(floats).astype(float)
+    digits, sizes = short_digits(floats.dtype), np.abs(floats).astype(float)
     pending = (sizes != np.rint(sizes)) | (sizes > 2.0**kind.nmant)
     regular = np.flatnonzero(pending & (sizes > _SMALLEST) & (sizes < 10.0 ** (digits - 1)))
     x, sign = sizes[regular], np.sign(floats[regular])

@@ -33,7 +33,7 @@ FLOAT, EXACT = 53, 0
 GUARD_BITS = 48
 """FLINT's balls carry this many bits more than are asked for."""
 MANY_FLOATS = 100_000
-_BITS_OF_A_CONSTANT = 400
+_BITS_OF_A_CONSTANT, _SHORT_BITS = 400, 48
 _FEWEST_OFFSETS, _MOST_BITS_OF_OFFSETS = 100, 96
 
 Places = Indices | slice
@@ -49,6 +49,8 @@ class Recipe(ABC):
         self.is_rational: bool = all(operand.is_rational for operand in operands)
         self.is_costly: bool = any(operand.is_costly for operand in operands)
         """Whether more precision than floats have means turning very many into fractions."""
+        self.is_long: bool = any(operand.is_long for operand in operands)
+        """Whether it starts from long numbers, such as floats of 17 digits, or irrational ones."""
         self.length: int = sum(operand.length for operand in operands)
         """A guess at the bits of an exact entry. It only steers the choice of method."""
 
@@ -131,6 +133,7 @@ class Known(Recipe):
         longest = max((x.height_bits() for x in self._table if type(x) is fmpq), default=0)
         self.is_rational = not names
         self.length = longest + _BITS_OF_A_CONSTANT * len(names)
+        self.is_long = self.length > _SHORT_BITS
 
     @cached_property
     def _balls(self) -> Balls:
@@ -184,7 +187,8 @@ class FromFloats(Recipe):
     def __init__(self, floats: Vector) -> None:
         super().__init__(len(floats))
         self._floats, self.length = floats, 64
-        self.is_costly = len(floats) > MANY_FLOATS and not (floats == np.rint(floats)).all()
+        self.is_long = not (floats == np.rint(floats)).all()
+        self.is_costly = self.is_long and len(floats) > MANY_FLOATS
 
     def _compute(self, places: Places, bits: int) -> Any:
         floats = self._floats[places]

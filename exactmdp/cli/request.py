@@ -9,7 +9,7 @@ from functools import cached_property, reduce
 from pathlib import Path
 from typing import Any
 
-from exactmdp.algebra.scalars import names_in
+from exactmdp.algebra.constants import parameters_in
 from exactmdp.algebra.text.parsing import NAME, parse_comparisons
 from exactmdp.algebra.text.printing import short_text
 from exactmdp.cli.arguments import assignments, read_policy_option, read_values_option, split_list
@@ -165,7 +165,7 @@ class Request:
         stated = FiniteHorizon(0, discount, self._final).scalars()
         if self._stated_criterion in _CRITERIA:
             stated += _CRITERIA[self._stated_criterion](self[self._stated_criterion]).scalars()
-        return {*names_in(stated), *NAME.findall(weights)}
+        return {*parameters_in(stated), *NAME.findall(weights)}
 
     def settings(self, values: dict[str, Any], free: list[str]) -> Settings:
         options = {
@@ -183,7 +183,7 @@ class Request:
             sides = (
                 side for left, _, right in parse_comparisons(condition) for side in (left, right)
             )
-            for name in set(names_in(sides)) - known:
+            for name in set(parameters_in(sides)) - known:
                 raise ExactMDPError(f"--assume: {unknown_name('parameter', name, sorted(known))}")
         model = model.assuming(self["assume"]) if self["assume"] else model
         return as_model(model.noting(*self._notes(model)))

@@ -14,10 +14,11 @@ from exactmdp.analysis.results import Evaluation, Result
 from exactmdp.analysis.solutions import Solution
 from exactmdp.cli.arguments import split_list
 from exactmdp.cli.commands import sensitivity_of
-from exactmdp.cli.options import ALL_ROWS, CRITERION, GOAL, JSON, MODEL, POLICY, option
+from exactmdp.cli.options import ALL_ROWS, CRITERION, DIGITS, GOAL, JSON, MODEL, POLICY, option
 from exactmdp.cli.registry import command
 from exactmdp.cli.reply import Reply
 from exactmdp.cli.request import Request
+from exactmdp.documents.numbers import showing
 from exactmdp.documents.renderers import Text
 from exactmdp.errors import ExactMDPError
 from exactmdp.formats import saving
@@ -51,7 +52,7 @@ def _written(request: Request, path: Path, content: str | bytes, notes: tuple[st
     )
 
 
-@command(CRITERION, GOAL, POLICY, MODEL, OUTPUT_FILE, ALL_ROWS, JSON)
+@command(CRITERION, GOAL, POLICY, MODEL, OUTPUT_FILE, DIGITS, ALL_ROWS, JSON)
 def report(request: Request) -> Reply:
     """Write one HTML page with the model, the answer, the derivation and pictures."""
     path, effects = request.output("output", (".html", ".htm")), None
@@ -59,7 +60,8 @@ def report(request: Request) -> Reply:
     if not record_of(result).problem.names:
         with suppress(ExactMDPError):  # such as no parameter, or one on its boundary
             effects = sensitivity_of(request, [])
-    text = page(result, title=request["model"].name, sensitivity=effects, rows=request.rows)
+    with showing(request["digits"]):
+        text = page(result, title=request["model"].name, sensitivity=effects, rows=request.rows)
     return _written(request, path, text, request.model.notes)
 
 

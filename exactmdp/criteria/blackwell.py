@@ -70,6 +70,8 @@ class Blackwell(Average):
         def wanted(order: int, choices: Indices, candidates: Mask) -> bool:
             nonlocal lasting, bound
             if order == 1:
+                if _are_copies(kernel, np.flatnonzero(candidates), choices):
+                    return False
                 lasting, bound = _lasting_ties(kernel, choices)
             return order <= min(last, bound) and bool((candidates & ~lasting).any())
 
@@ -132,6 +134,12 @@ class Blackwell(Average):
                     if power % 2:
                         last = [last, *real_roots(factor, last, ONE)][-1]
         return last
+
+
+def _are_copies(kernel: Kernel, candidates: Indices, policy: Indices) -> bool:
+    """Whether each is a copy of the policy's own choice, and so ties for ever."""
+    own, states = policy[kernel.owners[candidates]], vectors.vector(range(kernel.size))
+    return bool(kernel.are_alike(candidates, own, states, kernel.rewards).all())
 
 
 def _lasting_ties(kernel: Kernel, choices: Indices) -> tuple[Mask, int]:

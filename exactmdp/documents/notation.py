@@ -19,7 +19,7 @@ from exactmdp.algebra.text.symbolic import real_to_sympy
 from exactmdp.documents.blocks import Math, Part
 from exactmdp.lazy import sympy
 
-_REMARK = "A number after ~ is a decimal, proved to within one unit of its last digit."
+_REMARK = "Approximate numbers are proved to within one unit of their last digit."
 _SPECIAL = {
     "\\": r"\textbackslash{}",
     "^": r"\textasciicircum{}",

@@ -32,7 +32,7 @@ _DIGITS: ContextVar[int | None] = ContextVar("digits", default=None)
 @contextmanager
 def showing(digits: int | None) -> Iterator[None]:
     """Within it, results that are numbers are shown to that many digits."""
-    token = _DIGITS.set(None if digits is None else decimals.checked_digits(digits))
+    token = _DIGITS.set(_DIGITS.get() if digits is None else decimals.checked_digits(digits))
     try:
         yield
     finally:
@@ -108,7 +108,14 @@ class Shown:
         """Whether a column of decimals would add something to the first rows."""
         if self._digits or recipe_in(self._values):
             return False
-        return any(map(self._needs_decimal, range(min(len(self._values), 16 * _BLOCK))))
+        return any(map(self._needs_decimal, range(min(len(self._values), _BLOCK))))
+
+
+def decimal_only(value: Value) -> str:
+    """For a number whose fraction would tell nothing."""
+    return (
+        json_text(value) if digits_shown() and isinstance(value, fmpq) else notation.decimal(value)
+    )
 
 
 def only_entry(values: Vector) -> tuple[Part, ...]:

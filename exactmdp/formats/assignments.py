@@ -12,7 +12,7 @@ from exactmdp.formats.files import read_text
 from exactmdp.formats.native.tree import parse_tree
 from exactmdp.formats.tables.reader import read_sheet
 from exactmdp.model.policy_arrays import Token
-from exactmdp.model.tables.cells import Row, Sheet, unused_lines
+from exactmdp.model.tables.cells import Row, Sheet, is_number, unused_lines
 from exactmdp.model.tables.headings import ROLES, column_key, find_header, unused_columns
 from exactmdp.model.tables.spelling import Spelling
 
@@ -170,6 +170,10 @@ def _q_from_sheet(sheet: Sheet) -> tuple[Any, list[str]]:
             for a, x in zip(headings[1:], r.cells[1:])
             if x != ""
         ]
+    elif all(is_number(cell) or str(cell).lower() in ("nan", "-inf", "inf") for cell in headings):
+        table = [row for row in rows[start:] if len(row.cells) > 1]
+        spelling = Spelling((cell for row in table for cell in row.cells), sheet.delimiter)
+        return [[spelling.plain(cell, row) for cell in row.cells] for row in table], notes
     else:
         raise ExactMDPError(
             "put a header on top: state,action,q; or state and then the name of each action"

@@ -186,7 +186,7 @@ def expanded_text(value: Scalar) -> str:
 
 
 def write_drn(model: Definition, defaults: Values) -> Written:
-    kernel, names = model.kernel, Identifiers(model, "DRN")
+    kernel, names = model.kernel, Identifiers(model, "DRN", {})
     columns = (map(expanded_text, reward.by_choice) for reward in names.rewards.values())
     rewards, no_rewards = [*map(", ".join, zip(*columns))], ", ".join("0" * len(names.rewards))
     amounts = (amount for reward in model.rewards.values() for amount in reward.formulas)

@@ -12,6 +12,7 @@ from exactmdp.algebra.constants import constants_in
 from exactmdp.errors import ExactMDPError, listed
 from exactmdp.formats.annotation import comment_line, extras_of
 from exactmdp.model.definition import CHAIN_ACTION, Definition
+from exactmdp.model.parameters import Values
 
 _KEYWORDS = (
     "A bool clock const ctmc C double dtmc E endinit endinvariant endmodule endobservables "
@@ -79,12 +80,13 @@ def label_words(states: Sequence[Any], labels: Iterable[str]) -> dict[str, str]:
 
 
 class Identifiers:
-    def __init__(self, model: Definition, format: str, taken: Iterable[str] = ()) -> None:
+    def __init__(self, model: Definition, format: str, taken: Values) -> None:
         self.model, self.format = model, format
         amounts = [amount for own in model.all_rewards.values() for amount in own.formulas]
-        for name in model.constants + constants_in(amounts):
+        if model.constants or constants_in([*amounts, *taken.values()]):
             raise ExactMDPError(
-                f"{format} cannot hold the irrational number {name}; write YAML, JSON or CSV"
+                f"{format} cannot hold irrational numbers, or functions such as exp; write YAML, "
+                "JSON or CSV"
             )
         for name in model.all_parameters:
             if not is_identifier(name):

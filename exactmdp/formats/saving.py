@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
@@ -53,13 +54,11 @@ def converted(
     with located(str(path)):
         keeps_values = format_to_write(path).keeps_values
     if (values := model.adjustable) and keeps_values:
-        try:
+        # A row may sum to 1 only at these values, or the format may lack a function of them.
+        with suppress(ExactMDPError):
             symbolic = reopened(list(values))
-            same = symbolic.substituted(values, {}).contents() == model.contents()
-        except ExactMDPError:  # such as a row that sums to 1 only at these values
-            same = False
-        if same:
-            return _as_file(symbolic, values, path)
+            if symbolic.substituted(values, {}).contents() == model.contents():
+                return _as_file(symbolic, values, path)
     note = (
         f"The values {values_text(values)} were put in place of their names; --free keeps a name."
     )

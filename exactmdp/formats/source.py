@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
-from exactmdp.algebra.constants import is_number
-from exactmdp.algebra.scalars import Scalar, names_in
+from exactmdp.algebra.constants import is_number, parameters_in
+from exactmdp.algebra.scalars import Scalar
 from exactmdp.algebra.text.parsing import NAME
 from exactmdp.errors import ExactMDPError, listed, located, quoted
 from exactmdp.formats.settings import Settings
@@ -52,7 +52,7 @@ class Source:
         known = {*self.declared, *reader.names_read, *definition.all_parameters}
         settings.check_names(known, definition.all_rewards)
         used = {*reader.names_read, *settings.elsewhere, *settings.names_in_rewards}
-        used.update(names_in(values.values()))
+        used.update(parameters_in(values.values()))
         idle = [n for n in values if n in self.declared and n not in used]
         if idle and len(definition.rewards) < 2:  # it may be a weight for combining them
             definition = definition.noting(f"The value of {listed(idle)} is not used in the model.")
@@ -61,7 +61,9 @@ class Source:
 
 def resolved(values: Values) -> dict[str, Scalar]:
     """Values with their references to one another followed to the end."""
-    needs = {name: [n for n in names_in([value]) if n in values] for name, value in values.items()}
+    needs = {
+        name: [n for n in parameters_in([value]) if n in values] for name, value in values.items()
+    }
     result: dict[str, Scalar] = {}
     try:
         for name in TopologicalSorter(needs).static_order():

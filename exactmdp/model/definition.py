@@ -152,8 +152,8 @@ class Definition:
 
     @cached_property
     def constants(self) -> list[str]:
-        """Likewise their irrational constants."""
-        return constants_in(self._formulas)
+        """The irrational constants of those, and of the assumptions."""
+        return constants_in([*self._formulas, *(own.value for own in self.assumptions)])
 
     @cached_property
     def _formulas(self) -> list[Scalar]:
@@ -169,12 +169,16 @@ class Definition:
 
     @cached_property
     def domain(self) -> Domain:
+        return parameters.checked_domain(self.constraints)
+
+    @cached_property
+    def constraints(self) -> list[Constraint]:
         constraints = [*self.assumptions, *parameters.symbol_assumptions(self.symbols)]
         if self.names:
             constraints += parameters.positive(vectors.distinct(self.kernel.transitions.entries)[0])
             constraints += parameters.positive([] if self.start is None else self.start.entries)
             constraints += parameters.defined(self.kernel.formulas)
-        return parameters.checked_domain(constraints)
+        return constraints
 
     def validated(self) -> Definition:
         """Refused if its domain is empty."""
@@ -286,7 +290,7 @@ class Definition:
             *parameters.positive(vectors.distinct(weights.entries)[0]),
         )
         if self.names:  # actions that the policy does not take still bound the parameters
-            assumptions += self.domain.constraints
+            assumptions += (*self.domain.constraints, *parameters.irrational(self.constraints))
         branches = indexing.gather(self.kernel.transitions.starts, weights.columns)[0]
 
         def mixed(reward: Reward) -> Reward:

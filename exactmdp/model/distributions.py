@@ -14,19 +14,16 @@ from exactmdp.algebra.rationals import (
     ONE,
     ZERO,
 )
-from exactmdp.algebra.scalars import Scalar, substituted
+from exactmdp.algebra.scalars import PENDING, Scalar, names_in
 from exactmdp.algebra.simplification import simplified
 from exactmdp.algebra.text.decimals import decimal_text
-from exactmdp.algebra.text.functions import ParameterInFunctionError
+from exactmdp.algebra.text.functions import with_values
 from exactmdp.algebra.text.inputs import (
     Symbols,
     SympyReader,
     is_sympy,
     read_scalar,
-    read_with_values,
 )
-from exactmdp.algebra.text.limits import check_substitution
-from exactmdp.algebra.text.parsing import NAME
 from exactmdp.algebra.text.printing import short_text
 from exactmdp.arrays import vectors
 from exactmdp.arrays.deferred import recipe_in
@@ -52,7 +49,7 @@ class Reader:
         self.names_read: set[str] = set()
         self._known: dict[tuple[type, Any], Scalar] = {}
         self._rows: dict[bytes, tuple[tuple[list[Scalar], str], list[Any]]] = {}
-        self._sympy = SympyReader(self.symbols, {})
+        self._sympy = SympyReader(self.symbols)
 
     def scalar(self, written: Any) -> Scalar:
         # Equal cells share one object, which later work relies on to do things once.
@@ -69,15 +66,9 @@ class Reader:
             return self._read(written)
 
     def _read(self, written: Any) -> Scalar:
-        try:
-            value = (
-                self._sympy.read(written)
-                if is_sympy(written)
-                else read_scalar(written, self.symbols)
-            )
-        except ParameterInFunctionError:
-            self.names_read.update(self.fixed.keys() & NAME.findall(str(written)))
-            value = read_with_values(written, self.symbols, self.fixed)
+        value = (
+            self._sympy.read(written) if is_sympy(written) else read_scalar(written, self.symbols)
+        )
         if isinstance(value, fmpq) or not (names := parameters_in([value])):
             return value
         self.names_read.update(names)
@@ -112,7 +103,7 @@ class Reader:
                     "probabilities lie between 0 and 1"
                 )
         total = simplified(sum(values[1:], values[0])) if values else ZERO
-        if total == ONE:
+        if total == ONE or known_sign(total - 1) == 0:
             return values, ""
         numbers = [value for value in values if isinstance(value, fmpq)]
         if len(numbers) == len(values) and isinstance(total, fmpq):
@@ -144,6 +135,8 @@ def _wrong_sum(written: Sequence[Any], values: list[Scalar], total: Scalar) -> s
     last = values[-1] + 1 - total
     if known_sign(last) == -1:
         return f"{message}; take {short_text(total - 1)} away"
+    if names := [name for name in names_in([total]) if name in PENDING]:
+        return f"{message}; that cannot be seen through {names[0]} until its parameters have values"
     if len(parameters_in([total])) > 1:
         return f"{message}; write one parameter in terms of the others, or set it so, as in q=1-p"
     return f"{message}; add an outcome or change one: the last would be {short_text(last)}"
@@ -151,8 +144,7 @@ def _wrong_sum(written: Sequence[Any], values: list[Scalar], total: Scalar) -> s
 
 def checked_substitution(value: Scalar, values: Mapping[str, Scalar]) -> Scalar:
     try:
-        check_substitution(value, values)
-        return simplified(substituted(value, values))
+        return with_values(value, values)
     except ZeroDivisionError:
         raise ExactMDPError(f"{short_text(value)} divides by zero at these values") from None
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
-from exactmdp.algebra.constants import known_sign
+from exactmdp.algebra.constants import known_sign, parameters_in
 from exactmdp.algebra.rationals import ONE, ZERO, printed_floats
 from exactmdp.algebra.real.domain import Constraint
 from exactmdp.algebra.scalars import Scalar
@@ -228,7 +228,7 @@ class Draft:
 
     def _assumptions(self, reader: Reader) -> tuple[Constraint, ...]:
         written = parameters.read_assumptions(self.assume, reader.symbols)
-        reader.names_read.update(name for assumption in written for name in assumption.names)
+        reader.names_read.update(parameters_in(assumption.value for assumption in written))
         return parameters.substituted_assumptions(written, reader.fixed)
 
     def _terminal_states(self) -> dict[Any, None]:

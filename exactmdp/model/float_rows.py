@@ -16,6 +16,7 @@ from flint import ctx
 from exactmdp.arrays import indexing, vectors
 from exactmdp.arrays.balls import Balls
 from exactmdp.arrays.recipes import (
+    EXACT,
     FLOAT,
     MANY_FLOATS,
     Places,
@@ -50,7 +51,7 @@ def _chunks(starts: Indices) -> Iterator[tuple[slice, slice, Indices]]:
 class FloatRows(Recipe):
     """The entries of rows that are not empty and hold no 0, one row after the other."""
 
-    _scratch = ("_read",)
+    _scratch = ("_read", "_latest")
 
     def __init__(
         self,
@@ -66,9 +67,9 @@ class FloatRows(Recipe):
         for rows, items, own in _chunks(starts):
             radii[items], accepted[rows], exact[rows] = rough_bounds(floats[items], own)
         self._balls = Balls(floats.astype(float), radii)
-        self.may_need_repairs = not exact.all()
-        self.length = 30 * len(floats) // height if self.may_need_repairs else 12
-        self.is_costly = len(floats) > MANY_FLOATS and self.may_need_repairs
+        self.is_long = not exact.all()  # and so some row may need a repair
+        self.length = 30 * len(floats) // height if self.is_long else 12
+        self.is_costly = len(floats) > MANY_FLOATS and self.is_long
 
         repairs, doubtful = self._read[0].repairs, np.flatnonzero(~exact)
         searched = np.diff(starts)[doubtful[:_ENTRIES_SEARCHED]].cumsum() < _ENTRIES_SEARCHED
@@ -128,11 +129,27 @@ class FloatRows(Recipe):
     def _compute(self, places: Places, bits: int) -> Any:
         if bits == FLOAT:
             return self._balls[places]
+        if (
+            bits == EXACT
+            or (key := (bits, listed(places, self.size).tobytes())) not in self._latest
+        ):
+            found = self._finely(places, bits)
+            if bits == EXACT or len(found) > MANY_FLOATS:
+                return found
+            self._latest = {key: found}
+        return self._latest[key]
+
+    @cached_property
+    def _latest(self) -> dict[tuple[int, bytes], Vector]:
+        """The steps of a horizon ask for the same rows again and again."""
+        return {}
+
+    def _finely(self, places: Places, bits: int) -> Vector:
         rows, owners, offsets = self._rows_of(places)
         items = indexing.starts_of(self._starts[rows + 1] - self._starts[rows])[owners] + offsets
-        if self.may_need_repairs and offsets_suffice(len(items), bits):
+        if self.is_long and offsets_suffice(len(items), bits):
             return shifted_floats(self._floats[places], self._offsets(rows)[items])
-        return enclosed(self._entries(rows)[items], bits)
+        return np.asarray(enclosed(self._entries(rows)[items], bits))
 
     def identities(self, places: Places) -> Indices:
         # A row may be repaired, so equal floats are the same number only in equal rows.

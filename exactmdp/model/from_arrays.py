@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,8 @@ from exactmdp.model.rewards import Reward
 from exactmdp.model.selections import as_mask, listed_states
 from exactmdp.model.tables.weights import refuse_transposed_totals
 
+_Place = Callable[[ArrayRows, int], str]
+"""Names a row in a message."""
 _MOST_DISTINCT_READ = 200
 _OTHER_REPAIRS = "any other row that misses 1 by rounding likewise"
 
@@ -106,17 +109,19 @@ def from_array_rows(
     barred = [rows.rows_with(own, own.numbers == own.barring) for own in rows.amounts]
     rows = rows.take(np.flatnonzero(~np.any(barred, axis=0))) if barred else rows
     terminal = _terminal(states, given.terminal)
-    _require_idle(rows, terminal, states, names)
+
+    def place(rows: ArrayRows, row: int) -> str:
+        action = "" if is_chain else f", action {names[rows.actions[row]]!r}"
+        return f"state {states[rows.states[row]]!r}{action}"
+
+    if len(own_rows := np.flatnonzero(terminal[rows.states])):
+        _require_idle(rows.take(own_rows), states, names, place)
     rows = rows.with_loops(np.flatnonzero(terminal), len(actions))
     kept = np.flatnonzero(~terminal[rows.states] | (rows.actions == len(actions)))
     order, choice_starts = indexing.grouped(rows.states[kept], len(states))
     for state in np.flatnonzero(np.diff(choice_starts) == 0):
         raise draft.without_actions(f"state {states[state]!r}")
     rows = rows.take(kept[order])
-
-    def place(row: int) -> str:
-        action = "" if is_chain else f", action {names[rows.actions[row]]!r}"
-        return f"state {states[rows.states[row]]!r}{action}"
 
     transitions, notes = _transitions(rows, states, place)
     rewards = {own.name: _reward(own, rows, transitions, reader, place) for own in rows.amounts}
@@ -150,39 +155,43 @@ def _terminal(states: Sequence[Any], given: Any) -> Mask:
     return vectors.marked(len(states), [places[name] for name in names])
 
 
-def _require_idle(rows: ArrayRows, terminal: Mask, states: Sequence[Any], names: Vector) -> None:
-    """Any action of a terminal state must stay there and earn nothing."""
-    if not len((rows := rows.take(np.flatnonzero(terminal[rows.states]))).states):
-        return
-    active = ~np.isclose(np.bincount(rows.owners, rows.floats, len(rows.states)), 1, 0, 1e-9)
-    active[rows.owners[rows.columns != rows.states[rows.owners]]] = True
+def _require_idle(rows: ArrayRows, states: Sequence[Any], names: Vector, place: _Place) -> None:
+    """The actions of terminal states must stay there and earn nothing."""
+    _entries(rows, states, place)
+    active = vectors.marked(len(rows.states), rows.owners[rows.columns != rows.states[rows.owners]])
     for own in rows.amounts:
         active |= rows.rows_with(own, (own.numbers != 0) & (own.numbers.astype(object) != "0"))
     for row in np.flatnonzero(active):
         raise draft.active_terminal(f"state {states[rows.states[row]]!r}", names[rows.actions[row]])
 
 
-def _transitions(
-    rows: ArrayRows, states: Sequence[Any], place: Callable[[int], str]
-) -> tuple[Sparse, tuple[str, ...]]:
+def _entries(rows: ArrayRows, states: Sequence[Any], place: _Place) -> FloatRows:
+    """Wrong rows are refused."""
+
     def outcomes(row: int) -> list[Any]:
         return [states[state] for state in rows.columns[rows.starts[row] : rows.starts[row + 1]]]
 
     for row in np.flatnonzero(np.diff(rows.starts) == 0).tolist():
-        with located(place(row)):
+        with located(place(rows, row)):
             Reader().distribution([], [], str)
-    entries = FloatRows(rows.floats, rows.starts, outcomes, place)
+    return FloatRows(rows.floats, rows.starts, outcomes, partial(place, rows))
+
+
+def _transitions(
+    rows: ArrayRows, states: Sequence[Any], place: _Place
+) -> tuple[Sparse, tuple[str, ...]]:
+    entries = _entries(rows, states, place)
     notes = draft.reported([f"{found}; {_OTHER_REPAIRS}" for found in entries.first_repair])
-    if not notes and entries.may_need_repairs:
+    if not notes and entries.is_long:
         notes = ("A row of floats that misses 1 by rounding is mended when it is read.",)
     return Sparse(rows.starts, rows.columns, Deferred(entries), len(states), ONE), notes
 
 
 def _reward(
-    own: Amounts, rows: ArrayRows, transitions: Sparse, reader: Reader, place: Callable[[int], str]
+    own: Amounts, rows: ArrayRows, transitions: Sparse, reader: Reader, place: _Place
 ) -> Reward:
     def read(item: int) -> Any:
-        with located(place(rows.owners[item] if own.is_by_branch else item)):
+        with located(place(rows, rows.owners[item] if own.is_by_branch else item)):
             return reader.scalar(own.numbers[item])
 
     if (floats := _as_floats(own.numbers)) is None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from exactmdp.algebra.scalars import variable
 from exactmdp.algebra.text.inputs import Symbols
-from exactmdp.algebra.text.symbolic import domain_condition, to_matrix, to_sympy
+from exactmdp.algebra.text.symbolic import domain_condition, to_condition, to_matrix, to_sympy
 from exactmdp.arrays import vectors
 from exactmdp.errors import ExactMDPError, counted, quoted, unknown_name
 from exactmdp.lazy import networkx, sympy
@@ -248,7 +248,9 @@ class MDP(Displayed):
     @property
     def domain(self) -> sympy.Basic:
         """The condition that every written probability is positive and every assumption holds."""
-        return domain_condition(self._definition.domain, self._definition.symbols)
+        model = self._definition
+        others = to_condition(parameters.irrational(model.constraints), model.symbols)
+        return sympy.And(domain_condition(model.domain, model.symbols), others)
 
     @property
     def notes(self) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
-from exactmdp.algebra.constants import constants_in, is_number, sign_of
+from exactmdp.algebra.constants import constants_in, is_number, parameters_in, sign_of
 from exactmdp.algebra.real.domain import Constraint, Domain
 from exactmdp.algebra.scalars import (
     RationalFunction,
@@ -84,7 +84,9 @@ def substituted_assumptions(
         if not is_number(value):
             remaining.append(Constraint(value, assumption.relation))
         elif sign_of(value) < 0 and assumption.relation != "!=":
-            used = {name: values[name] for name in assumption.names if name in values}
+            used = {
+                name: values[name] for name in parameters_in([assumption.value]) if name in values
+            }
             raise ExactMDPError(
                 f"{values_text(used) or 'it'} breaks the assumption {constraint_text(assumption)}; "
                 "change the value or the assumption"
@@ -105,8 +107,13 @@ def defined(values: Iterable[Scalar]) -> list[Constraint]:
     ]
 
 
+def irrational(constraints: Iterable[Constraint]) -> list[Constraint]:
+    """Those that a `Domain` cannot hold. Where there are any, questions need numbers."""
+    return [own for own in dict.fromkeys(constraints) if constants_in([own.value])]
+
+
 def checked_domain(constraints: Iterable[Constraint]) -> Domain:
-    # A question with both parameters and irrational constants is refused where it is asked.
+    """Without the `irrational` ones."""
     needed = [c for c in dict.fromkeys(constraints) if not constants_in([c.value])]
     domain = Domain(needed)
     if needed and domain.has_interior() is False:

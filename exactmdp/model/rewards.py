@@ -15,7 +15,6 @@ from exactmdp.algebra.scalars import (
     RationalFunction,
     Scalar,
     derivative,
-    names_in,
     variable,
 )
 from exactmdp.algebra.text.inputs import Symbols, read_scalar, remember
@@ -110,7 +109,7 @@ def _weights(
     }
     weights = {word: derivative(total, word) for word in words}
     rest = total - sum((weight * variable(word) for word, weight in weights.items()), ZERO)
-    if words.keys() & names_in([rest, *weights.values()]):
+    if words.keys() & parameters_in([rest, *weights.values()]):
         raise ExactMDPError(
             f"{quoted(expression)} is not linear in {listed(words)}; only sums of multiples of "
             "rewards can be optimised"

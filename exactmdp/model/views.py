@@ -129,7 +129,7 @@ class StateValues(_Numeric["sympy.Expr"]):
         Returns
         -------
         dict
-            A decimal is 0 only if the value is, and 1 only if the value is not below that.
+            A decimal is 0 only if the value is. One just below 1 is rounded down to 0.99...9.
 
         Examples
         --------
@@ -144,6 +144,11 @@ class StateValues(_Numeric["sympy.Expr"]):
         if dtype is not None and np.dtype(dtype) == object:
             return super().__array__(dtype)
         return np.asarray(to_floats(self._numbers), dtype=dtype)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if recipe_in(self._given):  # pickling must not cost the exact values
+            return state_values, (self._definition, self._given, {})
+        return super().__reduce__()
 
     def _texts(self, count: int) -> list[str]:
         return self._rough(count) or super()._texts(count)
@@ -215,6 +220,11 @@ class ActionValues(_Numeric[Mapping[Action, "sympy.Expr"]]):
         table[model.kernel.owners, places] = to_floats(self._numbers)
         table[model.terminal] = math.nan
         return table[:, :-1].copy()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if recipe_in(self._given):
+            return action_values, (self._definition, self._given, self._with_terminal)
+        return super().__reduce__()
 
     def __getitem__(self, key: Any) -> Any:
         if key not in self and isinstance(key, tuple) and len(key) == 2:

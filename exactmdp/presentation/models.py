@@ -15,6 +15,7 @@ from exactmdp.formats.annotation import extras_of
 from exactmdp.formats.native.writer import native_data
 from exactmdp.formats.saving import with_default_first
 from exactmdp.model.definition import Definition
+from exactmdp.model.parameters import irrational
 from exactmdp.presentation import regions
 from exactmdp.presentation.registry import blocks_of, data_of
 from exactmdp.presentation.results import texts_of
@@ -45,7 +46,9 @@ def summary(model: Definition) -> Iterator[Block]:
         settings = [(notation.name(n), " = ", notation.value(v)) for n, v in model.fixed.items()]
         yield Paragraph(("Values: ", *joined(", ", settings)))
     if model.names:
-        yield Paragraph(("Free parameters: ", *parts(regions.domain(model.domain, model.names))))
+        others = map(regions.constraint, irrational(model.constraints))
+        where = joined(", ", [regions.domain(model.domain, model.names), *others])
+        yield Paragraph(("Free parameters: ", *where))
     if model.rewards:
         goals = (
             f"{name} ({'min' if own.is_cost else 'max'})" for name, own in model.rewards.items()

@@ -8,13 +8,21 @@ from itertools import product
 from typing import Any
 
 from exactmdp.algebra.real.roots import Root
+from exactmdp.algebra.text.decimals import READABLE_DIGITS
 from exactmdp.algebra.text.printing import exact_text
 from exactmdp.analysis.effects import Effect, Findings
 from exactmdp.analysis.sweeps import Grid
 from exactmdp.arrays import vectors
 from exactmdp.documents import notation
 from exactmdp.documents.blocks import Block, Content, Heading, Paragraph, Table, noted
-from exactmdp.documents.numbers import Shown, json_text, json_texts, with_decimal
+from exactmdp.documents.numbers import (
+    Shown,
+    decimal_only,
+    digits_shown,
+    json_text,
+    json_texts,
+    with_decimal,
+)
 from exactmdp.presentation import regions
 from exactmdp.presentation.registry import blocks_of, data_of
 from exactmdp.presentation.results import outcome_blocks, reward_in_use, sympy_text, title
@@ -40,10 +48,12 @@ def _(findings: Findings) -> Iterator[Block]:
     yield from outcome_blocks(answer, answer.outcomes[0])
     state, deciding = study.first_state(findings.state), study.problem.is_deciding
 
+    digits = digits_shown() or READABLE_DIGITS
+
     def row(effect: Effect, ranged: bool) -> list[Content]:
         interval = findings.intervals.get(effect.name)
-        numbers = notation.value(effect.at), _slope(effect), notation.decimal(effect.elasticity)
-        where: Content = regions.interval(interval) if interval else "not found in time"
+        numbers = notation.value(effect.at), _slope(effect), decimal_only(effect.elasticity)
+        where: Content = regions.interval(interval, digits) if interval else "not found in time"
         return [notation.name(effect.name), *numbers, *[where] * ranged]
 
     for quantity, effects in findings.ranked.items():
@@ -61,7 +71,9 @@ def _(findings: Findings) -> Iterator[Block]:
     for name, interval in findings.intervals.items() if deciding else ():
         for end in (interval.low, interval.high):
             if isinstance(end, Root):
-                yield Paragraph(("Exactly, the policy changes at ", *notation.equals(name, end)))
+                yield Paragraph(
+                    ("Exactly, the policy changes at ", *notation.equals(name, end, digits))
+                )
     yield from noted(model.notes)
 
 

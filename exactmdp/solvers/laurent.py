@@ -12,6 +12,7 @@ from itertools import count
 
 from exactmdp.algebra.rationals import ONE
 from exactmdp.arrays.comparisons import is_zero
+from exactmdp.arrays.deferred import exactly, recipe_in
 from exactmdp.arrays.types import Indices, Mask, Vector
 from exactmdp.markov.kernel import Kernel
 from exactmdp.markov.long_run import LongRun
@@ -20,6 +21,8 @@ from exactmdp.solvers.levels import Level
 from exactmdp.solvers.outcomes import Search
 from exactmdp.solvers.policy_iteration import Optimum, iterate
 from exactmdp.solvers.warm_start import warm_start
+
+_DEFERRED_TERMS, _DEFERRED_LONG_TERMS = 1, 6
 
 
 def laurent_terms(chain: Kernel) -> Iterator[Vector]:
@@ -30,6 +33,11 @@ def laurent_terms(chain: Kernel) -> Iterator[Vector]:
     for order in count():
         yield term
         checkpoint("Laurent term", order + 1)
+        # Each term's recipe holds all the earlier ones, so later terms are found exactly.
+        if (recipe := recipe_in(term)) and order >= (
+            _DEFERRED_LONG_TERMS if recipe.is_long else _DEFERRED_TERMS
+        ):
+            long_run, term = LongRun(chain.transitions.exactly()), exactly(term)
         term = long_run.gain_and_bias(-term)[1]
 
 

@@ -34,7 +34,6 @@ _PLAIN_ROUNDS = 4
 _PUSHES_BEFORE_LEAP, _MOST_PUSHES = 3, 12
 _SETTLED = 1e-12
 _CLOSE = 1e-11
-_SHORT_BITS = 48
 
 
 class _Proposal(NamedTuple):
@@ -80,7 +79,7 @@ def warm_start(kernel: Kernel, discount: Scalar, search: Search) -> Indices:
 def _is_short(kernel: Kernel, discount: Scalar) -> bool:
     """Whether exact sums over the kernel's rows are cheap."""
     recipes = map(recipe_in, (kernel.transitions.entries, kernel.rewards))
-    is_long = any(recipe and recipe.length > _SHORT_BITS for recipe in recipes)
+    is_long = any(recipe and recipe.is_long for recipe in recipes)
     return not (is_long or kernel.formulas or isinstance(discount, RationalFunction))
 
 

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
-from exactmdp.algebra.scalars import Scalar, names_in, variable
+from exactmdp.algebra.constants import parameters_in
+from exactmdp.algebra.scalars import Scalar, variable
 from exactmdp.algebra.text.inputs import read_scalar
 from exactmdp.errors import ExactMDPError, TooLargeError, located, quoted, unknown_name
 from exactmdp.model.distributions import checked_substitution
@@ -117,7 +118,7 @@ class Scope(Compiler):
                     f"the constant {name} has no value; give it one with --set {name}=... "
                     f"or values={{{name!r}: ...}}",
                 )
-            if constant.type == "double" and name not in names_in([value]):
+            if constant.type == "double" and name not in parameters_in([value]):
                 assert not isinstance(value, bool)
                 names.values[name] = value
             names.constants[name] = literal(value, constant.type)
@@ -135,7 +136,7 @@ class Scope(Compiler):
             with self._defining(constant.name, constant.line):
                 others = {
                     name: as_scalars(self.constant(declared[name]).constant)[0]
-                    for name in names_in([value])
+                    for name in parameters_in([value])
                     if name != constant.name and name in declared and declared[name].type != "bool"
                 }
             value = checked_substitution(value, others)

@@ -119,8 +119,9 @@ def assert_solves(
         raise ExactMDPError("give at least one example")
     plans = [(models, examples)]
     if models is None:
+        share = examples // 6
         special = mdps(same_actions=False), mdps(kind="episodic"), mdps(floats=True)
-        plans = [(mdps(), examples - 3 * (share := examples // 6)), *((s, share) for s in special)]
+        plans = [(mdps(), examples - 3 * share), *((s, share) for s in special)]
     fault_on = partial(_fault, solver, criterion, goal, tolerance)
     for strategy, count in plans:
         if strategy is not None and count and (found := _smallest(fault_on, strategy, count)):

@@ -59,7 +59,9 @@ def _unwrapped(given: Any) -> Any:
 
 def _holds_floats(given: Any) -> bool:
     return (
-        isinstance(given, np.ndarray) and given.dtype.kind == "f" and given.size >= _FEWEST_DEFERRED
+        isinstance(given, np.ndarray)
+        and given.dtype in (np.float32, np.float64)
+        and given.size >= _FEWEST_DEFERRED
     )
 
 

@@ -41,6 +41,12 @@ def is_near(first, second, digits=40):
         ("factorial(4) + binomial(5, 2) + binomial(2, 5)", 34),
         ("1/(1 + sqrt(2))", sqrt(2) - 1),
         ("4*atan(1)", sympy.pi),
+        (
+            "1/(10 + sqrt(2) + sqrt(3) + sqrt(6))",
+            (902 - 47 * sqrt(2) - 65 * sqrt(3) - 79 * sqrt(6)) / 8257,
+        ),
+        ("(exp(-1) - 1)/exp(-1)", 1 - E),
+        ("(exp(1/2) + exp(1/3))*exp(1/6) - exp(2/3)", exp(Rational(1, 2))),
     ],
 )
 def test_identities(text, value):
@@ -86,9 +92,7 @@ def test_a_number_is_read_shown_and_saved(number, ending, tmp_path):
         ("factorial(1/2)", "0, 1, 2"),
         ("4!", r"factorial\(4\)"),
         ("exp(1, 2)", "takes 1 argument"),
-        ("2^p", "give p a value"),
         ("CRootOf(x^2 + 1, 0)", "no real root"),
-        ("sin(1)^2 + cos(1)^2", "cannot be proved"),
         (sympy.zeta(3), "not made of"),
     ],
 )
@@ -204,13 +208,68 @@ def test_files_and_the_command(command, write):
     command("convert", path, copy := path.with_name("copy.json"))
     assert em.load(copy) == em.load(path)
     for options, words in [
-        (("solve", path, "--total --free mean"), "give mean a value"),
+        (("solve", path, "--total --free mean"), "give each parameter in it a value"),
         (("solve", path, "--discount g"), "cannot be combined with free parameters"),
         (("lp", path, "--discount 1/2"), "needs fractions"),
         (("solve", path, "--total --certificate", path.with_name("c.json")), "needs fractions"),
         (("convert", path, path.with_name("shop.drn")), "irrational"),
     ]:
         assert words in command(*options, status=2)
+
+
+def test_a_function_of_a_parameter_waits_for_its_value(command, write):
+    path = write(
+        "shop.yaml",
+        POISSON.replace("{mean: 3}", "{root: sqrt(mean), mean: 3}").replace(
+            "reward: sqrt(mean)", "reward: root"
+        ),
+    )
+    table = command("sweep", path, "--total --grid mean=1,4,-1 --json")["values"]
+    assert [row[0] for row in table] == ["1/(1 - exp(-1))", "2/(1 - exp(-4))", "nan"]
+    value = command("solve", path, "--discount exp(-r) --set r=0.1 --json")["values"]["in"]
+    assert is_near(sympy.sympify(value), sqrt(3) / (1 - exp(-Rational(31, 10))))
+    command("convert", plain := write("plain.yaml", POISSON), copy := path.with_name("copy.yaml"))
+    assert em.load(copy, values={"mean": 2}) == em.load(plain, values={"mean": 2}) != em.load(plain)
+    trials = em.examples.weather("(1 - p)^n", "binomial(n, 2)/10")
+    assert [*map(str, trials.parameters)] == ["n", "p"]
+    assert trials.subs({"n": 3}) == em.examples.weather("(1 - p)^3", "3/10")
+    assert pickle.loads(pickle.dumps(trials)).transition_matrix()[0, 1] == sympy.sympify(
+        "(1 - p)**n"
+    )
+
+
+def test_nothing_irrational_is_dropped_or_miswritten(command, tmp_path):
+    model = em.examples.repair("p").assuming("p > exp(-1)")
+    assert not model.domain.subs("p", Rational(1, 3)) and model.domain.subs("p", Rational(1, 2))
+    with pytest.raises(em.ExactMDPError, match="cannot be combined"):
+        em.solve(model, em.Average())
+    with pytest.raises(em.ExactMDPError, match="breaks the assumption"):
+        model.subs({"p": "1/3"})
+    line = "convert examples/repair.yaml", tmp_path / "r.prism", "--set p_e=exp(-2)"
+    assert "irrational" in command(*line, status=2)
+
+
+def test_commas_in_a_tables_functions(write):
+    def reward(cell):
+        path = write("t.csv", f'state,next state,probability,reward\na,a,1,"{cell}"\n')
+        return em.load(path).reward_matrix()[0]
+
+    assert reward("binomial(10,3)*0.5^10") == reward("binomial(10,3)*0,5^10") == Rational(15, 128)
+    assert reward("log(8, 2)") == 3 and reward("exp(-0,5)") == exp(-Rational(1, 2))
+    with pytest.raises(em.ExactMDPError, match="comma may be a decimal one"):
+        reward("log(8,2)")
+    with pytest.raises(em.ExactMDPError, match="in quotes"):
+        em.load(write("t.yaml", "states: {a: {reward: binomial(4, 2), to: a}}"))
+
+
+def test_an_equality_that_cannot_be_decided_is_refused_only_where_it_matters():
+    one = "sin(1)^2 + cos(1)^2"
+    assert (
+        em.solve(em.MarkovChain([[1]], rewards=[one]), em.Discounted("1/2")).values.decimals(9)[0]
+        == 2
+    )
+    with pytest.raises(em.UndecidedError, match="cannot be proved"):
+        em.solve(em.MDP({0: {"a": 0, "b": 0}}, {0: {"a": one, "b": 1}}), em.Average())
 
 
 def test_a_model_with_parameters_too_is_solved_point_by_point():
@@ -221,7 +280,7 @@ def test_a_model_with_parameters_too_is_solved_point_by_point():
         table.floats[0, 0] == np.e
         and em.solve(model.subs({"p": 2}), em.TimeTo("wet")).values["dry"] == E / 2
     )
-    with pytest.raises(em.ExactMDPError, match="cannot be combined"):
+    with pytest.raises(em.ExactMDPError, match="needs fractions"):
         em.sensitivity(model, em.Average(), at={"p": 1})
 
 

@@ -10,9 +10,10 @@ import exactmdp as em
 from exactmdp.algebra.rationals import from_float
 from exactmdp.arrays import vectors
 from exactmdp.arrays.balls import OPEN, BallMatrix, Balls
-from exactmdp.arrays.deferred import deferred, recipe_for
+from exactmdp.arrays.deferred import Deferred, deferred, recipe_for
+from exactmdp.arrays.digits import to_decimals
 from exactmdp.arrays.float_fractions import fraction_offsets
-from exactmdp.arrays.recipes import ALL, FLOAT, around_floats
+from exactmdp.arrays.recipes import ALL, FLOAT, Known, around_floats
 from exactmdp.arrays.sparse import Sparse
 from exactmdp.linear import systems
 from exactmdp.linear.enclosures import BallSystem
@@ -74,12 +75,12 @@ def test_a_long_sum_allows_for_every_rounding():
 def test_centring_holds_and_is_tighter():
     rng = np.random.default_rng(1)
     rows, values = rng.integers(1, 9, (5, 40)), Balls.exactly(1000 + rng.random(40))
-    entries = vectors.vector(fmpq(int(w), int(row.sum())) for row in rows for w in row)
+    entries = vectors.vector(fmpq(int(w), 2 * int(row.sum())) for row in rows for w in row)
     rough = vectors.floats(entries) + 1e-9
     matrix = BallMatrix(
         np.arange(6) * 40, np.tile(np.arange(40), 5), Balls(rough, rough * 0 + 1.01e-9), 40
     )
-    centred = matrix.stochastic_dot(values, Balls.exactly(np.ones(1)))
+    centred = matrix.stochastic_dot(values, Balls.exactly(np.array([0.5])))
     assert misses(centred, entries.reshape(5, 40) @ exact(values.mid)) == []
     assert centred.radius.max() < matrix.dot(values).radius.min() / 1000
 
@@ -129,6 +130,40 @@ def test_a_poor_proposal_never_gives_a_wrong_enclosure(monkeypatch, first, later
     balls = BallSystem(matrix).enclose(Balls.exactly(sides))
     assert misses(balls, vectors.filled(20, fmpq(10))) == []
     assert np.isfinite(balls.radius).all() == (later == 1)
+
+
+def test_a_system_whose_series_diverges_is_not_enclosed():
+    matrix = random_system(np.random.default_rng(3), 20, fmpq(2))
+    assert np.isinf(BallSystem(matrix).enclose(Balls.exactly(np.ones(20))).radius).all()
+
+
+class OffCentre(Known):
+    """Its floating balls have the numbers at their very edge."""
+
+    def __init__(self, numbers, radii):
+        super().__init__(numbers)
+        self.wide = Balls(vectors.floats(numbers) + 0.999 * radii, radii + 1e-14)
+
+    def _compute(self, places, bits):
+        return self.wide[places] if bits == FLOAT else super()._compute(places, bits)
+
+
+def test_the_doubt_in_any_one_reward_reaches_the_gain():
+    chain, rewards = (
+        random_system(np.random.default_rng(4), 25, fmpq(1), 6),
+        vectors.mapped(fmpq, np.arange(25)),
+    )
+    doubtful = Deferred(OffCentre(rewards, np.eye(25)[7] / 100))
+    gain = LongRun(chain.with_entries(deferred(chain.entries))).gain_and_bias(doubtful)[0]
+    assert misses(recipe_for(gain).at(ALL, FLOAT), LongRun(chain).gain_and_bias(rewards)[0]) == []
+
+
+def test_a_decimal_is_not_taken_from_too_wide_a_ball():
+    numbers = vectors.vector(fmpq(9_990_000 + 37 * k, 10**6) for k in range(200))
+    found = to_decimals(Deferred(OffCentre(numbers, np.linspace(0, 2e-4, 200))), 5)
+    assert max(abs(fmpq(*d.as_integer_ratio()) - x) for d, x in zip(found, numbers)) <= fmpq(
+        1, 10**4
+    )
 
 
 @pytest.mark.parametrize("noise", [0, 1e-3])

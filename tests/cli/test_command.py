@@ -78,7 +78,7 @@ def test_output_in_every_style(command, line, expected):
         ("belt: 1-p_e, engine: p_e", "belt: 2, engine: -1", ["line 9", "'belt'", "negative"]),
         ("-7, to: good", "-7, to: god", ["line 10", "'repair'", "did you mean 'good'"]),
         ("repair: {reward: -7", "wait: {reward: -7", ["line 10", "'wait' is repeated", "line 9"]),
-        ("reward: 3", "reward: sqrt(x)", ["line 9", "'wait'", "give x a value"]),
+        ("reward: 3", "reward: sqrt(-2)", ["line 9", "'wait'", "negative"]),
         ("reward: 3", "rewrad: 3", ["line 9", "did you mean 'reward'"]),
         ("reward: 3", "cost: 3", ["line 9", "both rewards and costs"]),
         ("belt: 1-p_e, engine: p_e", "belt: 0,5, engine: 0,5", ["line 9"]),

@@ -66,8 +66,11 @@ def test_numbers(written, meant):
         (lambda: row("p", "1-p").subs({"q": 1}), "unknown parameter 'q'"),
         (lambda: row("p", "1-p").subs({"p": sympy.sqrt(2)}), "negative"),
         (lambda: read("cbrt(2)"), "not a known function"),
-        (lambda: read(sympy.exp(p)), "parameter"),
-        (lambda: read("p^(1/2)"), "give p a value"),
+        (lambda: read(sympy.zeta(p)), "parameter"),
+        (
+            lambda: em.solve(row("p^(1/2)", "1 - p^(1/2)"), em.Total()),
+            "give each parameter in it a value",
+        ),
         (lambda: read("2p"), r"2\*p"),
         (lambda: read("1/(p-p)"), "divides by zero"),
         (lambda: read("nan"), "not a finite number"),

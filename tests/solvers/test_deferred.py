@@ -171,7 +171,7 @@ def nothing_exact(monkeypatch):
 def test_large_float_models_need_no_exact_value(nothing_exact, name, size, width):
     transitions, rewards = float_arrays(size, width=width)
     model = em.MDP.from_matrices([*transitions, transitions[0]], abs(np.c_[rewards, rewards[:, 0]]))
-    best = em.solve(model, criterion := CRITERIA[name] if name != "blackwell" else em.Average())
+    best = em.solve(model, criterion := CRITERIA[name])
     assert sum(nothing_exact) < 200
     best = pickle.loads(pickle.dumps(best))
     assert all((0 in tied) == (3 in tied) for tied in best.optimal_actions.values())
@@ -301,3 +301,41 @@ def test_short_values_of_a_large_model_are_shown_exactly():
     result = em.solve(walk, em.Reach([3000]))
     assert "1/3000" in str(result) and "~" not in str(result)
     assert result.values.decimals(4)[1] == Decimal("0.0003333") != sympy.S.Zero
+
+
+def test_a_tie_that_breaks_only_at_a_late_term():
+    length = 120
+    moves = {"s": {"a": 0, "b": "end"}} | {
+        i: {"go": i + 1 if i < length else "end"} for i in range(length + 1)
+    }
+    rewards = {i: (-1) ** i * math.comb(length, i) for i in range(length + 1)}
+    best = em.solve(em.MDP(moves, rewards, terminal=["end"]), em.Blackwell())
+    assert best.optimal_actions["s"] == ("a",)  # it earns γ (1 - γ)^120
+    assert [best.laurent(length)[n]["s"] for n in (length - 1, length)] == [0, 1]
+
+
+@pytest.mark.parametrize("given", [{"values": 0.79}, {"policy": "uniform"}])
+def test_printing_a_verdict_on_a_gain_needs_no_exact_value(nothing_exact, given):
+    verdict = em.check(em.MDP.from_matrices(*float_arrays(60)), em.Average(), **given)
+    assert "~" in repr(verdict) and "Not optimal" in str(verdict)
+
+
+def test_a_value_too_near_one_for_the_bounds_is_still_below_it():
+    moves = {i: {i + 1: "1/10", "win": "9/10"} for i in range(1000)}
+    result = em.solve(em.MarkovChain(moves, terminal=[1000, "win"]), em.Reach("win"))
+    assert result.values.decimals(6)[0] == Decimal("0.999999") and "~1.0" not in str(result)
+
+
+def test_values_are_pickled_unread(nothing_exact):
+    best = em.solve(em.MDP.from_matrices(*float_arrays(60)), em.Discounted(0.9))
+    for own in (best.values, best.q):
+        assert pickle.loads(pickle.dumps(own)).decimals(9) == own.decimals(9)
+
+
+def test_a_terminal_states_row_and_a_long_double_are_read_strictly():
+    transitions = float_arrays(30)[0]
+    transitions[:, 0] = np.eye(30)[0] * 0.9999999999
+    with pytest.raises(em.ExactMDPError, match="sum to"):
+        em.MDP.from_matrices(transitions, terminal=[0])
+    tiny = np.full(60, np.finfo(np.longdouble).tiny)
+    assert not em.check(em.MarkovChain(np.eye(60, dtype=int)), em.Discounted(0.9), values=tiny)

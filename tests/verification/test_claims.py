@@ -67,7 +67,12 @@ def test_files_of_q_values_and_biases(command, write):
         f"{s};{a};{b}\n".replace(".", ",") for s, (a, b) in rows
     )
     own = json.dumps(command("solve examples/repair.yaml --discount 9/10 --json --digits 6"))
-    for name, text in [("long.csv", long), ("wide.csv", wide), ("own.json", own)]:
+    for name, text in [
+        ("long.csv", long),
+        ("wide.csv", wide),
+        ("own.json", own),
+        ("bare.csv", "".join(f"{a},{b}\n" for _, (a, b) in rows)),
+    ]:
         line = "check examples/repair.yaml --discount 9/10 --q-values", write(name, text)
         assert command(*line, "--relative-tolerance 1e-5 --json")["optimal"]
         assert "Not optimal" in command(*line, "--relative-tolerance 1e-8", status=1)

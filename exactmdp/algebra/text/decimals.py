@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import numbers
 from collections.abc import Callable
+from contextlib import suppress
 from decimal import Decimal
 
 from flint import fmpq, fmpz
@@ -12,7 +13,7 @@ from flint import fmpq, fmpz
 from exactmdp.algebra import constants
 from exactmdp.algebra.scalars import RationalFunction, Scalar
 from exactmdp.algebra.simplification import simplified
-from exactmdp.errors import ExactMDPError, TooLargeError, quoted
+from exactmdp.errors import ExactMDPError, TooLargeError, UndecidedError, quoted
 
 MAX_DIGITS = 100_000
 READABLE_DIGITS = 6
@@ -58,8 +59,9 @@ def to_decimal(value: Scalar | float, digits: int) -> Decimal:
     if isinstance(centre, RationalFunction):
         centre = constants.midpoint(constants.enclosure(centre, bits_for(digits)))
     found = nearest(centre, digits)
-    if found.copy_abs() == 1 and constants.sign_of(1 - value * int(found)) > 0:
-        return short_of_one(found, digits)
+    with suppress(UndecidedError):
+        if found.copy_abs() == 1 and constants.sign_of(1 - value * int(found)) > 0:
+            return short_of_one(found, digits)
     return found
 
 

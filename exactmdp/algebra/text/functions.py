@@ -1,11 +1,12 @@
-"""The functions that input may use: exp, log, roots and others, of numbers and not of parameters.
+"""The functions that input may use: exp, log, roots and others; and putting values into them.
 
-Each gives a rational where its value is one, and otherwise a formula in constants.
+Each gives a rational where its value is one, and otherwise a formula in constants. A function of a
+parameter is kept as it is written, until the parameter has a value.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 
 from flint import fmpq, fmpz
@@ -16,32 +17,23 @@ from exactmdp.algebra.rationals import ONE, ZERO
 from exactmdp.algebra.real.roots import Root, real_roots
 from exactmdp.algebra.scalars import (
     CONSTANTS,
+    PENDING,
+    Constant,
     RationalFunction,
     Scalar,
     from_polynomial,
     names_in,
+    substituted,
     variable,
 )
 from exactmdp.algebra.simplification import exponential, factors_of, simplified, square_root
-from exactmdp.algebra.text.limits import whole_power
+from exactmdp.algebra.text.limits import check_substitution, whole_power
 from exactmdp.algebra.text.printing import exact_text, short_text
-from exactmdp.errors import ExactMDPError, TooLargeError, listed
+from exactmdp.errors import ExactMDPError, TooLargeError, located
 
 MAX_ARGUMENT = 100_000
 MAX_NAME_LENGTH = 20_000
 _HIGHEST_ROOT = 1000
-
-
-class ParameterInFunctionError(ExactMDPError):
-    """A function was given a parameter that has no value yet."""
-
-
-def _numbers(what: str, *arguments: Scalar) -> None:
-    if names := constants.parameters_in(arguments):
-        raise ParameterInFunctionError(
-            f"{what} must be a number, so give {listed(names)} a value; or write a parameter in "
-            "place of the whole term, to get a formula in that"
-        )
 
 
 def _whole(value: Scalar, what: str) -> int:
@@ -57,9 +49,18 @@ def _bounded(value: fmpq, what: str) -> fmpq:
 
 
 def _constant(text: str, function: str, *arguments: object) -> Scalar:
+    return constants.named(_as_name(text), function, *arguments)
+
+
+def _pending(text: str, function: str, *arguments: Scalar) -> Scalar:
+    PENDING.setdefault(_as_name(text), Constant(function, arguments))
+    return variable(text)
+
+
+def _as_name(text: str) -> str:
     if len(text) > MAX_NAME_LENGTH:
         raise TooLargeError(f"a function's argument is past {MAX_NAME_LENGTH:,} characters")
-    return constants.named(text, function, *arguments)
+    return text
 
 
 def _applied(function: str, argument: Scalar) -> Scalar:
@@ -140,10 +141,11 @@ def _root(value: Scalar, degree: int) -> Scalar:
 
 
 def power(base: Scalar, exponent: Scalar) -> Scalar:
-    _numbers("an exponent", exponent)
     if isinstance(exponent, fmpq) and exponent.q == 1:
         return simplified(whole_power(base, int(exponent.p)))
-    _numbers("the base of a root", base)
+    if not (constants.is_number(base) and constants.is_number(exponent)):
+        text = "**".join(t if t.isalnum() else f"({t})" for t in map(exact_text, (base, exponent)))
+        return _pending(f"({text})", "Pow", base, exponent)
     if (direction := constants.sign_of(base)) < 0:
         raise ExactMDPError(f"{short_text(base)} is negative, so it has only whole powers")
     if not direction:
@@ -234,5 +236,20 @@ def call(name: str, *arguments: Scalar) -> Scalar:
     if len(arguments) not in counts:
         wanted = " or ".join(map(str, counts))
         raise ExactMDPError(f"{name} takes {wanted} argument{'s' * (counts != (1,))}")
-    _numbers(f"the argument of {name}", *arguments[function is root_of :])
+    if function is not root_of and constants.parameters_in(arguments):
+        name = "log" if function is log else name.lower()
+        return _pending(f"{name}({', '.join(map(exact_text, arguments))})", name, *arguments)
     return simplified(function(*arguments))
+
+
+def with_values(value: Scalar, values: Mapping[str, Scalar]) -> Scalar:
+    """Put values in place of parameters, inside functions too; `ZeroDivisionError` at a pole."""
+    images = dict(values)
+    for name in names_in([value]) if PENDING else ():
+        function, arguments = PENDING.get(name, ("", ()))
+        if not values.keys().isdisjoint(constants.parameters_in(arguments)):
+            given = [with_values(argument, values) for argument in arguments]
+            with located(name):
+                images[name] = power(*given) if function == "Pow" else call(function, *given)
+    check_substitution(value, images)
+    return simplified(substituted(value, images))

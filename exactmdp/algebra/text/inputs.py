@@ -5,7 +5,6 @@ from __future__ import annotations
 import numbers
 import operator
 import sys
-from collections.abc import Mapping
 from decimal import Decimal
 from fractions import Fraction
 from functools import reduce
@@ -22,7 +21,6 @@ from exactmdp.algebra.text.parsing import (
     Comparison,
     parse_comparisons,
     parse_scalar,
-    parse_with_values,
 )
 from exactmdp.errors import ExactMDPError, quoted
 
@@ -60,22 +58,15 @@ def read_scalar(value: Any, symbols: Symbols) -> Scalar:
     if isinstance(value, Decimal):
         return from_decimal(str(value))
     if is_sympy(value):
-        return SympyReader(symbols, {}).read(value)
+        return SympyReader(symbols).read(value)
     raise ExactMDPError(f"{quoted(value)} is not a number or a formula")
-
-
-def read_with_values(value: Any, symbols: Symbols, values: Mapping[str, Scalar]) -> Scalar:
-    """Text or a sympy expression, with values in place from the start, even inside functions."""
-    if isinstance(value, str):
-        return parse_with_values(value.strip(), values)
-    return SympyReader(symbols, values).read(value)
 
 
 class SympyReader:
     """Reads sympy expressions. A part that several of them share is read once."""
 
-    def __init__(self, symbols: Symbols, values: Mapping[str, Scalar]) -> None:
-        self._symbols, self._values = symbols, values
+    def __init__(self, symbols: Symbols) -> None:
+        self._symbols = symbols
         self._known: dict[Any, Scalar] = {}
 
     def read(self, expression: Any) -> Scalar:
@@ -98,14 +89,14 @@ class SympyReader:
             return fmpq(int(value.p), int(value.q))
         if value.is_Symbol:
             remember(self._symbols, value)
-            return self._values[value.name] if value.name in self._values else variable(value.name)
+            return variable(value.name)
         if value.is_Float:
             return from_float(float(value)) if value._prec <= 53 else from_decimal(str(value))
         if value.is_Pow:
             return functions.power(*map(self._part, value.args))
         kind = type(value).__name__
         if kind == "ComplexRootOf":
-            return functions.root_of(SympyReader({}, {}).read(value.expr), fmpq(value.index))
+            return functions.root_of(SympyReader({}).read(value.expr), fmpq(value.index))
         if kind in _SYMPY_NUMBERS:
             return parse_scalar(_SYMPY_NUMBERS[kind])
         if kind in functions.FUNCTIONS and getattr(sys.modules["sympy"], kind, None) is type(value):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from functools import lru_cache
 from itertools import accumulate
 from typing import Any
@@ -57,8 +57,8 @@ class _SyntaxError(Exception):
 class _Parser:
     """Recursive descent. A power binds more tightly than a sign, and groups to the right."""
 
-    def __init__(self, text: str, values: Mapping[str, Scalar]) -> None:
-        self._tokens, self._values = ["", *reversed(_TOKEN.findall(text))], values
+    def __init__(self, text: str) -> None:
+        self._tokens = ["", *reversed(_TOKEN.findall(text))]
 
     def _take(self, wanted: Collection[str]) -> str:
         return self._tokens.pop() if self._tokens[-1] in wanted else ""
@@ -93,7 +93,7 @@ class _Parser:
         if token.lower() in FUNCTIONS and self._take(["("]):
             value = call(token, *self._arguments())
         elif NAME.fullmatch(token):
-            value = self._values[token] if token in self._values else _name(token)
+            value = _name(token)
         elif token == "(" or DECIMAL.fullmatch(token):
             value = self._sum() if token == "(" else from_decimal(token)
             if token == "(" and not self._take([")"]):
@@ -164,10 +164,10 @@ def _plain(text: str) -> str:
     return spelt.translate(_TYPOGRAPHY)
 
 
-def _parse(text: str, is_condition: bool, values: Mapping[str, Scalar]) -> list[Any]:
+def _parse(text: str, is_condition: bool) -> list[Any]:
     check_nesting(text)
     try:
-        items = _Parser(_plain(text), values).chain()
+        items = _Parser(_plain(text)).chain()
         if (len(items) > 1) != is_condition:
             raise _SyntaxError
         return items
@@ -191,18 +191,12 @@ def parse_scalar(text: str) -> Scalar:
         return from_decimal(text)
     if fraction := _FRACTION.fullmatch(text):
         return from_decimal(fraction[1]) / from_decimal(fraction[2])
-    result: Scalar = _parse(text, False, {})[0]
-    return result
-
-
-def parse_with_values(text: str, values: Mapping[str, Scalar]) -> Scalar:
-    """With the values in place from the start, so that functions can be applied to them."""
-    result: Scalar = _parse(text, False, values)[0]
+    result: Scalar = _parse(text, is_condition=False)[0]
     return result
 
 
 def parse_comparisons(text: str) -> list[Comparison]:
     """The links of chains such as `0 < p < 1/3`, which may be joined by `and`, `&` or commas."""
     chains = re.split(r"\band\b|&&?|,(?![0-9]+\s*(?:$|,))(?![^(]*\))", text)
-    parsed = (_parse(chain, True, {}) for chain in chains)
+    parsed = (_parse(chain, is_condition=True) for chain in chains)
     return [link for items in parsed for link in zip(items[::2], items[1::2], items[2::2])]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from collections import Counter
 from functools import lru_cache, reduce
 
 from flint import fmpq
@@ -13,7 +14,7 @@ from exactmdp.algebra.constants import exponent_of, is_number, sign_of
 from exactmdp.algebra.extended import BySign, Value
 from exactmdp.algebra.polynomials import Polynomial
 from exactmdp.algebra.real.domain import Constraint
-from exactmdp.algebra.scalars import RationalFunction, from_polynomial
+from exactmdp.algebra.scalars import RationalFunction, from_polynomial, variable
 from exactmdp.algebra.simplification import simplified
 
 LARGEST_FACTORED, LARGEST_SPLIT = 3000, 450
@@ -21,6 +22,7 @@ LONGEST_FRACTION, LONGEST_CONSTANT = 40, 70
 """In characters."""
 
 Factors = list[tuple[Polynomial, int]]
+Terms = list[tuple[tuple[tuple[str, int], ...], fmpq]]
 
 
 def factored_form(value: RationalFunction) -> tuple[fmpq, Factors, Factors]:
@@ -58,10 +60,27 @@ def _power(base: str, exponent: int) -> str:
     return base if exponent == 1 else f"{base}**{exponent}"
 
 
+def exponential_sum(value: RationalFunction) -> Terms | None:
+    """The terms of a number whose denominator is just a power of e, with that divided in."""
+    if len(value.denominator) > 1 or value.denominator.is_one() or not is_number(value):
+        return None
+    below = Counter(dict(poly.named_terms(value.denominator)[0][0]))
+    if not all(map(exponent_of, below)):
+        return None
+    terms = []
+    for powers, coefficient in poly.named_terms(value.numerator):
+        (own := Counter(dict(powers))).subtract(below)
+        terms.append((tuple(pair for pair in own.items() if pair[1]), coefficient))
+    return terms
+
+
 def polynomial_text(polynomial: Polynomial) -> str:
-    terms = sorted(poly.named_terms(polynomial), key=lambda t: sum(power for _, power in t[0]))
+    return _sum_text(poly.named_terms(polynomial))
+
+
+def _sum_text(terms: Terms) -> str:
     parts = []
-    for powers, coefficient in terms:
+    for powers, coefficient in sorted(terms, key=lambda t: sum(abs(power) for _, power in t[0])):
         factors = [_power(name, power) for name, power in powers]
         if abs(coefficient) != 1 or not factors:
             factors.insert(0, str(abs(coefficient)))
@@ -89,6 +108,10 @@ def exact_text(value: Value) -> str:
         return f"Piecewise((oo, {rate} > 0), (-oo, {rate} < 0), ({finite}, True))"
     if not isinstance(value := simplified(value), RationalFunction):
         return str(value)
+    if len(value.names) == 1 and value == variable(name := value.names[0]) and name[0] == "(":
+        return name[1:-1]  # a power has brackets only so that it can be raised again
+    if terms := exponential_sum(value):
+        return _sum_text(terms)
     constant, top, bottom = factored_form(value)
     # 1/exp(-3) is written exp(3).
     top = [*top, *((f, -power) for f, power in bottom if _is_exponential(f))]

@@ -17,16 +17,19 @@ from exactmdp.algebra.extended import BySign, Value
 from exactmdp.algebra.polynomials import Polynomial
 from exactmdp.algebra.real.domain import Constraint, Domain
 from exactmdp.algebra.real.roots import Real, Root
-from exactmdp.algebra.scalars import CONSTANTS, RationalFunction
+from exactmdp.algebra.scalars import CONSTANTS, PENDING, RationalFunction, from_polynomial
 from exactmdp.algebra.simplification import simplified
 from exactmdp.algebra.text.inputs import Symbols
-from exactmdp.algebra.text.printing import factored_form
+from exactmdp.algebra.text.printing import Terms, exponential_sum, factored_form
 from exactmdp.lazy import sympy
 
 LONGEST_RADICAL_BITS = 100
 
 
 def symbol(name: str, symbols: Symbols) -> Any:
+    if name in PENDING:
+        function, arguments = PENDING[name]
+        return getattr(sympy, function)(*(to_sympy(argument, symbols) for argument in arguments))
     if name not in CONSTANTS:
         return symbols[name] if name in symbols else sympy.Symbol(name)
     function, (first, *others) = CONSTANTS[name]
@@ -51,12 +54,16 @@ def _arranged(operation: Any, constant: Any, parts: list[Any]) -> Any:
     return operation(*arguments, evaluate=False)
 
 
+def _sum(terms: Terms, symbols: Symbols) -> Any:
+    raised = cache(lambda name, power: symbol(name, symbols) ** power)
+    return sympy.Add(*[sympy.Mul(_rational(c), *starmap(raised, powers)) for powers, c in terms])
+
+
 def _polynomial(polynomial: Polynomial, symbols: Symbols) -> Any:
     raised = cache(lambda name, power: symbol(name, symbols) ** power)
     constant, terms = sympy.S.Zero, []
-    if any(name in CONSTANTS for name in poly.used_names(polynomial)):  # these can combine
-        named = poly.named_terms(polynomial)
-        return sympy.Add(*[sympy.Mul(_rational(c), *starmap(raised, ps)) for ps, c in named])
+    if constants_in([from_polynomial(polynomial)]):  # these can combine
+        return _sum(poly.named_terms(polynomial), symbols)
     for powers, coefficient in poly.named_terms(polynomial):
         if powers:
             terms.append(_arranged(sympy.Mul, _rational(coefficient), [raised(*p) for p in powers]))
@@ -75,6 +82,8 @@ def to_sympy(value: Value, symbols: Symbols) -> Any:
         return sympy.Piecewise((sympy.oo, rate > 0), (-sympy.oo, rate < 0), (finite, True))
     if not isinstance(value := simplified(value), RationalFunction):
         return _rational(value)
+    if terms := exponential_sum(value):
+        return _sum(terms, symbols)
     constant, top, bottom = factored_form(value)
     powers = [*top, *((factor, -power) for factor, power in bottom)]
     if len(powers) == 1 and powers[0][1] == 1:

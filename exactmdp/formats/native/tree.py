@@ -131,6 +131,8 @@ def _paired(nodes: list[Node]) -> dict[str, Node]:
     merged: dict[str, Node] = {}
     for key, node in zip(nodes[::2], nodes[1::2]):
         name = key.text("a key")
+        if key.plain and node.is_empty and name.count(")") > name.count("("):
+            raise key.refuse("inside { }, put a formula that holds a comma in quotes")
         if name in result:
             raise key.refuse(
                 f"the key {quoted(name)} is repeated (first on line {result[name].line}); "

@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 
 from flint import fmpq
 
-from exactmdp.algebra.rationals import DECIMAL, to_float
-from exactmdp.algebra.scalars import Scalar, names_in, value_at
+from exactmdp.algebra.constants import parameters_in, to_float
+from exactmdp.algebra.rationals import DECIMAL
+from exactmdp.algebra.scalars import Scalar
 from exactmdp.algebra.text.inputs import read_scalar
 from exactmdp.errors import ExactMDPError, listed, quoted
 from exactmdp.model.distributions import checked_substitution
@@ -119,12 +120,14 @@ class Estimates:
             return math.nan
 
     def _estimated(self, written: Any) -> float:
-        given = written.replace(",", ".") if isinstance(written, str) else written
+        given = re.sub(r",(?!\d*\)| )", ".", written) if isinstance(written, str) else written
         if isinstance(given, str) and DECIMAL.fullmatch(given):
             return float(given)
         value = checked_substitution(read_scalar(given, {}), self._values)
-        point = {name: fmpq(zlib.crc32(name.encode()), 2**29) + 2 for name in names_in([value])}
-        return to_float(value_at(value, point))
+        point = {
+            name: fmpq(zlib.crc32(name.encode()), 2**29) + 2 for name in parameters_in([value])
+        }
+        return to_float(checked_substitution(value, point))
 
     def total(self, cells: Iterable[Any]) -> float:
         return sum(map(self.of, cells))

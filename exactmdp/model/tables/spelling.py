@@ -29,6 +29,14 @@ def _without_currency(cell: str) -> str:
     return bare if len(bare) < len(cell) and is_number(bare) else cell
 
 
+def _arguments_apart(cell: str) -> str:
+    """With a space after each comma that can only be between two arguments of a function."""
+    if not re.search(r"[^\W\d]\(", cell):
+        return cell
+    cell = re.sub(r"(?<=[^\W\d]|\)),", ", ", cell)
+    return re.sub(r"(?i)((?:binomial|crootof)\([^,]*?),(?=\d+\))", r"\1, ", cell)
+
+
 class Spelling:
     """Whether a table writes 0.5 or 0,5, judged from the cells that leave no doubt."""
 
@@ -46,7 +54,7 @@ class Spelling:
         for mark, grouped in _GROUPED.items():
             if grouped.fullmatch(cell):
                 return mark if re.search("[.,]", cell) else ""
-        found = re.search(r"[.,](?=\d)", cell)
+        found = re.search(r"[.,](?=\d)", _arguments_apart(cell))
         return found[0] if found else ""
 
     def plain(self, cell: str, row: Row) -> Any:
@@ -73,6 +81,11 @@ class Spelling:
         if re.fullmatch(r"\([\d.,]+\)", cell):
             raise row.refuse(
                 f"{cell} may mean a negative amount; write a minus sign, or no brackets"
+            )
+        if re.search(r"(?i)log\(.*,\d", cell := _arguments_apart(cell)):
+            raise row.refuse(
+                f"in {quoted(cell)} the comma may be a decimal one, or come before a base; write a "
+                "point, or a space after the comma"
             )
         mark = self._own_mark(cell)
         if _EITHER.fullmatch(cell):
