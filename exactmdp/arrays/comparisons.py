@@ -39,10 +39,12 @@ def measured(order: Order, values: Vector) -> Vector:
 
 def sort_keys(order: Order, values: Vector) -> Vector:
     """Objects that compare as `values` do in the order."""
-    values = exactly(values)
-    if not vectors.is_numeric(values) and (isinstance(order, AtRoot) or order == AtPoint()):
+    values = np.asarray(exactly(values))
+    if vectors.is_numeric(values):
+        return values
+    if isinstance(order, AtRoot) or order == AtPoint():  # these measure only signs
         return vectors.mapped(cmp_to_key(lambda a, b: sign(order.measure(a - b))), values)
-    return measured(order, values)
+    return vectors.mapped(order.measure, values)
 
 
 def finer_precisions(recipe: Recipe, bits: int = FIRST_FINER_BITS) -> Iterator[int]:
@@ -95,9 +97,7 @@ def signs(numbers: Vector) -> Indices:
         if len(places := np.flatnonzero(found == OPEN)):
             found[places] = signs(exactly(numbers[places]))
         return found
-    if vectors.is_numeric(numbers):
-        return np.fromiter(map(sign, numbers.tolist()), dtype=np.int8, count=len(numbers))
-    return vectors.mapped(constants.sign_of, numbers, np.int8)
+    return np.fromiter(map(constants.sign_of, numbers.tolist()), dtype=np.int8, count=len(numbers))
 
 
 def has_sign(values: Vector, wanted: int) -> bool:

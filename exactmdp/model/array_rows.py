@@ -102,6 +102,16 @@ def is_by_state(table: Any) -> bool:
     return isinstance(table, np.ndarray) and table.strides[1] == 0
 
 
+def packed(matrix: Any) -> Any:
+    """Square lists that hold only floats and zeros, as an array. Anything else as it is."""
+    if not isinstance(matrix, list) or len(matrix) ** 2 < FEWEST_FLOATS:
+        return matrix
+    is_square = all(isinstance(row, list) and len(row) == len(matrix) for row in matrix)
+    if is_square and {type(x) for row in matrix for x in row if type(x) is not int or x} == {float}:
+        return np.array(matrix)
+    return matrix
+
+
 def hold_many_floats(matrices: Sequence[Any]) -> bool:
     """Whether they are numpy or scipy matrices with floats of one type, and perhaps integers."""
     if not all(

@@ -20,8 +20,6 @@ from exactmdp.algebra.text.decimals import decimal_text
 from exactmdp.algebra.text.functions import with_values
 from exactmdp.algebra.text.inputs import (
     Symbols,
-    SympyReader,
-    is_sympy,
     read_scalar,
 )
 from exactmdp.algebra.text.printing import short_text
@@ -49,7 +47,7 @@ class Reader:
         self.names_read: set[str] = set()
         self._known: dict[tuple[type, Any], Scalar] = {}
         self._rows: dict[bytes, tuple[tuple[list[Scalar], str], list[Any]]] = {}
-        self._sympy = SympyReader(self.symbols)
+        self._parts: dict[Any, Scalar] = {}
 
     def scalar(self, written: Any) -> Scalar:
         # Equal cells share one object, which later work relies on to do things once.
@@ -66,9 +64,7 @@ class Reader:
             return self._read(written)
 
     def _read(self, written: Any) -> Scalar:
-        value = (
-            self._sympy.read(written) if is_sympy(written) else read_scalar(written, self.symbols)
-        )
+        value = read_scalar(written, self.symbols, self._parts)
         if isinstance(value, fmpq) or not (names := parameters_in([value])):
             return value
         self.names_read.update(names)

@@ -363,7 +363,7 @@ class _Branches:
 
         scalar, line, amounts = self.reader.scalar, choice.line, []
         try:
-            if (targets := self._targets(choice)) is None or line:
+            if (targets := self._targets(choice)) is None or any(choice.lines):
                 for target, probability, line in zip(
                     choice.targets, choice.probabilities, choice.lines
                 ):

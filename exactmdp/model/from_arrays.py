@@ -65,7 +65,9 @@ def from_float_chain(matrix: Any, states: Any, given: Arguments) -> Definition |
     try:
         return _from_float_matrices([matrix], states, [CHAIN_ACTION], given, is_chain=True)
     except ExactMDPError:
-        refuse_transposed_totals(*(np.ravel(matrix.sum(axis=axis)).tolist() for axis in (1, 0)))
+        refuse_transposed_totals(
+            *(np.ravel(array_rows.packed(matrix).sum(axis=axis)).tolist() for axis in (1, 0))
+        )
         raise
 
 
@@ -73,7 +75,7 @@ def _from_float_matrices(
     matrices: Sequence[Any], states: Any, actions: Any, given: Arguments, is_chain: bool = False
 ) -> Definition | None:
     """`None` unless they are square and hold many floats, and any rewards are arrays too."""
-    if not array_rows.hold_many_floats(matrices):
+    if not array_rows.hold_many_floats(matrices := [*map(array_rows.packed, matrices)]):
         return None
     size = matrices[0].shape[0]
     rewards = reward_inputs.listed_rewards(given.rewards, given.costs, given.named_rewards)

@@ -12,12 +12,12 @@ from exactmdp.arrays.balls import OPEN
 from exactmdp.arrays.comparisons import FIRST_FINER_BITS, ball_signs, proved_signs
 from exactmdp.arrays.deferred import Deferred, recipe_for
 from exactmdp.arrays.denominators import OverDenominator
-from exactmdp.arrays.recipes import ALL, FLOAT, Unreduced
+from exactmdp.arrays.recipes import ALL, FLOAT, Recipe, Unreduced
 from exactmdp.arrays.types import Floats, Indices, Mask
 from exactmdp.markov.kernel import Kernel
 from exactmdp.solvers.levels import Level
 
-_LONG_BITS = 200
+_LONG_BITS, _CHEAP_BITS = 200, 40_000
 _FEWEST_CHOICES = 40
 
 
@@ -39,8 +39,15 @@ def enclosed_advantages(
             own = policy[kernel.owners[choices[close]]]
             copies = kernel.are_alike(choices[close], own, level.numerators, level.rewards)
             known[np.flatnonzero(close)[copies]] = 0
-        found[moving], estimates[moving] = proved_signs(advantages, known, until), balls.mid
+        if not _are_likely_ties(recipe_for(level.numerators), int((known == OPEN).sum())):
+            known = proved_signs(advantages, known, until)
+        found[moving], estimates[moving] = known, balls.mid
     return found, np.nan_to_num(estimates)
+
+
+def _are_likely_ties(values: Recipe, open_count: int) -> bool:
+    """Many close calls among short numbers come from symmetry, which no precision would settle."""
+    return open_count >= _FEWEST_CHOICES and not values.is_long and values.length < _CHEAP_BITS
 
 
 def _keep_their_value(level: Level, kernel: Kernel, choices: Indices) -> Mask:

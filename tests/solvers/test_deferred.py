@@ -240,6 +240,7 @@ def arrays_of_every_kind():
         lambda: build(
             dict(zip("xyz", transitions)), {"x": rewards[:, 0].astype(np.float32), "z": ["p"] * 6}
         ),
+        lambda: build(lacking.tolist(), rewards.tolist()),
         lambda: em.MarkovChain(transitions[0].round(10), rewards=np.arange(6)),
         lambda: em.interop.from_pymdptoolbox(transitions, rewards, discount=0.9),
         lambda: em.interop.from_quantecon(barred, transitions.transpose(1, 0, 2), 0.9),

@@ -31,7 +31,7 @@ _SYMPY_NUMBERS = {"Exp1": "exp(1)", "Pi": "acos(-1)", "GoldenRatio": "(1 + sqrt(
 _SYMPY_REWRITES = {"sinh": "exp", "cosh": "exp", "tanh": "exp", "erfc": "erf", "asin": "acos"}
 
 
-def is_sympy(value: object) -> bool:
+def _is_sympy(value: object) -> bool:
     # A value cannot be sympy's unless sympy is loaded, and loading it is slow.
     return "sympy" in sys.modules and isinstance(value, sys.modules["sympy"].Basic)
 
@@ -43,8 +43,11 @@ def remember(symbols: Symbols, symbol: Any) -> None:
         )
 
 
-def read_scalar(value: Any, symbols: Symbols) -> Scalar:
-    """The exact value of `value`. Any sympy symbols in it are added to `symbols`."""
+def read_scalar(value: Any, symbols: Symbols, parts: dict[Any, Scalar] | None = None) -> Scalar:
+    """The exact value of `value`. Any sympy symbols in it are added to `symbols`.
+
+    `parts` keeps the parts of sympy expressions, so that one which several share is read once.
+    """
     if isinstance(value, int | fmpz):
         return fmpq(value)
     if isinstance(value, str):
@@ -57,17 +60,14 @@ def read_scalar(value: Any, symbols: Symbols) -> Scalar:
         return from_float(value)
     if isinstance(value, Decimal):
         return from_decimal(str(value))
-    if is_sympy(value):
-        return SympyReader(symbols).read(value)
+    if _is_sympy(value):
+        return _SympyReader(symbols, {} if parts is None else parts).read(value)
     raise ExactMDPError(f"{quoted(value)} is not a number or a formula")
 
 
-class SympyReader:
-    """Reads sympy expressions. A part that several of them share is read once."""
-
-    def __init__(self, symbols: Symbols) -> None:
-        self._symbols = symbols
-        self._known: dict[Any, Scalar] = {}
+class _SympyReader:
+    def __init__(self, symbols: Symbols, parts: dict[Any, Scalar]) -> None:
+        self._symbols, self._known = symbols, parts
 
     def read(self, expression: Any) -> Scalar:
         try:
@@ -96,7 +96,7 @@ class SympyReader:
             return functions.power(*map(self._part, value.args))
         kind = type(value).__name__
         if kind == "ComplexRootOf":
-            return functions.root_of(SympyReader({}).read(value.expr), fmpq(value.index))
+            return functions.root_of(read_scalar(value.expr, {}), fmpq(value.index))
         if kind in _SYMPY_NUMBERS:
             return parse_scalar(_SYMPY_NUMBERS[kind])
         if kind in functions.FUNCTIONS and getattr(sys.modules["sympy"], kind, None) is type(value):
@@ -113,7 +113,7 @@ def read_name(key: Any, symbols: Symbols) -> str:
     """A parameter's name, given as text or as a sympy symbol."""
     if isinstance(key, str):
         return key.strip()
-    if is_sympy(key) and key.is_Symbol:
+    if _is_sympy(key) and key.is_Symbol:
         symbols.setdefault(key.name, key)
         return str(key.name)
     raise ExactMDPError(f"{quoted(key)} is not a parameter's name or a sympy symbol")
@@ -122,7 +122,7 @@ def read_name(key: Any, symbols: Symbols) -> str:
 def read_comparisons(condition: Any, symbols: Symbols) -> list[Comparison]:
     if isinstance(condition, str):
         return parse_comparisons(condition)
-    if is_sympy(condition):
+    if _is_sympy(condition):
         if condition == sys.modules["sympy"].true:
             return []
         if condition.func.__name__ == "And":
