@@ -256,6 +256,7 @@ class Simulator:
         <Run of 100 steps>
         """
         schedule: Schedule | None = None
+        learner = agent if isinstance(agent, Learner) else None  # once: testing a protocol is slow
         if not isinstance(agent, Learner):
             schedule = self._problem.with_policy(agent).require_fractions("a simulation").policy
         if isinstance(schedule, tuple) and len(schedule) < steps:
@@ -268,10 +269,10 @@ class Simulator:
         for step in range(steps):
             if self.done:
                 break
-            if isinstance(agent, Learner):
-                action = agent.act(run.states[-1])
+            if learner is not None:
+                action = learner.act(run.states[-1])
                 reward = self.step(action)[1]
-                agent.observe(run.states[-1], action, reward, self.state)
+                learner.observe(run.states[-1], action, reward, self.state)
             else:
                 turn = step % len(plans)
                 choice = int(plans[turn].columns[lotteries[turn].draw(self._index)])
