@@ -18,6 +18,7 @@ import sympy
 import exactmdp as em
 from benchmarks.features import feature_rows
 from benchmarks.floats import float_rows
+from benchmarks.in_time import time_rows
 from benchmarks.peers import comparable
 from benchmarks.rows import REPAIR, generated_rows, prism_rows
 
@@ -136,7 +137,9 @@ def main():
     options = parser.parse_args()
     sys.set_int_max_str_digits(0)
     em.query(REPAIR.with_name("robot.prism"), 'Pmax=? [F "delivered"]')  # imports the PRISM reader
-    beside_peers = chain(generated_rows(), float_rows(), prism_rows(options.qvbs))
+    beside_peers = chain(
+        generated_rows(), float_rows(), prism_rows(options.qvbs), time_rows(options.qvbs)
+    )
     rows = feature_rows() if options.features else beside_peers
     header = ["Work", "Seconds", "MB", "Peer", "Its seconds", "Its MB", "Ratio", "Target"]
     header = header[:3] if options.features or options.alone else header

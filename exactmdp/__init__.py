@@ -40,6 +40,9 @@ from exactmdp.errors import (
 )
 from exactmdp.formats.loading import load
 from exactmdp.formats.saving import save
+from exactmdp.model.chain_forms import CanonicalForm, Reversibility
+from exactmdp.model.chain_laws import Trace
+from exactmdp.model.continuous import CTMC, CTMDP
 from exactmdp.model.display import register_printer as _register_printer
 from exactmdp.model.mdp import MDP, MarkovChain
 from exactmdp.model.policies import StepPolicy
@@ -53,10 +56,13 @@ from exactmdp.verification.checker import Verification
 from exactmdp.verification.verdicts import Mistake, Verdict, check
 
 __all__ = [
+    "CTMC",
+    "CTMDP",
     "MDP",
     "ActionValues",
     "Average",
     "Blackwell",
+    "CanonicalForm",
     "Classification",
     "Criterion",
     "Curve",
@@ -80,6 +86,7 @@ __all__ = [
     "Reach",
     "RepairWarning",
     "Result",
+    "Reversibility",
     "RewardTo",
     "Sensitivity",
     "Solution",
@@ -90,6 +97,7 @@ __all__ = [
     "TimeTo",
     "TooLargeError",
     "Total",
+    "Trace",
     "UndecidedError",
     "UnknownNameError",
     "Verdict",

@@ -32,7 +32,7 @@ class TooLargeError(ExactMDPError):
     Examples
     --------
     >>> import exactmdp as em
-    >>> em.FiniteHorizon(10**9)
+    >>> em.solve(em.examples.repair(), em.FiniteHorizon(10**9))
     Traceback (most recent call last):
     exactmdp.errors.TooLargeError: the horizon is past the limit of 1,000,000 steps
     """

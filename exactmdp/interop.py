@@ -20,6 +20,7 @@ from exactmdp.errors import ExactMDPError, listed, quoted, unknown_name
 from exactmdp.lazy import gymnasium, networkx, scipy_sparse, sympy
 from exactmdp.model import from_python
 from exactmdp.model.array_rows import Amounts, ArrayRows, compressed, hold_many_floats
+from exactmdp.model.continuous import CTMC
 from exactmdp.model.definition import CHAIN_ACTION
 from exactmdp.model.draft import Choice, Draft
 from exactmdp.model.episodes import end_episodes
@@ -311,7 +312,7 @@ def from_sympy(chain: sympy.Basic) -> MarkovChain:
 
     Parameters
     ----------
-    chain : sympy.stats.DiscreteMarkovChain
+    chain : sympy.stats.DiscreteMarkovChain or ContinuousMarkovChain
         With an explicit matrix.
 
     Returns
@@ -326,14 +327,17 @@ def from_sympy(chain: sympy.Basic) -> MarkovChain:
     >>> em.interop.from_sympy(flip).periods()
     {0: 2, 1: 2}
     """
-    matrix: Any = getattr(chain, "transition_probabilities", None)
+    rates = getattr(chain, "generator_matrix", None)
+    matrix: Any = getattr(chain, "transition_probabilities", None) if rates is None else rates
     if not hasattr(matrix, "tolist"):
-        raise ExactMDPError("expected a DiscreteMarkovChain with an explicit transition matrix")
+        raise ExactMDPError(
+            "expected a DiscreteMarkovChain or a ContinuousMarkovChain with an explicit matrix"
+        )
     # The state space is a sorted set, and only `index_of` follows the matrix.
     states = [
         int(s) if s.is_Integer else str(s) for s in sorted(chain.index_of, key=chain.index_of.get)
     ]
-    return MarkovChain(matrix, states=states)
+    return (MarkovChain if rates is None else CTMC)(matrix, states=states)
 
 
 @dataclass(frozen=True, eq=False)
@@ -377,7 +381,7 @@ def to_scipy(model: MDP) -> Arrays:
     >>> [matrix.nnz for matrix in em.interop.to_scipy(em.examples.repair()).transitions]
     [6, 3]
     """
-    definition = definition_of(model)
+    definition = definition_of(model).require_steps("a model in arrays")
     if definition.names:
         raise ExactMDPError(f"arrays need numbers; give values to {listed(definition.names)}")
     kernel, actions = definition.kernel, model.all_actions or (None,)

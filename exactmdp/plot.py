@@ -9,11 +9,21 @@ from exactmdp.errors import ExactMDPError
 from exactmdp.model.display import MAX_ROWS, record_of
 from exactmdp.model.mdp import MDP, model_of
 from exactmdp.presentation.pictures.graphs import to_dot, to_svg, to_tikz
-from exactmdp.presentation.pictures.plots import regions, regret, tornado, values
+from exactmdp.presentation.pictures.plots import regions, regret, tornado, trace, values
 from exactmdp.presentation.pictures.report import page
 from exactmdp.progress import time_limit as limited
 
-__all__ = ["regions", "regret", "report", "to_dot", "to_svg", "to_tikz", "tornado", "values"]
+__all__ = [
+    "regions",
+    "regret",
+    "report",
+    "to_dot",
+    "to_svg",
+    "to_tikz",
+    "tornado",
+    "trace",
+    "values",
+]
 
 _OVERVIEW_SECONDS = 5
 

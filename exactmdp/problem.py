@@ -61,7 +61,7 @@ class Problem:
             definition = replace(definition, symbols=symbols)
         if definition.fixed:
             criterion = criterion.substituted(definition.fixed)
-        return cls(definition, criterion, 1 if goal == "max" else -1)
+        return cls(definition, criterion.for_model(definition), 1 if goal == "max" else -1)
 
     @classmethod
     def to_solve_or_evaluate(
@@ -142,8 +142,13 @@ class Problem:
             )
         return self
 
+    def require_field(self, what: str) -> Problem:
+        if self.criterion.is_formula_in_time:
+            raise self.criterion.refusal(what, "that needs a discrete model and a number of steps")
+        return self
+
     def require_unmixed(self) -> Problem:
-        if self.names and self.constants:
+        if self.names and self.constants and not self.criterion.is_formula_in_time:
             raise mixed_names(self.names + self.constants)
         return self
 
@@ -187,12 +192,15 @@ class Problem:
         if policy is not None:
             policy = tuple(map(weights, policy)) if isinstance(policy, tuple) else weights(policy)
         model = self.model.with_one_reward().substituted(values, symbols or {})
-        return Problem(model, self.criterion.substituted(values), self.direction, policy)
+        criterion = self.criterion.substituted(values).for_model(model)
+        return Problem(model, criterion, self.direction, policy)
 
     @cached_property
     def constants(self) -> list[str]:
         """The irrational constants in its numbers."""
-        own = constants_in(self.criterion.scalars() + self._weights)
+        own = constants_in(
+            [*self.criterion.scalars(), *self.criterion.scalars_with(self.model), *self._weights]
+        )
         return sorted({*self.model.constants, *own})
 
     @cached_property

@@ -5,10 +5,11 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from flint import fmpq
 
+from exactmdp.algebra.analytic import Analytic
 from exactmdp.algebra.rationals import ZERO, sign
 from exactmdp.algebra.scalars import Point, RationalFunction, Scalar, value_at
 
@@ -21,7 +22,7 @@ class BySign:
     finite: Scalar
 
 
-Value: TypeAlias = Scalar | float | BySign
+Value: TypeAlias = Scalar | float | BySign | Analytic
 Number: TypeAlias = fmpq | float
 """A rational, or one of the markers."""
 
@@ -34,6 +35,7 @@ def extended_at(value: Value, point: Point) -> Scalar | float:
     if isinstance(value, BySign):
         direction = sign(value_at(value.rate, point))
         return infinite_unless_zero(direction, value_at(value.finite, point))
+    assert not isinstance(value, Analytic)
     return value if isinstance(value, float) else value_at(value, point)
 
 
@@ -45,10 +47,11 @@ def difference(first: Number, second: Number) -> Number:
     return ZERO if a == b else -math.inf if a < b else math.inf
 
 
-def weighted_total(weights: Iterable[Scalar | int], values: Iterable[Value]) -> Scalar | float:
+def weighted_total(weights: Iterable[Scalar | int], values: Iterable[Value]) -> Any:
     """The weighted sum; `nan` if it has unlike infinities. Weights are not negative."""
     terms = [(weight, value) for weight, value in zip(weights, values) if weight]
     special = {value for _, value in terms if isinstance(value, float | BySign)}
     if special:
         return next((end for end in (math.inf, -math.inf) if special == {end}), math.nan)
-    return sum((value * weight for weight, value in terms if isinstance(value, Scalar)), ZERO)
+    finite: list[Any] = [value for _, value in terms]
+    return sum((value * weight for value, (weight, _) in zip(finite, terms)), ZERO)

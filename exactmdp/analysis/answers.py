@@ -14,6 +14,7 @@ import numpy as np
 from exactmdp.algebra.constants import parameters_in
 from exactmdp.algebra.extended import weighted_total
 from exactmdp.algebra.real.roots import Real
+from exactmdp.algebra.scalars import Scalar
 from exactmdp.algebra.text.symbolic import to_sympy
 from exactmdp.arrays import vectors
 from exactmdp.arrays.comparisons import greatest
@@ -41,7 +42,8 @@ ByCell = Sequence[Vector | OverDenominator]
 
 def partition_of(problem: Problem) -> Partition:
     """By the method that the number of parameters calls for."""
-    if problem.require_unmixed().policy is not None or not problem.names:
+    has_pieces = problem.require_unmixed().names and not problem.criterion.is_formula_in_time
+    if problem.policy is not None or not has_pieces:
         return Partition.whole(problem.outcome())
     return (IntervalSearch if len(problem.names) == 1 else RegionSearch)(problem).partition()
 
@@ -131,6 +133,20 @@ class Answer:
         return [problem.criterion.q_values(problem.working_model, self.outcomes[0], problem.domain)]
 
     @cached_property
+    def variances(self) -> list[Vector]:
+        problem, model = self.problem, self.problem.working_model
+        with within_limit(problem, None):
+            return [
+                problem.criterion.variance(model, problem.policy_in(own), own, problem.domain)
+                for own in self.outcomes
+            ]
+
+    def return_law(self, state: Any) -> dict[Scalar, Scalar]:
+        problem = self.problem
+        policy = problem.policy_in(self.only_outcome("the distribution of the return"))
+        return problem.criterion.return_law(problem.exact_model, policy, self.model.index(state))
+
+    @cached_property
     def values_by_step(self) -> list[ByCell]:
         policies = map(self.problem.policy_in, self.outcomes)
         by_step = partial(self.problem.criterion.values_by_step, self.problem.working_model)
@@ -139,6 +155,8 @@ class Answer:
     def laurent(self, order: int) -> dict[int, ByCell]:
         if not isinstance(order, int) or order < -1:
             raise ExactMDPError("the order must be -1, 0, 1, ...")
+        if order > 0 and not self.model.is_continuous:
+            self.model.require_steps("a Laurent series, unless time is continuous,")
         if order > MAX_LAURENT_ORDER:
             raise TooLargeError(f"the Laurent series is given up to term {MAX_LAURENT_ORDER:,}")
         policies = map(self.problem.policy_in, self.outcomes)
@@ -205,6 +223,7 @@ class Answer:
 
     @cached_property
     def threshold(self) -> Real:
+        self.model.require_steps("the threshold")
         if self.problem.constants:
             self.problem.require_fractions("the threshold")
         if self.problem.names:
@@ -223,6 +242,9 @@ class Details:
     with_threshold: bool = False
     threshold: Real | None = None
     """`None` if it was not found in time."""
+    with_variance: bool = False
+    law: tuple[Any, dict[Scalar, Scalar]] | None = None
+    """A state, and the distribution of the return from it."""
 
     @classmethod
     def of(

@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from flint import fmpq
 
+from exactmdp.algebra.analytic import Analytic
 from exactmdp.algebra.extended import BySign, Value, extended_at
 from exactmdp.algebra.rationals import sign
 from exactmdp.algebra.real.domain import Constraint
@@ -210,6 +211,7 @@ class Curve:
             return (rate > 0) | (
                 sympy.Eq(rate, 0) & self._enough(value.finite, threshold, direction)
             )
+        assert not isinstance(value, Analytic)
         domain, gap = self._problem.domain, (value - threshold) * direction
         if isinstance(gap, RationalFunction) and domain.is_convex:
             # A value has no pole in the domain, so its denominator has one sign there.

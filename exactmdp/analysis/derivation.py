@@ -91,6 +91,7 @@ def derive(answer: Answer, start: Any = None, sweeps: int = 0) -> Working:
     working = Working(answer, start)
     with within_limit(problem, None):
         if sweeps:
+            model.require_steps("value iteration")
             policy = problem.policy
             kernel = model.kernel.mixing(policy) if isinstance(policy, Sparse) else model.kernel
             working.sweeps = criterion.value_iteration(kernel, sweeps, problem.direction)
@@ -107,6 +108,7 @@ def derive(answer: Answer, start: Any = None, sweeps: int = 0) -> Working:
             trace = working.induction if stepwise else working.rounds
             first = _first_policy(problem, start)
             criterion.optimise(model, Search(problem.direction, start=first, trace=trace))
+            working.rounds = [criterion.shown_round(model, found) for found in working.rounds]
         elif stepwise:
             policy = problem.policy_in(answer.outcomes[0])
             working.values_back = criterion.values_by_step(model, policy)[:-1][::-1]
@@ -138,7 +140,7 @@ def _overtakings(answer: Answer) -> list[Overtaking]:
 
 def _overtakings_between(problem: Problem, before: Cell, after: Cell) -> Iterator[Overtaking]:
     """Run the solver on the piece before, and read the advantages of the choices that follow."""
-    region, kernel = before.region, problem.model.kernel
+    region = before.region
     assert isinstance(region, Interval) and region.high is not None
     inside = AtPoint({region.name: rational_between(region.low, region.high)})
     trace: list[Any] = []
@@ -152,10 +154,10 @@ def _overtakings_between(problem: Problem, before: Cell, after: Cell) -> Iterato
             q, left = record.q_values(), len(trace) - step
             table = {"Q - V": q[changed] - q[old[old != new]]}
         else:
-            left = None
+            left, record = None, problem.criterion.shown_round(problem.exact_model, record)
             table = {
                 f"{level.q_label} - {level.symbol}": denominators.divided(
-                    *level.advantages(kernel, changed)
+                    *level.advantages(record.kernel, changed)
                 )
                 for level in record.levels
             }

@@ -93,7 +93,7 @@ class Study:
     @cached_property
     def _closed_stationary(self) -> Vector:
         with within_limit(self.problem, self.time_limit):
-            chain = self.problem.model.kernel.following(self._around.base.choices)
+            chain = self.problem.model.uniformised.kernel.following(self._around.base.choices)
             return LongRun(chain.transitions).stationary
 
     def sides(self, quantity: str, name: str) -> tuple[Vector, Vector]:

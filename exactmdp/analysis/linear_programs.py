@@ -140,6 +140,7 @@ def linear_program(
     {'wait': 9/28, 'repair': 0}
     """
     problem = Problem.to_solve(model, criterion, goal).require_fractions("a linear program")
+    problem.model.require_steps("a linear program")
     with within_limit(problem, time_limit):
         solution = problem.criterion.linear_program(problem.model, problem.direction)
     return LinearProgram(SolvedProgram(problem, solution))

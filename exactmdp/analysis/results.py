@@ -99,6 +99,38 @@ class Result(Facade[Answer]):
             return to_sympy(self._record.bias_span()[0], {})
         return sympy.Max(*biases, evaluate=False) - sympy.Min(*biases, evaluate=False)
 
+    @cached_property
+    def variance(self) -> StateValues:
+        """The variance of the policy's return; under `Average`, of the total by time t, over t."""
+        return self._by_state(self._record.variances, "variance")
+
+    def distribution(
+        self, state: State, *, time_limit: float | None = None
+    ) -> dict[sympy.Expr, sympy.Expr]:
+        """Find the whole law of the return over a finite horizon.
+
+        Parameters
+        ----------
+        state : State
+            Where it starts.
+        time_limit : float, optional
+            In seconds.
+
+        Returns
+        -------
+        dict
+            From each return, ascending, to its probability.
+
+        Examples
+        --------
+        >>> import exactmdp as em
+        >>> em.evaluate(em.examples.weather(), None, em.FiniteHorizon(3)).distribution("dry")
+        {1: 3/25, 2: 6/25, 3: 16/25}
+        """
+        with limited(time_limit):
+            law, symbols = self._record.return_law(state), self._record.model.symbols
+        return {to_sympy(total, symbols): to_sympy(p, symbols) for total, p in law.items()}
+
     @property
     def start_value(self) -> sympy.Expr | None:
         """The expected value from the model's start; `None` if it has no start."""
@@ -207,6 +239,7 @@ class Result(Facade[Answer]):
         Interval.Lopen(0, -1/12 + sqrt(7)/12)
         """
         answer = self._record
+        answer.problem.require_field("curve")
         return Curve(answer, answer.model.index(state), self.criterion.quantity_named(quantity))
 
     def sweep(
@@ -235,7 +268,8 @@ class Result(Facade[Answer]):
         >>> best.sweep({"p": ["1/10", "1/2"]}).rows()
         [(1/10, 25/11, 25/11, 25/11), (1/2, 0, 0, 0)]
         """
-        problem, known = self._record.problem, self._record.partition
+        problem = self._record.problem
+        known = None if problem.criterion.is_formula_in_time else self._record.partition
         with limited(time_limit):
             return Sweep(tabulate(problem, grid, quantity, executor, known))
 

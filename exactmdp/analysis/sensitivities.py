@@ -227,7 +227,7 @@ def sensitivity(
     problem = Problem.to_solve_or_evaluate(model, criterion, goal, policy)
     if isinstance(problem.policy, Sparse):
         problem = replace(problem, model=problem.model.chain_of(problem.policy), policy=None)
-    if not problem.require_rational("a sensitivity").names:
+    if not problem.require_field("sensitivities").require_rational("a sensitivity").names:
         raise ExactMDPError(
             "the model has no free parameters; load it with free=[...] for those to study"
         )

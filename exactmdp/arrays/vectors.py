@@ -10,15 +10,19 @@ from functools import singledispatch
 from typing import Any
 
 import numpy as np
-from flint import fmpq_mat
+from flint import fmpq, fmpq_mat
 
+from exactmdp.algebra.analytic import Analytic
 from exactmdp.algebra.constants import parameters_in, to_float
+from exactmdp.algebra.extended import BySign
 from exactmdp.algebra.rationals import ONE, ZERO
 from exactmdp.algebra.scalars import (
     RationalFunction,
 )
 from exactmdp.arrays.indexing import distinct_rows
 from exactmdp.arrays.types import Floats, Indices, Mask, Vector
+
+_BITS_OF_A_FLOAT = 56
 
 
 def vector(items: Iterable[object]) -> Vector:
@@ -77,7 +81,13 @@ def formulas(values: Vector) -> list[Any]:
 
 @singledispatch
 def has_parameters(values: Vector) -> bool:
-    return bool(parameters_in(formulas(values)))
+    if set(map(type, values.ravel().tolist())) <= {fmpq, float}:
+        return False
+    table = distinct(values.ravel())[0]
+    is_formula = (
+        isinstance(x, BySign) or (isinstance(x, Analytic) and not x.is_number) for x in table
+    )
+    return any(is_formula) or bool(parameters_in(table))
 
 
 @singledispatch
@@ -111,4 +121,10 @@ def mapped(function: Callable[[Any], Any], values: Vector, dtype: Any = object) 
 
 @singledispatch
 def floats(values: Vector) -> Floats:
-    return mapped(to_float, values, float)
+    return mapped(_to_float, values, float)
+
+
+def _to_float(value: Any) -> float:
+    return (
+        float(value.best_ball(_BITS_OF_A_FLOAT)) if isinstance(value, Analytic) else to_float(value)
+    )

@@ -38,6 +38,7 @@ from exactmdp.cli.registry import command
 from exactmdp.cli.reply import Reply
 from exactmdp.cli.request import Request
 from exactmdp.errors import ExactMDPError
+from exactmdp.model.chain_laws import Laws, starting_law
 from exactmdp.model.display import record_of
 from exactmdp.model.mdp import definition_of
 from exactmdp.querying import answer_all
@@ -56,7 +57,20 @@ DETAILS = together(
     option("--sweeps", type=int, default=0, metavar="K", help="Show K sweeps of value iteration."),
     flag("--q", "Also show the value of each action."),
     option("--laurent", type=int, metavar="N", help="Also show the Laurent series up to term N."),
+    flag("--variance", "Also show the variance of the return."),
+    option(
+        "--returns-from",
+        metavar="STATE",
+        help="With --horizon, also show the distribution of the return.",
+    ),
 )
+
+
+def _details(request: Request, result: Result, with_threshold: bool = False) -> Details:
+    answer, state = record_of(result), request["returns_from"]
+    details = Details.of(answer, request["q"], request["laurent"], with_threshold)
+    law = None if state is None else (state, answer.return_law(state))
+    return replace(details, with_variance=request["variance"], law=law)
 
 
 def _working(request: Request, result: Result) -> list[Working]:
@@ -113,8 +127,10 @@ def solve(request: Request) -> Reply:
     )
     files: dict[Path, str | bytes] = {proof: certificates.as_text(solution)} if proof else {}
     problem = record_of(solution).problem
-    threshold = request["blackwell"] and not (problem.names or problem.constants)
-    details = Details.of(record_of(solution), request["q"], request["laurent"], threshold)
+    threshold = request["blackwell"] and not (
+        problem.names or problem.constants or problem.model.is_timed
+    )
+    details = _details(request, solution, threshold)
     return replace(request.show(*_working(request, solution), details), files=files)
 
 
@@ -122,8 +138,37 @@ def solve(request: Request) -> Reply:
 def evaluate(request: Request) -> Reply:
     """Find the values of a given policy."""
     result = solving.evaluate(request.model, request.policy, request.criterion)
-    details = Details.of(record_of(result), request["q"], request["laurent"])
-    return request.show(*_working(request, result), details)
+    return request.show(*_working(request, result), _details(request, result))
+
+
+@command(
+    option(
+        "--at", multiple=True, metavar="TIME,...", help="Steps or times; a name gives formulas."
+    ),
+    option("--trace", type=click.IntRange(0), metavar="N", help="Every whole step from 0 to N."),
+    option(
+        "--hitting",
+        multiple=True,
+        metavar="A,B",
+        help="Show the probability of having hit these states by then.",
+    ),
+    flag("--density", "With --hitting, show the probability, or density, of first doing so then."),
+    POLICY,
+    MODEL,
+    TABLES,
+)
+def distribution(request: Request) -> Reply:
+    """Find where a chain, or a policy's chain, is at some times."""
+    times, targets = split_list(request["at"]), split_list(request["hitting"])
+    if bool(times) == (request["trace"] is not None):
+        raise ExactMDPError("give either --at TIME or --trace N")
+    if request["density"] and not targets:
+        raise ExactMDPError("--density needs --hitting")
+    request = request.without_start() if targets else request
+    model, given = definition_of(request.model.chain(request.policy)), times or request["trace"]
+    if targets:
+        return request.show(Laws.hitting(model, model.select(targets), given, request["density"]))
+    return request.show(Laws.trace(model, starting_law(model, None), given))
 
 
 @command(
@@ -132,9 +177,8 @@ def evaluate(request: Request) -> Reply:
     flag("--matrices", "For a chain, also show its classical matrices."),
     option(
         "--power",
-        type=click.IntRange(0),
         metavar="N",
-        help="For a chain, also show the N-step matrix.",
+        help="For a chain, also show the matrix of N steps, or of time N. A name gives formulas.",
     ),
     option(
         "--budget",

@@ -63,12 +63,16 @@ MODEL = together(
 )
 CRITERION = together(
     option("--discount", metavar="X", help="Discounted reward; a number or a name."),
-    option("--discount-rate", metavar="X", help="Discount by 1/(1 + X) a step, as for 3%."),
+    option(
+        "--discount-rate",
+        metavar="X",
+        help="Discount by 1/(1 + X) a step, as for 3%; in continuous time, by exp(-X t).",
+    ),
     option(
         "--horizon",
-        type=int,
         metavar="N",
-        help="Reward over N steps, with any discount of the file.",
+        help="Reward over N steps or up to time N, with any discount of the file. "
+        "A name gives a formula.",
     ),
     option(
         "--terminal-rewards",
@@ -81,7 +85,9 @@ CRITERION = together(
     flag("--blackwell", "Optimal for all discounts near 1."),
     option("--n-discount", type=int, metavar="N", help="n-discount optimality."),
     option("--reach", multiple=True, metavar="A,B", help="Probability of reaching these states."),
-    option("--time-to", multiple=True, metavar="A,B", help="Expected steps to these states."),
+    option(
+        "--time-to", multiple=True, metavar="A,B", help="Expected steps, or time, to these states."
+    ),
     option("--reward-to", multiple=True, metavar="A,B", help="Expected reward until these states."),
 )
 GOAL = together(flag("--min", "Minimise.", "minimise"), flag("--max", "Maximise.", "maximise"))

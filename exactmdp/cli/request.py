@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from exactmdp.algebra.constants import parameters_in
+from exactmdp.algebra.text.inputs import read_scalar
 from exactmdp.algebra.text.parsing import NAME, parse_comparisons
-from exactmdp.algebra.text.printing import short_text
+from exactmdp.algebra.text.printing import exact_text, short_text
 from exactmdp.cli.arguments import assignments, read_policy_option, read_values_option, split_list
 from exactmdp.cli.reply import Reply
 from exactmdp.criteria.average import Average
@@ -26,8 +27,9 @@ from exactmdp.criteria.time_to import TimeTo
 from exactmdp.criteria.total import Total
 from exactmdp.errors import ExactMDPError, unknown_name
 from exactmdp.formats.assignments import Assignment, read_q_file
-from exactmdp.formats.loading import as_model, read_definition
+from exactmdp.formats.loading import read_definition
 from exactmdp.formats.settings import Settings
+from exactmdp.model.continuous import as_model
 from exactmdp.model.definition import Definition
 from exactmdp.model.display import MAX_ROWS
 from exactmdp.model.distributions import checked_substitution
@@ -97,6 +99,11 @@ class Request:
         discount: Any = (
             definition.discount if self._stated_discount is None else self._stated_discount
         )
+        rate = self["discount_rate"]
+        if definition.is_continuous and rate is not None and discount != 1:
+            if stated != "horizon":
+                return Discounted(rate=rate)
+            discount = f"exp(-({exact_text(read_scalar(rate, {}))}))"
         if stated == "horizon":
             return FiniteHorizon(self[stated], 1 if discount is None else discount, self._final)
         if stated in _CRITERIA:
@@ -161,6 +168,7 @@ class Request:
         steps = policy if isinstance(policy, list) else [policy]
         rows = [row for step in steps if isinstance(step, dict) for row in step.values()]
         weights = " ".join(str(w) for row in rows if isinstance(row, dict) for w in row.values())
+        weights += " " + " ".join(filter(None, [self["power"], *(self["at"] or ())]))
         discount: Any = 1 if self._stated_discount is None else self._stated_discount
         stated = FiniteHorizon(0, discount, self._final).scalars()
         if self._stated_criterion in _CRITERIA:

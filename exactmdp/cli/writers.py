@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from contextlib import suppress
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,7 @@ from exactmdp.presentation.pictures.figures import rendered
 from exactmdp.problem import Problem
 
 _GRAPH_WRITERS = {".dot": graphs.to_dot, ".svg": graphs.to_svg, ".tex": graphs.to_tikz}
+_TRACE_POINTS = 60
 _PLOT_ENDINGS = (".svg", ".png", ".pdf")
 OUTPUT_FILE = option(
     "-o", "--output", type=click.Path(path_type=Path), required=True, metavar="FILE"
@@ -76,6 +78,12 @@ def report(request: Request) -> Reply:
         type=click.Choice(["graph", "values", "regions", "tornado"]),
         help="By default, by the number of free parameters.",
     ),
+    option(
+        "--trace",
+        type=click.IntRange(1),
+        metavar="N",
+        help="Plot a chain's distribution up to step, or time, N.",
+    ),
 )
 def draw(request: Request) -> Reply:
     """Draw a graph (.dot, .svg, .tex) or a plot (.svg, .png, .pdf).
@@ -84,7 +92,13 @@ def draw(request: Request) -> Reply:
     """
     kind, path = request["kind"], request.output("output")
     subject: Any = None
-    if kind == "tornado":
+    if request["trace"]:
+        if kind or request.has_criterion or request.goal:
+            raise ExactMDPError("--trace takes neither a criterion nor --kind")
+        chain, last = request.model.chain(request.policy), request["trace"]
+        smooth = [Fraction(last * k, _TRACE_POINTS) for k in range(_TRACE_POINTS + 1)]
+        kind, subject = "trace", chain.trace(smooth if definition_of(chain).is_continuous else last)
+    elif kind == "tornado":
         subject = sensitivity_of(request, split_list(request["free"]))
     else:
         request = request.without_start()
@@ -103,7 +117,8 @@ def draw(request: Request) -> Reply:
     if ending not in _PLOT_ENDINGS:
         raise ExactMDPError("a plot is written as .svg, .png or .pdf")
     picture = rendered(lambda ax: getattr(plots, kind)(subject, ax=ax), ending[1:])
-    notes = subject.solution.notes if kind == "tornado" else subject.notes
+    noted = subject.solution if kind == "tornado" else request.model if kind == "trace" else subject
+    notes = noted.notes
     return _written(request, path, picture, notes)
 
 

@@ -12,18 +12,23 @@ from exactmdp.algebra.rationals import ZERO
 from exactmdp.algebra.real.domain import Domain
 from exactmdp.arrays import vectors
 from exactmdp.arrays.comparisons import absolute, are_equal
-from exactmdp.arrays.types import Vector
+from exactmdp.arrays.types import Mask, Vector
 from exactmdp.criteria.shared.long_run import (
     GainAndBias,
     LongRunCriterion,
     bias_optimal,
+    chain_in_steps,
     gain_and_bias,
     gain_and_bias_slopes,
+    gain_is_uncertain,
+    terms_of,
 )
+from exactmdp.criteria.shared.variance import infinite_at, squared_increments
+from exactmdp.markov.kernel import Kernel
 from exactmdp.markov.long_run import LongRun
 from exactmdp.model.definition import Definition
-from exactmdp.model.policies import Schedule, require_stationary
-from exactmdp.solvers.laurent import laurent_terms
+from exactmdp.model.policies import Schedule
+from exactmdp.model.rewards import Reward
 from exactmdp.solvers.outcomes import LinearSolution, Outcome, Search
 from exactmdp.solvers.tangents import Sides, Tangent
 
@@ -56,12 +61,32 @@ class Average(LongRunCriterion):
         return GainAndBias(gain, gain=gain, bias=bias)
 
     def optimise(self, model: Definition, search: Search) -> Outcome:
-        return bias_optimal(model.kernel, search)
+        return bias_optimal(model, search)
 
     def q_values(self, model: Definition, outcome: Outcome, domain: Domain) -> Vector:
         gain, bias = gain_and_bias(outcome)
-        result: Vector = model.kernel.look_ahead(bias) - gain[model.kernel.owners]
+        result: Vector = model.kernel.look_ahead(bias) - _spent(model.kernel, gain)
         return result
+
+    def variance(
+        self, model: Definition, policy: Schedule, outcome: Outcome, domain: Domain
+    ) -> Vector:
+        # The asymptotic one: the variance of the total reward by time t, over t.
+        (gain, bias), kernel = gain_and_bias(outcome), model.kernel
+        excess = model.reward
+        if not model.is_continuous:
+            by_branch = (
+                excess.spread(kernel.transitions) - _spent(kernel, gain)[kernel.transitions.rows]
+            )
+            excess = Reward.of_branches(kernel.transitions, by_branch)
+        rates = next(terms_of(squared_increments(model, excess, bias), policy))
+        return infinite_at(gain_is_uncertain(chain_in_steps(model, policy), gain), rates)
+
+    def optimal_values(self, model: Definition, search: Search, wanted: Mask | None) -> Outcome:
+        if not model.kernel.is_chain:
+            return self.optimise(model, search)
+        steps = model.uniformised
+        return Outcome(steps.term(-1, LongRun(steps.kernel.transitions).gain(steps.kernel.rewards)))
 
     def continuous_quantities(
         self, model: Definition, outcomes: Sequence[Outcome], domain: Domain, direction: int
@@ -108,4 +133,10 @@ class Average(LongRunCriterion):
         return LinearSolution(rate, bias + gain * multiple, dual, notes=(note,))
 
     def laurent_terms(self, model: Definition, policy: Schedule) -> Iterator[Vector]:
-        return laurent_terms(model.kernel.mixing(require_stationary(policy)))
+        return terms_of(model, policy)
+
+
+def _spent(kernel: Kernel, gain: Vector) -> Vector:
+    """The gain over each choice's time."""
+    own: Vector = gain[kernel.owners]
+    return own if kernel.durations is None else own * kernel.durations

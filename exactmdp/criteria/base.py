@@ -24,6 +24,7 @@ from exactmdp.model.parameters import Values, defined
 from exactmdp.model.policies import Schedule
 from exactmdp.solvers.backward_induction import Step
 from exactmdp.solvers.outcomes import LinearSolution, Outcome, Search
+from exactmdp.solvers.policy_iteration import Round
 from exactmdp.solvers.tangents import Sides, Tangent
 
 Equality = Callable[[Sequence[Scalar], Sequence[Scalar]], bool]
@@ -54,6 +55,9 @@ class Criterion(ABC):
     defers: ClassVar[bool] = False
     """Whether it may be given a deferred kernel, so that long values wait until they are read."""
 
+    takes_durations: ClassVar[bool] = False
+    """Whether it is right for continuous time and for actions with durations."""
+
     @abstractmethod
     def describe(self, noun: str = "reward") -> str:
         """Name the quantity, so that it can follow "Maximal"."""
@@ -69,6 +73,18 @@ class Criterion(ABC):
     def q_values(self, model: Definition, outcome: Outcome, domain: Domain) -> Vector:
         """Find the value of making each choice once and then following the outcome's policy."""
         raise self.refusal("Q-values")
+
+    def variance(
+        self, model: Definition, policy: Schedule, outcome: Outcome, domain: Domain
+    ) -> Vector:
+        """Find the variance of the return of a policy, whose outcome is given."""
+        raise self.refusal("variance")
+
+    def for_model(self, model: Definition) -> Criterion:
+        """Give the form that the criterion takes under the model's kind of time."""
+        if not self.takes_durations:
+            model.require_steps(f"the {self.describe()}")
+        return self
 
     def refusal(self, what: str, advice: str = "") -> NotApplicableError:
         """Make the error for something that the criterion does not supply."""
@@ -87,6 +103,11 @@ class Criterion(ABC):
     def horizon(self) -> int | None:
         """The number of steps, if a policy may differ from step to step."""
         return None
+
+    @property
+    def is_formula_in_time(self) -> bool:
+        """Whether its values are closed forms in a time, found for a given policy only."""
+        return False
 
     @property
     def needs_rewards(self) -> bool:
@@ -121,6 +142,10 @@ class Criterion(ABC):
         """List the criterion's own numbers, which may hold parameters."""
         fields = self._read_formulas({}).values()
         return [x for own in fields for x in (own.values() if isinstance(own, dict) else [own])]
+
+    def scalars_with(self, model: Definition) -> list[Scalar]:
+        """List the numbers that it makes of its own and the model's, such as γ^duration."""
+        return []
 
     def symbols(self) -> Symbols:
         """Give the sympy symbols that the user wrote the criterion's numbers with."""
@@ -174,6 +199,10 @@ class Criterion(ABC):
         """Write out one policy's equations and their solution."""
         raise self.refusal("working to show")
 
+    def shown_round(self, model: Definition, found: Round) -> Round:
+        """Restate a round of policy iteration in the model's own terms."""
+        return found
+
     def value_iteration(self, kernel: Kernel, sweeps: int, direction: int) -> list[Step]:
         """Run some sweeps from 0, to show how they approach the answer."""
         raise self.refusal("sweeps", "they are for discounted, total and average reward")
@@ -221,6 +250,10 @@ class Criterion(ABC):
     def linear_program(self, model: Definition, direction: int) -> LinearSolution:
         """Solve the criterion's linear program and its dual."""
         raise self.refusal("linear program", "the discounted and the average reward have one")
+
+    def return_law(self, model: Definition, policy: Schedule, state: int) -> dict[Scalar, Scalar]:
+        """Find the probability of each return from a state."""
+        raise self.refusal("distribution", "it belongs to FiniteHorizon with a number of steps")
 
     def values_by_step(self, model: Definition, policy: Schedule) -> list[Vector]:
         """Find a policy's values before each decision, and after the last."""

@@ -17,8 +17,8 @@ from exactmdp.algebra.scalars import RationalFunction, variable
 from exactmdp.arrays import vectors
 from exactmdp.arrays.types import Indices, Mask
 from exactmdp.criteria.average import Average
-from exactmdp.criteria.base import Equality
-from exactmdp.criteria.shared.long_run import GainAndBias
+from exactmdp.criteria.base import Criterion, Equality
+from exactmdp.criteria.shared.long_run import GainAndBias, chain_in_steps
 from exactmdp.errors import ExactMDPError, quoted
 from exactmdp.linear.floating import solve_floating
 from exactmdp.linear.lumping import MOST_ROUNDS, into_blocks, lumped
@@ -62,8 +62,13 @@ class Blackwell(Average):
         kind = "Blackwell" if self.order is None else f"{self.order}-discount"
         return f"average {noun} ({kind} optimality)"
 
+    def for_model(self, model: Definition) -> Criterion:
+        if not model.is_continuous and self.order not in (-1, 0):
+            model.require_steps("Blackwell optimality, unless time is continuous,")
+        return self
+
     def optimise(self, model: Definition, search: Search) -> Outcome:
-        kernel = model.kernel
+        kernel = model.uniformised.kernel
         last = np.inf if self.order is None else self.order + 1
         lasting, bound = np.zeros(0, dtype=bool), 0
 
@@ -76,7 +81,9 @@ class Blackwell(Average):
             return order <= min(last, bound) and bool((candidates & ~lasting).any())
 
         best = best_by_terms(kernel, search, wanted)
-        return GainAndBias.of(best, best.tied[int(min(last, len(best.tied) - 1))])
+        return GainAndBias.of(
+            model.uniformised, best, best.tied[int(min(last, len(best.tied) - 1))]
+        )
 
     def tied_policies_are_optimal(self, direction: int) -> bool:
         return self.order is None
@@ -99,7 +106,7 @@ class Blackwell(Average):
         policy = require_stationary(policy)
         if self.order is None:
             return bool(best.tied[0][policy.columns].all())
-        chains = model.kernel.mixing(policy), model.kernel.following(best.choices[0])
+        chains = chain_in_steps(model, policy), model.uniformised.kernel.following(best.choices[0])
         terms = islice(zip(*map(laurent_terms, chains)), min(self.order, model.kernel.size) + 2)
         return all(equal(mine.tolist(), theirs.tolist()) for mine, theirs in terms)
 
@@ -125,7 +132,7 @@ class Blackwell(Average):
         # The last discount below 1 at which some action's advantage changes sign, or else 0.
         if self.order is not None:
             return super().threshold(model, best)
-        kernel = model.kernel
+        kernel = model.require_steps("the threshold").kernel
         level = Level.discounted(kernel, kernel.following(best.choices[0]), variable("gamma"))
         last: Real = ZERO
         for advantage in level.advantages(kernel, np.arange(kernel.choice_count))[0].tolist():

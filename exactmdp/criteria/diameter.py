@@ -41,7 +41,7 @@ class WorstPair(Outcome):
 class Diameter(Criterion):
     """Every state's value is the diameter, so that it splits into pieces like any other value."""
 
-    minimises = is_continuous = True
+    minimises = is_continuous = takes_durations = True
 
     def describe(self, noun: str = "reward") -> str:
         return "diameter"
@@ -50,7 +50,7 @@ class Diameter(Criterion):
         kernel = model.kernel
         if (apart := unreachable_pair(kernel)) is not None:
             return WorstPair(vectors.filled(kernel.size, math.inf), pair=apart)
-        steps, nothing = vectors.filled(kernel.choice_count, ONE), vectors.filled(kernel.size)
+        steps, nothing = kernel.times, vectors.filled(kernel.size)
         pair, worst = (0, 0), ZERO
         times: list[Vector] = []
         margins: list[Margin] = []
@@ -79,8 +79,10 @@ class _Bounds:
 
     def __init__(self, kernel: Kernel) -> None:
         self._kernel = kernel
-        self._useful = kernel.size >= SMALLEST_PROPOSED and vectors.is_numeric(
-            kernel.transitions.entries
+        self._useful = (
+            kernel.durations is None
+            and kernel.size >= SMALLEST_PROPOSED
+            and vectors.is_numeric(kernel.transitions.entries)
         )
         self._queue = sorted(self._entry(target, False) for target in range(kernel.size))
 

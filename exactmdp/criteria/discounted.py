@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+from abc import abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from flint import fmpq
 
-from exactmdp.algebra.rationals import ZERO
+from exactmdp.algebra.rationals import ONE, ZERO
 from exactmdp.algebra.real.domain import Constraint, Domain
 from exactmdp.algebra.scalars import Scalar
+from exactmdp.algebra.text import functions
+from exactmdp.algebra.text.inputs import read_scalar
 from exactmdp.algebra.text.printing import exact_text, short_text
 from exactmdp.arrays import vectors
 from exactmdp.arrays.types import Indices, Vector
@@ -21,12 +25,15 @@ from exactmdp.criteria.shared.discounts import (
     within_unit_interval,
 )
 from exactmdp.criteria.shared.equations import Bellman
-from exactmdp.documents.blocks import Block
+from exactmdp.criteria.shared.variance import squared_increments
+from exactmdp.documents.blocks import Block, Paragraph
 from exactmdp.errors import ExactMDPError
 from exactmdp.linear import systems
 from exactmdp.markov.kernel import Kernel
+from exactmdp.markov.time import reweighted, scaled_rows
 from exactmdp.model.definition import Definition
 from exactmdp.model.policies import Schedule, require_stationary
+from exactmdp.model.rewards import Reward
 from exactmdp.solvers.backward_induction import Step, value_iteration
 from exactmdp.solvers.levels import Level
 from exactmdp.solvers.outcomes import LinearSolution, Outcome, Search
@@ -43,7 +50,8 @@ class Discounted(Criterion):
     discount : NumberLike
         At least 0 and less than 1, or a name to keep it free.
     rate : NumberLike, optional
-        In place of `discount`: a rate such as `"3%"`, which is a discount of 1/(1 + rate).
+        In place of `discount`: a rate such as `"3%"`, which is a discount of 1/(1 + rate). In
+        continuous time the weight at time t is exp(-rate * t), or `discount ** t`.
 
     Examples
     --------
@@ -60,7 +68,7 @@ class Discounted(Criterion):
     """As given."""
 
     formula_fields = ("discount", "rate")
-    is_continuous = defers = True
+    is_continuous = defers = takes_durations = True
 
     def __post_init__(self) -> None:
         if (self.discount is None) == (self.rate is None):
@@ -78,16 +86,36 @@ class Discounted(Criterion):
     def describe(self, noun: str = "reward") -> str:
         return f"discounted {noun} (discount {short_text(self._factor)})"
 
+    def for_model(self, model: Definition) -> Criterion:
+        if not model.is_timed:
+            return Discounted(self.discount, rate=self.rate) if isinstance(self, _InTime) else self
+        kind = _InContinuousTime if model.is_continuous else _OverDurations
+        return kind(self.discount, rate=self.rate)
+
+    def _step(self, model: Definition) -> tuple[Kernel, Scalar]:
+        """A kernel and a discount whose plain discounted values are the model's."""
+        return model.kernel, self._factor
+
+    def _chain(self, model: Definition, kernel: Kernel, policy: Schedule) -> Kernel:
+        return kernel.mixing(require_stationary(policy))
+
     def evaluate(self, model: Definition, policy: Schedule, domain: Domain) -> Outcome:
-        chain = model.kernel.mixing(require_stationary(policy))
-        level = Level.discounted(model.kernel, chain, self._factor)
+        kernel, factor = self._step(model)
+        level = Level.discounted(kernel, self._chain(model, kernel, policy), factor)
         return Outcome(level.numerators, level.denominator)
 
     def optimise(self, model: Definition, search: Search) -> Outcome:
-        return discounted_optimum(model.kernel, self._factor, search)
+        return discounted_optimum(*self._step(model), search)
 
     def q_values(self, model: Definition, outcome: Outcome, domain: Domain) -> Vector:
-        return model.kernel.look_ahead(outcome.values, self._factor)
+        kernel, factor = self._step(model)
+        return kernel.look_ahead(outcome.values, factor)
+
+    def variance(
+        self, model: Definition, policy: Schedule, outcome: Outcome, domain: Domain
+    ) -> Vector:
+        squares = squared_increments(model, model.reward, outcome.values, self._factor)
+        return Discounted(self._factor**2).evaluate(squares, policy, domain).values  # type: ignore[arg-type]
 
     def tied_policies_are_optimal(self, direction: int) -> bool:
         return True
@@ -96,18 +124,18 @@ class Discounted(Criterion):
         return within_unit_interval(self._factor)
 
     def optimality_equations(self, model: Definition, direction: int) -> Iterable[Block]:
-        return Bellman(model, model.kernel, self._factor).optimality(direction)
+        return Bellman(model, *self._step(model)).optimality(direction)
 
     def policy_equations(
         self, model: Definition, policy: Schedule, outcome: Outcome
     ) -> Iterable[Block]:
-        chain = model.kernel.mixing(require_stationary(policy))
-        return Bellman(model, chain, self._factor).solved(outcome.values)
+        kernel, factor = self._step(model)
+        return Bellman(model, self._chain(model, kernel, policy), factor).solved(outcome.values)
 
     def value_iteration(self, kernel: Kernel, sweeps: int, direction: int) -> list[Step]:
         return value_iteration(kernel, sweeps, self._factor, direction)
 
-    def slopes(self, tangent: Tangent) -> Sides:
+    def slopes(self, tangent: Tangent) -> Sides | None:
         # dV = d(r + γ P) V + γ P dV, which is a discounted problem again.
         base, factor = tangent.base, tangent.base.value(self._factor)
         kernel = replace(
@@ -142,6 +170,99 @@ class Discounted(Criterion):
         return LinearSolution(
             sum(weights * best.values, ZERO), best.values, dual, self._factor, weights
         )
+
+
+class _InTime(Discounted):
+    """Each choice discounts what follows by a factor of its own, which goes into its row."""
+
+    @abstractmethod
+    def _factors(self, model: Definition) -> Vector: ...
+
+    @abstractmethod
+    def _earned(self, model: Definition, factors: Vector) -> Reward:
+        """What each choice pays, as valued when it is made."""
+
+    def _step(self, model: Definition) -> tuple[Kernel, Scalar]:
+        factors = self._factors(model)
+        return scaled_rows(model.kernel, factors, self._earned(model, factors).by_choice), ONE
+
+    def scalars_with(self, model: Definition) -> list[Scalar]:
+        return vectors.formulas(self._factors(model))
+
+    def slopes(self, tangent: Tangent) -> None:
+        return None
+
+    def slopes_at(self, tangent: Tangent, states: Indices) -> None:
+        return None
+
+
+class _InContinuousTime(_InTime):
+    """With the rate a and the total rate q = 1/τ, a jump is worth E[exp(-a T)] = q / (a + q)."""
+
+    @property
+    def _rate(self) -> Scalar:
+        if self.rate is not None:
+            return read_scalar(self.rate, {})
+        if not self._factor:
+            raise ExactMDPError("in continuous time the discount must be above 0")
+        return -functions.call("log", self._factor)
+
+    def describe(self, noun: str = "reward") -> str:
+        return f"discounted {noun} (rate {short_text(self._rate)})"
+
+    def _factors(self, model: Definition) -> Vector:
+        rate = self._rate
+        return vectors.mapped(lambda time: 1 / (1 + rate * time), model.kernel.times)
+
+    def _earned(self, model: Definition, factors: Vector) -> Reward:
+        return Reward(model.kernel.rewards * factors)
+
+    def _chain(self, model: Definition, kernel: Kernel, policy: Schedule) -> Kernel:
+        return kernel.mixing(
+            reweighted(require_stationary(policy), ONE / model.kernel.times + self._rate)
+        )
+
+    def variance(
+        self, model: Definition, policy: Schedule, outcome: Outcome, domain: Domain
+    ) -> Vector:
+        squares = squared_increments(model, model.reward, outcome.values)
+        return _InContinuousTime(rate=2 * self._rate).evaluate(squares, policy, domain).values  # type: ignore[arg-type]
+
+    def optimality_equations(self, model: Definition, direction: int) -> Iterable[Block]:
+        yield Paragraph(
+            "With a the discount rate, q the rates, ρ the reward rate and r the reward of a jump, "
+            "each Q is (ρ + Σ q (r + V)) / (a + Σ q)."
+        )
+        yield from super().optimality_equations(model, direction)
+
+    def claim(self, model: Definition) -> dict[str, object]:
+        return {"type": "discounted", "rate": exact_text(self._rate)}
+
+
+class _OverDurations(_InTime):
+    """A reward rate is paid at the start of each unit of time, as a step's reward is."""
+
+    def _factors(self, model: Definition) -> Vector:
+        return vectors.mapped(partial(functions.power, self._factor), model.kernel.times)
+
+    def _earned(self, model: Definition, factors: Vector) -> Reward:
+        kernel, rates = model.kernel, model.reward_rates
+        if rates is None:
+            return model.reward
+        annuities = replace(kernel, durations=(1 - factors) / (1 - self._factor))
+        return model.reward.lumps(kernel).over_time(annuities, rates)
+
+    def variance(
+        self, model: Definition, policy: Schedule, outcome: Outcome, domain: Domain
+    ) -> Vector:
+        factors = self._factors(model)
+        squares = squared_increments(model, self._earned(model, factors), outcome.values, factors)
+        return _OverDurations(self._factor**2).evaluate(squares, policy, domain).values  # type: ignore[arg-type]
+
+    def claim(self, model: Definition) -> dict[str, object]:
+        if any(time.q != 1 for time in model.kernel.times):
+            raise self.refusal("certificate", "that needs whole durations")
+        return super().claim(model)
 
 
 def _visits(base: Basepoint, state: int, discount: Scalar) -> tuple[Vector, Scalar]:

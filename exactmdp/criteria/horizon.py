@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-import numbers
 from collections import deque
-from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from flint import fmpq
 
+from exactmdp.algebra.analytic import notes_on
+from exactmdp.algebra.constants import is_number
 from exactmdp.algebra.rationals import ONE
 from exactmdp.algebra.real.domain import Constraint, Domain
 from exactmdp.algebra.scalars import Scalar
@@ -17,17 +19,24 @@ from exactmdp.algebra.text.inputs import read_scalar
 from exactmdp.algebra.text.printing import exact_text, short_text
 from exactmdp.arrays import indexing, vectors
 from exactmdp.arrays.comparisons import absolute
+from exactmdp.arrays.deferred import exactly
 from exactmdp.arrays.denominators import OverDenominator, divided
+from exactmdp.arrays.sparse import Sparse
 from exactmdp.arrays.types import Vector
 from exactmdp.criteria.base import Criterion
 from exactmdp.criteria.shared.discounts import read_discount, within_unit_interval
+from exactmdp.criteria.shared.elapsed import Elapsed
 from exactmdp.criteria.shared.equations import BEST, Bellman
+from exactmdp.criteria.shared.in_time import Drift
+from exactmdp.criteria.shared.return_laws import return_law
 from exactmdp.documents import columns
 from exactmdp.documents.blocks import Block, Paragraph
-from exactmdp.errors import ExactMDPError, TooLargeError, counted, located, quoted
+from exactmdp.errors import ExactMDPError, TooLargeError, counted, located
+from exactmdp.markov.evolution import checked_time
 from exactmdp.markov.kernel import Kernel
 from exactmdp.model.definition import Definition
-from exactmdp.model.policies import Schedule
+from exactmdp.model.parameters import checked_domain
+from exactmdp.model.policies import Schedule, require_stationary
 from exactmdp.progress import checkpoint
 from exactmdp.solvers.backward_induction import Step, steps_back
 from exactmdp.solvers.deferred_induction import DeferredInduction
@@ -52,10 +61,11 @@ class FiniteHorizon(Criterion):
 
     Parameters
     ----------
-    steps : int
-        From 0 to 1,000,000.
+    steps : NumberLike
+        From 0 to 1,000,000; in continuous time, any time. For a chain or a given policy it may be a
+        name, which gives formulas in it.
     discount : NumberLike, default 1
-        From 0 to 1.
+        From 0 to 1, for each step or unit of time.
     terminal_rewards : mapping, optional
         By state or label; 0 where missing.
 
@@ -69,21 +79,21 @@ class FiniteHorizon(Criterion):
     ['repair', 'repair', 'wait', 'wait', 'wait']
     """
 
-    steps: int
+    steps: NumberLike
     """As given."""
     discount: NumberLike = 1
     """As given."""
     terminal_rewards: MappingLike[NumberLike] | None = field(default=None, hash=False)
     """As given."""
 
-    formula_fields = ("discount", "terminal_rewards")
+    formula_fields = ("discount", "terminal_rewards", "steps")
     is_continuous = defers = True
 
     def __post_init__(self) -> None:
-        if not isinstance(self.steps, numbers.Integral) or self.steps < 0:
-            raise ExactMDPError(f"the horizon must be 0, 1, 2, ... steps, not {quoted(self.steps)}")
-        if self.steps > MAX_STEPS:
-            raise TooLargeError(f"the horizon is past the limit of {MAX_STEPS:,} steps")
+        with located("the horizon"):
+            time = checked_time(read_scalar(self.steps, {}), True)
+        if isinstance(time, fmpq) and time.q == 1:
+            object.__setattr__(self, "steps", int(time.p))
         if not isinstance(self.terminal_rewards, Mapping | None):
             raise ExactMDPError("give terminal rewards as a mapping from state to reward")
         _ = self._factor
@@ -93,6 +103,23 @@ class FiniteHorizon(Criterion):
     @property
     def _factor(self) -> Scalar:
         return read_discount(self.discount, one_allowed=True)
+
+    @property
+    def _count(self) -> int:
+        assert isinstance(self.steps, int)
+        return self.steps
+
+    def for_model(self, model: Definition) -> Criterion:
+        if not model.is_continuous:
+            with located("the horizon"):
+                checked_time(read_scalar(self.steps, {}), False)
+            model.require_steps("a finite horizon")
+        fields = self.steps, self.discount, self.terminal_rewards
+        if model.is_continuous or not isinstance(self.steps, int):
+            return (_UpToTime if model.is_continuous else _UpToStep)(*fields)
+        if self.steps > MAX_STEPS:
+            raise TooLargeError(f"the horizon is past the limit of {MAX_STEPS:,} steps")
+        return FiniteHorizon(*fields) if self.is_formula_in_time else self
 
     def _final_values(self, model: Definition) -> Vector:
         result, given = vectors.filled(model.kernel.size), np.zeros(model.kernel.size, dtype=bool)
@@ -108,14 +135,16 @@ class FiniteHorizon(Criterion):
         self, model: Definition, policy: Schedule | None, search: Search
     ) -> Iterator[Step]:
         by_step = policy if isinstance(policy, tuple) else ()
-        if isinstance(policy, tuple) and len(policy) != self.steps:
+        if isinstance(policy, tuple) and len(policy) != self._count:
             raise ExactMDPError(
-                f"the policy has {counted(len(policy), 'step')} but the horizon is {self.steps}"
+                f"the policy has {counted(len(policy), 'step')} but the horizon is {self._count}"
             )
         kernel, final = _kernel_under(model, policy), self._final_values(model)
         if kernel.is_deferred:
-            return iter(DeferredInduction(kernel, self.steps, self._factor, final, search, by_step))
-        return steps_back(kernel, self.steps, self._factor, final, search, by_step)
+            return iter(
+                DeferredInduction(kernel, self._count, self._factor, final, search, by_step)
+            )
+        return steps_back(kernel, self._count, self._factor, final, search, by_step)
 
     def _outcome(self, model: Definition, last: Iterable[Step], **policy: Any) -> Outcome:
         """From the last two steps back, or fewer if the horizon is shorter."""
@@ -124,8 +153,14 @@ class FiniteHorizon(Criterion):
         return _TwoSteps(first.numerators, first.denominator, following=following, **policy)
 
     def describe(self, noun: str = "reward") -> str:
-        discounted = "" if self._factor == ONE else f" (discount {short_text(self._factor)})"
-        return f"{noun} over {counted(self.steps, 'step')}{discounted}"
+        steps = (
+            counted(self.steps, "step") if isinstance(self.steps, int) else f"{self.steps} steps"
+        )
+        return f"{noun} over {steps}{self._discounted}"
+
+    @property
+    def _discounted(self) -> str:
+        return "" if self._factor == ONE else f" (discount {short_text(self._factor)})"
 
     def evaluate(self, model: Definition, policy: Schedule, domain: Domain) -> Outcome:
         return self._outcome(model, deque(self._steps_back(model, policy, Search()), 2))
@@ -146,15 +181,38 @@ class FiniteHorizon(Criterion):
     def q_values(self, model: Definition, outcome: Outcome, domain: Domain) -> Vector:
         assert isinstance(outcome, _TwoSteps)
         following = outcome.following
-        if self.steps == 0:
+        if self._count == 0:
             return outcome.values[model.kernel.owners]
         return model.kernel.look_ahead(
             divided(following.numerators, following.denominator), self._factor
         )
 
+    def variance(
+        self, model: Definition, policy: Schedule, outcome: Outcome, domain: Domain
+    ) -> Vector:
+        values, variances = self.values_by_step(model, policy), vectors.filled(model.kernel.size)
+        kernel, branches = model.kernel, model.kernel.transitions
+        earned, states = kernel.rewards_by_branch(), kernel.owners[branches.rows]
+        for step, weights in reversed([*enumerate(self._by_step(policy))]):
+            checkpoint("variance, step", self._count - step, self._count)
+            increments = (
+                earned + values[step + 1][branches.columns] * self._factor - values[step][states]
+            )
+            own = branches.row_sums(branches.entries * (increments * increments))
+            variances = weights.dot(exactly(own) + branches.dot(variances) * self._factor**2)
+        return variances
+
+    def _by_step(self, policy: Schedule) -> Sequence[Sparse]:
+        return policy if isinstance(policy, tuple) else [policy] * self._count
+
+    def return_law(self, model: Definition, policy: Schedule, state: int) -> dict[Scalar, Scalar]:
+        return return_law(
+            model.kernel, self._by_step(policy), self._factor, self._final_values(model), state
+        )
+
     @property
-    def horizon(self) -> int:
-        return self.steps
+    def horizon(self) -> int | None:
+        return self._count
 
     @property
     def needs_rewards(self) -> bool:
@@ -193,7 +251,7 @@ class FiniteHorizon(Criterion):
 
         def best_slopes(search: Search) -> Vector:
             values, slopes = vectors.mapped(base.value, final), vectors.mapped(tangent.slope, final)
-            for step in reversed(range(self.steps)):
+            for step in reversed(range(self._count)):
                 checkpoint()
                 change = (
                     tangent.q_slopes(values, self._factor) + kernel.transitions.dot(slopes) * factor
@@ -216,7 +274,7 @@ class FiniteHorizon(Criterion):
     def gaps(
         self, model: Definition, best: Outcome, direction: int, steps: Collection[int]
     ) -> dict[int, Vector]:
-        times = reversed(range(min(steps), self.steps))
+        times = reversed(range(min(steps), self._count))
         return {
             t: absolute(step.values()[model.kernel.owners] - step.q_values())
             for t, step in zip(times, self._steps_back(model, None, Search(direction)))
@@ -226,11 +284,85 @@ class FiniteHorizon(Criterion):
     def claim(self, model: Definition) -> dict[str, object]:
         final = columns.by_state(model, self._final_values(model))
         factor = exact_text(self._factor)
-        return {"type": "horizon", "steps": int(self.steps), "discount": factor, "final": final}
+        return {"type": "horizon", "steps": self._count, "discount": factor, "final": final}
 
     def values_by_step(self, model: Definition, policy: Schedule) -> list[Vector]:
         values = [step.values() for step in self._steps_back(model, policy, Search())]
         return [*values[::-1], self._final_values(model)]
+
+
+class _UpToStep(FiniteHorizon):
+    """With a name for the number of steps."""
+
+    # These are defined for a number of steps only.
+    q_values, values_by_step = Criterion.q_values, Criterion.values_by_step
+    return_law = Criterion.return_law
+    slopes, claim = Criterion.slopes, Criterion.claim  # type: ignore[assignment]
+    defers = False
+
+    @property
+    def is_formula_in_time(self) -> bool:
+        return True
+
+    @property
+    def horizon(self) -> None:
+        return None
+
+    @property
+    def _time(self) -> Scalar:
+        return read_scalar(self.steps, {})
+
+    def _elapsed(self, model: Definition, policy: Schedule, domain: Domain) -> Elapsed:
+        chain = model.with_one_reward().chain_of(require_stationary(policy))
+        return Elapsed(chain, self._time, self._factor, self._final_values(model), domain)
+
+    def describe(self, noun: str = "reward") -> str:
+        return f"{noun} over {short_text(self._time)} steps{self._discounted}"
+
+    def constraints(self) -> list[Constraint]:
+        return super().constraints() + [Constraint(self._time, ">=")] * (not is_number(self._time))
+
+    def evaluate(self, model: Definition, policy: Schedule, domain: Domain) -> Outcome:
+        return Outcome(self._elapsed(model, policy, domain).values())
+
+    def optimise(self, model: Definition, search: Search) -> Outcome:
+        kernel = model.kernel
+        if not kernel.is_chain:
+            raise self.refusal(
+                "optimum here",
+                "the best action can change with the time left, so evaluate a given policy",
+            )
+        choices, domain = (
+            kernel.choice_starts[:-1],
+            checked_domain([*model.constraints, *self.constraints()]),
+        )
+        values = self.evaluate(model, kernel.weights_of(choices), domain).values
+        return Outcome(values, ONE, (choices,), (kernel.every_choice(),))
+
+    def variance(
+        self, model: Definition, policy: Schedule, outcome: Outcome, domain: Domain
+    ) -> Vector:
+        return self._elapsed(model, policy, domain).variances()
+
+    def notes(self, model: Definition, outcomes: Sequence[Outcome]) -> Iterator[str]:
+        yield from super().notes(model, outcomes)
+        yield from notes_on(outcomes[0].values)
+
+
+class _UpToTime(_UpToStep):
+    """In continuous time."""
+
+    def describe(self, noun: str = "reward") -> str:
+        return f"{noun} up to time {short_text(self._time)}{self._discounted}"
+
+    def policy_equations(
+        self, model: Definition, policy: Schedule, outcome: Outcome
+    ) -> Iterable[Block]:
+        decay = "" if self._factor == ONE else ", less the discount rate times V"
+        yield Paragraph(
+            f"From the terminal rewards at time 0, each value grows at this rate{decay}:"
+        )
+        yield Drift(model, model.jump_chain(require_stationary(policy)), "V").table("dV/dt")
 
 
 def _kernel_under(model: Definition, policy: Schedule | None) -> Kernel:

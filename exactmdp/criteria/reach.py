@@ -13,6 +13,7 @@ from exactmdp.markov.kernel import Kernel
 from exactmdp.markov.passage import prob0_and_prob1, reach_probabilities
 from exactmdp.markov.reachability import attractor, can_reach, prob1
 from exactmdp.model.definition import Definition
+from exactmdp.model.policies import Schedule
 from exactmdp.solvers.absorption import optimise_until_absorbed
 from exactmdp.solvers.outcomes import Outcome, Search
 from exactmdp.typing import States
@@ -67,6 +68,12 @@ class Reach(TargetCriterion):
         q = model.kernel.transitions.dot(outcome.values)
         q[self._marked(model)[model.kernel.owners]] = ONE
         return q
+
+    def variance(
+        self, model: Definition, policy: Schedule, outcome: Outcome, domain: Domain
+    ) -> Vector:
+        result: Vector = outcome.values * (ONE - outcome.values)
+        return result
 
     @property
     def needs_rewards(self) -> bool:

@@ -12,10 +12,13 @@ from exactmdp.algebra.real.domain import Domain
 from exactmdp.arrays import vectors
 from exactmdp.arrays.types import Mask, Vector
 from exactmdp.criteria.shared.targets import TargetCriterion, avoidance, completed
+from exactmdp.criteria.shared.variance import squared_increments
 from exactmdp.markov.kernel import Kernel
 from exactmdp.markov.passage import expected_until, prob0_and_prob1
 from exactmdp.markov.reachability import prob1
 from exactmdp.model.definition import Definition
+from exactmdp.model.policies import Schedule
+from exactmdp.model.rewards import Reward
 from exactmdp.solvers.absorption import optimise_until_absorbed
 from exactmdp.solvers.outcomes import Outcome, Search
 from exactmdp.typing import States
@@ -68,6 +71,15 @@ class RewardTo(TargetCriterion):
         q[kernel.may_enter(infinite)] = math.inf
         q[self._marked(model)[kernel.owners]] = ZERO
         return q
+
+    def variance(
+        self, model: Definition, policy: Schedule, outcome: Outcome, domain: Domain
+    ) -> Vector:
+        squares = squared_increments(model, self._earned(model), outcome.values)
+        return RewardTo(self.targets).evaluate(squares, policy, domain).values
+
+    def _earned(self, model: Definition) -> Reward:
+        return model.reward
 
     def _rewards(self, kernel: Kernel) -> Vector:
         return kernel.rewards

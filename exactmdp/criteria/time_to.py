@@ -9,12 +9,14 @@ from exactmdp.arrays import vectors
 from exactmdp.arrays.types import Vector
 from exactmdp.criteria.reward_to import RewardTo
 from exactmdp.markov.kernel import Kernel
+from exactmdp.model.definition import Definition
+from exactmdp.model.rewards import Reward
 from exactmdp.typing import States
 
 
 @dataclass(frozen=True, eq=False)
 class TimeTo(RewardTo):
-    """The expected number of steps to the targets; `oo` for a policy that may miss them.
+    """The expected time, or number of steps, to the targets; `oo` for a policy that may miss them.
 
     It is minimised by default.
 
@@ -47,4 +49,8 @@ class TimeTo(RewardTo):
         return direction < 0
 
     def _rewards(self, kernel: Kernel) -> Vector:
-        return vectors.filled(kernel.choice_count, ONE)
+        return kernel.times
+
+    def _earned(self, model: Definition) -> Reward:
+        nothing = Reward(vectors.filled(count := model.kernel.choice_count))
+        return nothing.over_time(model.kernel, vectors.filled(count, ONE))

@@ -9,6 +9,7 @@ import math
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import islice
 
 import numpy as np
 
@@ -23,12 +24,16 @@ from exactmdp.criteria.shared.long_run import (
     GainAndBias,
     LongRunCriterion,
     bias_optimal,
+    chain_in_steps,
     gain_and_bias,
     gain_and_bias_slopes,
     recurrent_rewards,
+    terms_of,
 )
+from exactmdp.criteria.shared.variance import infinite_at, squared_increments
 from exactmdp.documents.blocks import Block, Paragraph
 from exactmdp.errors import listed
+from exactmdp.markov.classes import Classes
 from exactmdp.markov.kernel import Kernel
 from exactmdp.markov.long_run import LongRun
 from exactmdp.markov.reachability import can_reach
@@ -63,15 +68,18 @@ class Total(LongRunCriterion):
         return f"total {noun}"
 
     def evaluate(self, model: Definition, policy: Schedule, domain: Domain) -> Outcome:
-        chain = model.kernel.mixing(require_stationary(policy))
+        chain = chain_in_steps(model, policy)
         long_run = LongRun(chain.transitions)
         gain, bias = long_run.gain_and_bias(chain.rewards)
+        gain = model.uniformised.term(-1, gain)
         values = _totals(gain, bias, domain)
-        return _Totals(values, gain=gain, bias=bias, cesaro=_cesaro(chain, long_run, values, bias))
+        return _Totals(
+            values, gain=gain, bias=bias, cesaro=_cesaro(model, chain, values, bias, long_run)
+        )
 
     def optimise(self, model: Definition, search: Search) -> Outcome:
         kernel = model.kernel
-        best = bias_optimal(kernel, search)
+        best = bias_optimal(model, search)
         directions = signs(measured(search.order, best.gain))
         values = _infinite_unless_zero(directions, best.bias)
         tied = best.tied[0].copy()
@@ -87,12 +95,31 @@ class Total(LongRunCriterion):
             margins=(*best.margins, *margins_of(best.gain), *margins_of(rates)),
             gain=best.gain,
             bias=best.bias,
-            cesaro=_cesaro(chain, LongRun(chain.transitions), values, best.bias),
+            cesaro=_cesaro(model, chain, values, best.bias),
         )
 
     def q_values(self, model: Definition, outcome: Outcome, domain: Domain) -> Vector:
         gain, bias = gain_and_bias(outcome)
         return _totals(model.kernel.transitions.dot(gain), model.kernel.look_ahead(bias), domain)
+
+    def variance(
+        self, model: Definition, policy: Schedule, outcome: Outcome, domain: Domain
+    ) -> Vector:
+        # Only where the rewards are sure to stop is there a total to have a variance.
+        weights, kernel = require_stationary(policy), model.kernel
+        chain, lumps = (
+            model.jump_chain(weights),
+            model.reward.lumps(kernel).spread(kernel.transitions),
+        )
+        paying = vectors.marked(
+            kernel.choice_count, kernel.transitions.rows[vectors.nonzero(lumps)]
+        )
+        paying |= False if model.reward_rates is None else vectors.nonzero(model.reward_rates)
+        recurrent = Classes(chain.size, *chain.edges()).recurrent
+        endless = recurrent & vectors.marked(chain.size, weights.rows[paying[weights.columns]])
+        squares = squared_increments(model, model.reward, gain_and_bias(outcome)[1])
+        totals = [*islice(terms_of(squares, policy), 2)][1]
+        return infinite_at(can_reach(chain, endless), totals)
 
     def notes(self, model: Definition, outcomes: Sequence[Outcome]) -> Iterator[str]:
         yield from super().notes(model, outcomes)
@@ -148,7 +175,10 @@ def _totals(rates: Vector, finite: Vector, domain: Domain) -> Vector:
     return vectors.vector(map(total, rates, finite))
 
 
-def _cesaro(chain: Kernel, long_run: LongRun, values: Vector, bias: Vector) -> Mask:
+def _cesaro(
+    model: Definition, chain: Kernel, values: Vector, bias: Vector, long_run: LongRun | None = None
+) -> Mask:
     """The states with a finite total that can reach a class whose partial sums oscillate."""
-    finite = ~vectors.infinite(values)
-    return can_reach(chain, long_run.oscillating(bias)) & finite if finite.any() else finite
+    if not (finite := ~vectors.infinite(values) & (not model.is_timed)).any():
+        return finite
+    return can_reach(chain, (long_run or LongRun(chain.transitions)).oscillating(bias)) & finite

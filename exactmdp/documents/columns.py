@@ -60,16 +60,15 @@ def by_action(model: Definition, texts: Sequence[str]) -> dict[str, dict[str, st
 
 
 def class_table(model: Definition, classes: Classes) -> Table:
+    width = 2 if model.is_timed else 3  # periods count steps
+
     def row(index: int) -> list[Content]:
         first = classes.all[index][0]
         kind = "recurrent" if classes.recurrent[first] else "transient"
-        return [
-            state_set(model.named(classes.all[index][:13])),
-            kind,
-            str(classes.periods[first] or ""),
-        ]
+        members = state_set(model.named(classes.all[index][:13]))
+        return [*(members, kind, str(classes.periods[first] or ""))[:width]]
 
-    return Table(["communicating class", "kind", "period"], len(classes.all), row)
+    return Table(["communicating class", "kind", "period"][:width], len(classes.all), row)
 
 
 def state_set(states: Iterable[Any]) -> str:

@@ -9,12 +9,13 @@ from typing import Any
 from flint import fmpq
 
 from exactmdp.algebra import polynomials as poly
+from exactmdp.algebra.analytic import Analytic
 from exactmdp.algebra.constants import known_sign
 from exactmdp.algebra.extended import Value
 from exactmdp.algebra.real.roots import Real, Root, approximate
 from exactmdp.algebra.scalars import RationalFunction, Scalar, from_polynomial
 from exactmdp.algebra.text import printing, symbolic
-from exactmdp.algebra.text.decimals import decimal_text
+from exactmdp.algebra.text.decimals import decimal_text, enclosure_text
 from exactmdp.algebra.text.symbolic import real_to_sympy
 from exactmdp.documents.blocks import Math, Part
 from exactmdp.lazy import sympy
@@ -93,6 +94,12 @@ def approximately(text: str) -> Math:
 
 def value(item: Value) -> Math:
     """Exactly, unless it is a number that is too long to read."""
+    if isinstance(item, Analytic):
+        exact = symbolic.to_sympy(item, {})
+        text = symbolic.sympy_text(exact)
+        if item.is_number and (exact.is_Float or len(text) > printing.LONGEST_CONSTANT):
+            return approximately(enclosure_text(item))
+        return typeset(printing.shortened(text), lambda: exact)
     if isinstance(item, fmpq | RationalFunction) and not printing.is_readable(item):
         return approximately(decimal_text(item))
     return typeset(printing.short_text(item), lambda: symbolic.to_sympy(item, {}))

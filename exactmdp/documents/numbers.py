@@ -10,12 +10,14 @@ from functools import cached_property
 
 from flint import fmpq
 
+from exactmdp.algebra.analytic import Analytic
 from exactmdp.algebra.constants import is_number
 from exactmdp.algebra.extended import Value
 from exactmdp.algebra.scalars import RationalFunction
 from exactmdp.algebra.simplification import simplified
 from exactmdp.algebra.text import decimals
 from exactmdp.algebra.text.printing import exact_text, is_readable
+from exactmdp.algebra.text.symbolic import sympy_text, to_sympy
 from exactmdp.arrays import vectors
 from exactmdp.arrays.deferred import recipe_in
 from exactmdp.arrays.denominators import OverDenominator, for_output
@@ -83,6 +85,8 @@ class Shown:
             return notation.value(float(found) if found else fmpq(0))
         if digits and isinstance(exact, fmpq | RationalFunction) and is_number(exact) and exact:
             return notation.approximately(decimals.text_of(decimals.to_decimal(exact, digits)))
+        if digits and isinstance(exact, Analytic) and exact.is_number:
+            return notation.approximately(json_text(exact))
         return notation.value(exact)
 
     def _readable(self, index: int) -> Decimal:
@@ -93,6 +97,8 @@ class Shown:
         exact = None if self._digits else self._exact(index)
         if isinstance(exact, fmpq | RationalFunction) and is_number(exact) and is_readable(exact):
             return decimals.decimal_text(exact)
+        if isinstance(exact, Analytic) and exact.is_number and not notation.value(exact).remark:
+            return decimals.enclosure_text(exact)
         return ""
 
     def with_decimal(self, index: int) -> tuple[Part, ...]:
@@ -130,13 +136,17 @@ def with_decimal(value: Value) -> tuple[Part, ...]:
 def json_texts(values: Vector | OverDenominator) -> list[str]:
     """Whole exact values, unless digits were asked for."""
     if (digits := digits_shown()) is None:
-        return [exact_text(for_output(values, index)) for index in range(len(values))]
+        return [json_text(for_output(values, index)) for index in range(len(values))]
     if recipe_in(values := as_vector(values)):
         return [*map(decimals.text_of, to_decimals(values, digits))]
     return [*map(json_text, values)]
 
 
 def json_text(value: Value) -> str:
+    if isinstance(value, Analytic):
+        if value.is_number and digits_shown():
+            return decimals.enclosure_text(value, digits_shown())
+        return sympy_text(to_sympy(value, {}))
     if (
         (digits := digits_shown())
         and isinstance(value, fmpq | RationalFunction)

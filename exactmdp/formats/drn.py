@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -11,6 +11,8 @@ import numpy as np
 
 from exactmdp.algebra import polynomials as poly
 from exactmdp.algebra.scalars import RationalFunction, Scalar, names_in
+from exactmdp.arrays import vectors
+from exactmdp.arrays.types import Vector
 from exactmdp.errors import ExactMDPError, quoted, unknown_name
 from exactmdp.formats.annotation import find_annotation
 from exactmdp.formats.files import read_text
@@ -22,9 +24,10 @@ from exactmdp.model.definition import CHAIN_ACTION, Definition
 from exactmdp.model.draft import Choice, Draft, Earnings
 from exactmdp.model.parameters import Values
 from exactmdp.model.rounding import rounding_of
+from exactmdp.model.tables.cells import Estimates
 from exactmdp.progress import checkpoint
 
-_STATE = re.compile(r"state\s+(\d+)\s*(?![\s\d!{])(?:\[([^\]]*)\])?(.*)")
+_STATE = re.compile(r"state\s+(\d+)\s*(?:!(\S+)\s*)?(?![\s\d!{])(?:\[([^\]]*)\])?(.*)")
 _ACTION = re.compile(r"action\s+(\S+)\s*(?:\[([^\]]*)\])?")
 _VALUE_TYPES = ("double", "rational", "parametric", "exact")
 
@@ -58,7 +61,9 @@ def _header(lines: Iterator[tuple[int, str]]) -> dict[str, list[str]]:
 
 def _reward_names(listing: str, text: str) -> list[str]:
     """A name for each column of rewards. One without a name goes by its position, from 1."""
-    first = re.search(r"^\s*(?:state|action)\s+\S+\s*\[([^\]\n]*)\]", text, re.MULTILINE)
+    first = re.search(
+        r"^\s*(?:state|action)\s+\S+\s*(?:!\S+\s*)?\[([^\]\n]*)\]", text, re.MULTILINE
+    )
     names = listing.split()
     count = len(names) if first is None else first[1].count(",") + 1
     if len(names) != count:
@@ -81,14 +86,14 @@ def read_drn(path: Path, settings: Settings) -> Definition:
         return " ".join(header.get(key, [])).split()
 
     kind, value_type = " ".join(words("type")), " ".join(words("value_type")) or "double"
-    if kind.upper() not in ("DTMC", "MDP"):
-        raise ExactMDPError(f"@type is {quoted(kind)}; only DTMC and MDP are supported")
+    if kind.upper() not in ("DTMC", "CTMC", "MDP"):
+        raise ExactMDPError(f"@type is {quoted(kind)}; only DTMC, CTMC and MDP are supported")
     if value_type.lower() not in _VALUE_TYPES:
         raise ExactMDPError(f"@value_type {quoted(value_type)} is not supported")
     structures = _reward_names(" ".join(header.get("reward_models", [])), text)
     pairs = (line.partition(":") for line in header.get("placeholders", []))
     body = _Body(
-        kind.upper() == "DTMC",
+        kind.upper(),
         structures,
         {name.strip(): value.strip() for name, _, value in pairs},
     )
@@ -104,6 +109,7 @@ def read_drn(path: Path, settings: Settings) -> Definition:
             )
     if len(draft.labels.get("init", [])) == 1:
         draft.start = draft.labels["init"][0]
+    _check_exit_rates(draft, body.exit_rates)
     draft.rounding = rounding_of(choice.probabilities for choice in draft.choices())
     restore = partial(
         restored_numbered,
@@ -113,10 +119,24 @@ def read_drn(path: Path, settings: Settings) -> Definition:
     return Source(draft, dict.fromkeys(words("parameters")), restore=restore).build(settings)
 
 
+def _check_exit_rates(draft: Draft, stated: dict[str, str]) -> None:
+    """Storm writes both them and the rates, each rounded. Jump probabilities would not add up."""
+    estimates = Estimates()
+    for state, written in stated.items():
+        for choice in draft.table[state].values():
+            total, rate = estimates.total(choice.probabilities), estimates.of(written)
+            if abs(total - rate) > 1e-4 * abs(rate):
+                raise ExactMDPError(
+                    f"line {draft.lines['state', state]}: the exit rate is {written}, but the "
+                    f"rates total {total:g}; correct one of them"
+                )
+
+
 class _Body:
-    def __init__(self, is_chain: bool, rewards: list[str], placeholders: dict[str, str]) -> None:
-        self.is_chain, self.placeholders = is_chain, placeholders
-        self.draft = Draft()
+    def __init__(self, kind: str, rewards: list[str], placeholders: dict[str, str]) -> None:
+        self.is_chain, self.placeholders = kind != "MDP", placeholders
+        self.draft = Draft(is_continuous=kind == "CTMC")
+        self.exit_rates: dict[str, str] = {}
         if rewards:
             self.draft.name_rewards(rewards, [False] * len(rewards))
         self._actions: dict[str, Choice] | None = None
@@ -147,20 +167,27 @@ class _Body:
             name = CHAIN_ACTION if self.is_chain else action[1]
             if name == "__NOLABEL__" or name in self._actions:
                 if self.is_chain:
-                    raise ExactMDPError(f"line {number}: a state of a DTMC has only one action")
+                    raise ExactMDPError(f"line {number}: a state of a chain has only one action")
                 name = f"{name.replace('__NOLABEL__', '')}#{len(self._actions) + 1}"
             self._choice = self._actions[name] = Choice(number)
             own = [self.draft.earnings(self._choice, reward) for reward in self.draft.rewards]
             self._action_rewards = list(zip(own, self._rewards(action[2], number)))
             for earnings, amount in zip(own, self._state_rewards):
-                earnings.reward = amount
+                if self.draft.is_continuous:
+                    earnings.reward_rate = amount
+                else:
+                    earnings.reward = amount
         elif state := _STATE.fullmatch(line):
             if state[1] in self.draft.table:
                 raise ExactMDPError(f"line {number}: state {state[1]} is listed twice")
             self._actions = self.draft.table[state[1]] = {}
-            self._choice, self._state_rewards = None, self._rewards(state[2], number)
+            self._choice, self._state_rewards = None, self._rewards(state[3], number)
+            if state[2] is not None:
+                if not self.draft.is_continuous:
+                    raise ExactMDPError(f"line {number}: only a CTMC has exit rates")
+                self.exit_rates[state[1]] = self._value(state[2], number)
             self.draft.lines["state", state[1]] = number
-            for label in re.findall(r'"[^"]*"|\S+', state[3]):
+            for label in re.findall(r'"[^"]*"|\S+', state[4]):
                 if label.startswith("["):
                     raise ExactMDPError(f"line {number}: write the rewards before the labels")
                 self.draft.labels.setdefault(label.strip('"'), []).append(state[1])
@@ -187,13 +214,20 @@ def expanded_text(value: Scalar) -> str:
 
 def write_drn(model: Definition, defaults: Values) -> Written:
     kernel, names = model.kernel, Identifiers(model, "DRN", {})
-    columns = (map(expanded_text, reward.by_choice) for reward in names.rewards.values())
-    rewards, no_rewards = [*map(", ".join, zip(*columns))], ", ".join("0" * len(names.rewards))
+
+    def listings(columns: Iterable[Vector]) -> list[str]:
+        return [", ".join(map(expanded_text, row)) for row in zip(*columns)]
+
+    rewards = listings(own.lumps(kernel).by_choice for own in names.rewards.values())
+    by_state = listings(
+        vectors.filled(kernel.size) if own.by_time is None else own.by_time
+        for own in names.rewards.values()
+    )
     amounts = (amount for reward in model.rewards.values() for amount in reward.formulas)
     parameters = sorted({*model.names, *names_in(amounts)})
-    rows = kernel.transitions.dicts()
+    rows = model.weights.dicts()
     lines = [
-        f"@type: {'DTMC' if names.is_chain else 'MDP'}",
+        f"@type: {names.kind.upper()}",
         f"@value_type: {'parametric' if parameters else 'rational'}",
         *("@parameters", " ".join(parameters)),
         *("@reward_models", " ".join(names.rewards)),
@@ -206,7 +240,8 @@ def write_drn(model: Definition, defaults: Values) -> Written:
         for state in np.asarray(states).tolist():
             labels[state].append(label)
     for state in range(kernel.size):
-        lines.append(" ".join(["state", str(state), f"[{no_rewards}]", *labels[state]]))
+        rate = [f"!{expanded_text(1 / kernel.times[state])}"] if model.is_continuous else []
+        lines.append(" ".join(["state", str(state), *rate, f"[{by_state[state]}]", *labels[state]]))
         for choice in kernel.choices_of(state):
             lines.append(f"\taction {names.actions[choice]} [{rewards[choice]}]")
             lines += [f"\t\t{t} : {expanded_text(p)}" for t, p in sorted(rows[choice].items())]

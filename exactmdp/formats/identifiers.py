@@ -94,6 +94,9 @@ class Identifiers:
                     f"{format} cannot have a parameter named {name}; rename it, or give it a value"
                 )
         self.is_chain = model.kernel.is_chain and set(model.all_actions) <= {CHAIN_ACTION}
+        if model.is_timed and not (model.is_continuous and self.is_chain):
+            raise ExactMDPError(f"{format} cannot hold actions that take time; write YAML or JSON")
+        self.kind = "ctmc" if model.is_continuous else "dtmc" if self.is_chain else "mdp"
         self._by_action = identifiers(model.actions.tolist(), [*model.all_parameters, *taken])
         self.actions = [self._by_action[action] for action in model.actions.tolist()]
         self._by_reward = identifiers(model.all_rewards)

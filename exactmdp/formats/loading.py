@@ -9,8 +9,9 @@ from exactmdp.errors import TooLargeError, located
 from exactmdp.formats.files import as_path
 from exactmdp.formats.registry import format_to_read
 from exactmdp.formats.settings import Settings
+from exactmdp.model.continuous import as_model
 from exactmdp.model.definition import Definition
-from exactmdp.model.mdp import MDP, MarkovChain, model_of
+from exactmdp.model.mdp import MDP
 from exactmdp.model.parameters import one_or_many
 from exactmdp.progress import collector_paused
 from exactmdp.progress import time_limit as limited
@@ -72,10 +73,6 @@ def load(
     settings = Settings.of(values, free, terminal=one_or_many(terminal), start=start, **options)
     with limited(time_limit):
         return as_model(read_definition(as_path(path), settings))
-
-
-def as_model(definition: Definition) -> MDP:
-    return model_of(definition, MarkovChain if definition.kernel.is_chain else MDP)
 
 
 def read_definition(path: Path, settings: Settings) -> Definition:

@@ -26,10 +26,19 @@ class Kernel:
     """The expected reward of each choice."""
     branch_rewards: Vector | None = None
     """The reward of each branch, where that depends on the branch taken."""
+    durations: Vector | None = None
+    """The mean time that each choice takes, unless each takes one step."""
 
     @classmethod
-    def of_chain(cls, transitions: Sparse, rewards: Vector) -> Kernel:
-        return cls(np.arange(transitions.height + 1), transitions, rewards)
+    def of_chain(
+        cls, transitions: Sparse, rewards: Vector, durations: Vector | None = None
+    ) -> Kernel:
+        return cls(np.arange(transitions.height + 1), transitions, rewards, None, durations)
+
+    @cached_property
+    def times(self) -> Vector:
+        """The mean time that each choice takes."""
+        return vectors.filled(self.choice_count, ONE) if self.durations is None else self.durations
 
     @property
     def size(self) -> int:
@@ -61,9 +70,10 @@ class Kernel:
 
     @cached_property
     def formulas(self) -> list[Scalar]:
-        """The probabilities and rewards that are not rational, with few repeats."""
+        """The probabilities, rewards and durations that are not rational, with few repeats."""
         rewards = self.rewards if self.branch_rewards is None else self.branch_rewards
-        return [*vectors.formulas(self.transitions.entries), *vectors.formulas(rewards)]
+        parts = self.transitions.entries, rewards, self.durations
+        return [x for part in parts if part is not None for x in vectors.formulas(part)]
 
     @cached_property
     def deferred(self) -> Kernel:
@@ -77,7 +87,7 @@ class Kernel:
     def exact(self) -> Kernel:
         """The same kernel, with its numbers computed if they were deferred."""
         numbers = self.transitions.exactly(), exactly(self.rewards), exactly(self.branch_rewards)
-        return Kernel(self.choice_starts, *numbers)
+        return Kernel(self.choice_starts, *numbers, self.durations)
 
     @property
     def is_deferred(self) -> bool:
@@ -141,16 +151,18 @@ class Kernel:
         """The chain of a deterministic policy."""
         if self.is_chain:
             return self
-        return Kernel.of_chain(self.transitions.take(choices), self.rewards[choices])
+        durations = None if self.durations is None else self.durations[choices]
+        return Kernel.of_chain(self.transitions.take(choices), self.rewards[choices], durations)
 
     def mixing(self, weights: Sparse) -> Kernel:
-        """The chain of a policy given as a row of weights on choices for each state."""
+        """The chain of a policy, given as each choice's share of its state's decisions."""
         if len(weights.columns) == self.size:
             return self.following(weights.columns)
         part = self.transitions.take(weights.columns)
         entries = part.entries * weights.entries[part.rows]
         mixed = Sparse(part.starts[weights.starts], part.columns, entries, self.size, part.row_sum)
-        return Kernel.of_chain(mixed, weights.dot(self.rewards))
+        durations = None if self.durations is None else weights.dot(self.durations)
+        return Kernel.of_chain(mixed, weights.dot(self.rewards), durations)
 
     def weights_of(self, choices: Indices) -> Sparse:
         """A deterministic policy in the form that `mixing` takes."""

@@ -2,35 +2,43 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
+from exactmdp.algebra.scalars import Scalar
 from exactmdp.algebra.text.symbolic import to_matrix
 from exactmdp.arrays import vectors
 from exactmdp.arrays.types import Vector
-from exactmdp.errors import ExactMDPError, quoted
 from exactmdp.lazy import sympy
 from exactmdp.markov.chain_matrices import ChainMatrices
+from exactmdp.model import chain_forms, chain_laws
+from exactmdp.model.chain_forms import CanonicalForm, Reversibility
+from exactmdp.model.chain_laws import Laws, Trace
 from exactmdp.model.definition import Definition
-from exactmdp.model.views import StateValues, state_values
-from exactmdp.typing import State
+from exactmdp.model.views import StateValues, state_matrix, state_values
+from exactmdp.typing import NumberLike, StartLike, State, States
 
 
 class ChainQuantities:
-    """The part of `MarkovChain` that an MDP lacks. Matrices follow the order of the states."""
+    """The part of `MarkovChain` that an MDP lacks. Matrices follow the order of the states.
+
+    Where steps take time, a count of steps or of visits is a time, and a distribution is by time.
+    """
 
     _definition: Definition
 
     @cached_property
     def _chain(self) -> ChainMatrices:
-        return ChainMatrices(self._definition.kernel.transitions)
+        return ChainMatrices(self._definition.uniformised)
 
     def _by_state(self, values: Vector) -> StateValues:
         return state_values(self._definition, values, self._definition.symbols)
 
     def _as_matrix(self, table: Vector) -> sympy.ImmutableMatrix:
-        return to_matrix(table, self._definition.symbols)
+        return state_matrix(self._definition, table)
 
     def communicating_classes(self) -> list[tuple[State, ...]]:
         """List the sets of states that can all reach one another.
@@ -106,6 +114,7 @@ class ChainQuantities:
         >>> em.examples.weather(1, 1).periods()
         {'dry': 2, 'wet': 2}
         """
+        self._definition.require_steps("a period")
         periods = self._chain.classes.periods.tolist()
         return {state: period or None for state, period in zip(self._definition.states, periods)}
 
@@ -127,13 +136,13 @@ class ChainQuantities:
         masks = (classes.labels == classes.labels[members[0]] for members in classes.closed)
         return [self._by_state(vectors.only(mask, weights)) for mask in masks]
 
-    def n_step_matrix(self, steps: int) -> sympy.ImmutableMatrix:
-        """Raise the transition matrix to a power.
+    def n_step_matrix(self, steps: NumberLike) -> sympy.ImmutableMatrix:
+        """Find Pⁿ, or in continuous time P(t).
 
         Parameters
         ----------
-        steps : int
-            0 or more.
+        steps : NumberLike
+            0 or more; or a name, for formulas that hold at every step or time from 0 on.
 
         Returns
         -------
@@ -146,10 +155,128 @@ class ChainQuantities:
         Matrix([
         [18/25,  7/25],
         [14/25, 11/25]])
+        >>> em.examples.weather().n_step_matrix("n")["dry", "wet"]
+        1/3 - (2/5)**n/3
         """
-        if not isinstance(steps, int | np.integer) or steps < 0:
-            raise ExactMDPError(f"the number of steps must be 0, 1, 2, ..., not {quoted(steps)}")
-        return self._as_matrix(self._chain.power(int(steps)))
+        model, time = self._at(steps)
+        return state_matrix(model, chain_laws.transition_function(model, time))
+
+    def _at(self, written: NumberLike) -> tuple[Definition, Scalar]:
+        """The time, and the model with its symbol."""
+        model = replace(self._definition, symbols=dict(self._definition.symbols))
+        return model, chain_laws.read_time(model, written, model.symbols)
+
+    def distribution(self, time: NumberLike, start: StartLike = None) -> StateValues:
+        """Find where the chain is after so many steps, or after so long.
+
+        Parameters
+        ----------
+        time : NumberLike
+            A number, or a name for formulas.
+        start : StartLike, optional
+            A state, or a probability for each; by default the model's own.
+
+        Returns
+        -------
+        mapping
+            In continuous time, a chain that is too large for exact forms gives `sympy.Float`
+            values whose digits are proved.
+
+        Examples
+        --------
+        >>> import exactmdp as em
+        >>> em.CTMC([[-1, 1], [2, -2]]).distribution("t", start=0)
+        {0: 2/3 + exp(-3*t)/3, 1: 1/3 - exp(-3*t)/3}
+        """
+        model, when = self._at(time)
+        law = chain_laws.distribution(model, chain_laws.starting_law(model, start), when)
+        return state_values(model, law, model.symbols)
+
+    def trace(self, times: int | Iterable[NumberLike], start: StartLike = None) -> Trace:
+        """Follow the distribution from a start, as for a cohort.
+
+        Parameters
+        ----------
+        times : int or iterable
+            The last step, or some steps or times.
+        start : StartLike, optional
+            As for `distribution`.
+
+        Returns
+        -------
+        Trace
+
+        Examples
+        --------
+        >>> import exactmdp as em
+        >>> em.examples.weather().trace(1, start="dry").distributions
+        [{'dry': 1, 'wet': 0}, {'dry': 4/5, 'wet': 1/5}]
+        """
+        model = self._definition
+        return Trace(Laws.trace(model, chain_laws.starting_law(model, start), times))
+
+    def hitting_law(self, targets: States, time: NumberLike, density: bool = False) -> StateValues:
+        """Find P(T ≤ time), where T is the first time in some states.
+
+        Parameters
+        ----------
+        targets : States
+            States or labels.
+        time : NumberLike
+            A number, or a name for formulas.
+        density : bool, default False
+            Give P(T = time) instead, or in continuous time the density of T.
+
+        Returns
+        -------
+        mapping
+            From each state.
+
+        Examples
+        --------
+        >>> import exactmdp as em
+        >>> em.examples.weather().hitting_law("wet", "n")
+        {'dry': 1 - (4/5)**n, 'wet': 1}
+        """
+        model, when = self._at(time)
+        law = chain_laws.hitting_law(model, model.select(targets), when, density)
+        return state_values(model, law, model.symbols)
+
+    def reversibility(self) -> Reversibility:
+        """Decide whether the chain meets detailed balance.
+
+        Returns
+        -------
+        Reversibility
+            True if so; otherwise it has a cycle that breaks Kolmogorov's criterion.
+
+        Examples
+        --------
+        >>> import exactmdp as em
+        >>> bool(em.examples.weather().reversibility())
+        True
+        """
+        return chain_forms.reversibility(self._definition, self._chain)
+
+    def canonical_form(self) -> CanonicalForm:
+        """Split an absorbing chain into the blocks Q and R, with N, B and the times.
+
+        Returns
+        -------
+        CanonicalForm
+
+        Examples
+        --------
+        >>> import exactmdp as em
+        >>> em.examples.weather(b=0).canonical_form().N
+        Matrix([[5]])
+        """
+        model = self._definition
+        transient, absorbing, q, r, n, b = chain_forms.canonical_blocks(model, self._chain)
+        columns = transient, absorbing, transient, absorbing
+        blocks = (state_matrix(model, x, transient, own) for x, own in zip((q, r, n, b), columns))
+        names, times = model.named(transient), to_matrix(n.sum(axis=1)[:, None], model.symbols)
+        return CanonicalForm(names, model.named(absorbing), *blocks, times=dict(zip(names, times)))  # type: ignore[misc]
 
     def limiting_matrix(self) -> sympy.ImmutableMatrix:
         """Find P*, the Cesàro limit of the powers of P.
@@ -245,7 +372,7 @@ class ChainQuantities:
         Returns
         -------
         mapping
-            `oo` for a transient state.
+            `oo` for a transient state, and in continuous time for one that is never left.
 
         Examples
         --------
@@ -253,7 +380,7 @@ class ChainQuantities:
         >>> em.examples.weather().mean_return_times()
         {'dry': 3/2, 'wet': 3}
         """
-        return self._by_state(self._chain.return_times())
+        return self._by_state(self._chain.return_times(chain_laws.stays(self._definition)))
 
     def absorption_probabilities(self) -> list[StateValues]:
         """Find where the chain ends up.

@@ -18,10 +18,16 @@ from exactmdp.algebra.text.inputs import Symbols
 from exactmdp.arrays import indexing, vectors
 from exactmdp.arrays.sparse import Sparse
 from exactmdp.arrays.types import Indices, Mask, Vector
-from exactmdp.errors import ExactMDPError, listed, unknown_name
+from exactmdp.errors import ExactMDPError, NotApplicableError, listed, located, unknown_name
+from exactmdp.markov import time
 from exactmdp.markov.kernel import Kernel
 from exactmdp.model import parameters
-from exactmdp.model.distributions import checked_substitution, substituted_rows, substituted_vector
+from exactmdp.model.distributions import (
+    checked_substitution,
+    checked_weights,
+    substituted_rows,
+    substituted_vector,
+)
 from exactmdp.model.parameters import Values
 from exactmdp.model.rewards import Reward, combination
 from exactmdp.model.selections import as_mask, listed_states
@@ -43,6 +49,10 @@ def find(name: Any, known: Mapping[Any, int], kind: str) -> int:
     if len(alike) != 1:
         raise ExactMDPError(unknown_name(kind, name, known))
     return alike[0]
+
+
+def _rates_in(reward: Reward) -> list[Scalar]:
+    return [] if reward.by_time is None or not reward.by_time.any() else reward.by_time.tolist()
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +87,42 @@ class Definition:
     """The name of the reward in use, or the combination as it was written."""
     variables: Container[str] | None = None
     """For a model built from a program: what lets properties speak of its variables."""
+    is_continuous: bool = False
+    """Whether the kernel's durations are the means of exponential times, and not fixed."""
+    reward_rates: Vector | None = None
+    """`by_time` of the reward in use."""
+
+    @property
+    def is_timed(self) -> bool:
+        return self.kernel.durations is not None
+
+    def require_steps(self, what: str) -> Definition:
+        if self.is_timed:
+            kind = "continuous time" if self.is_continuous else "actions with durations"
+            raise NotApplicableError(f"{what} needs steps of equal length, not {kind}")
+        return self
+
+    @cached_property
+    def uniformised(self) -> time.Uniformised:
+        return time.Uniformised.of(self.kernel)
+
+    @cached_property
+    def weights(self) -> Sparse:
+        """The branches' rates in continuous time, and otherwise their probabilities."""
+        return time.rates_of(self.kernel) if self.is_continuous else self.kernel.transitions
+
+    def shares_of_jumps(self, policy: Sparse) -> Sparse:
+        """In continuous time a random policy mixes the rates, so its faster choices jump more."""
+        return time.reweighted(policy, ONE / self.kernel.times) if self.is_continuous else policy
+
+    def shares_of_time(self, policy: Sparse) -> Sparse:
+        """With durations it picks at each decision, so its longer choices take more of the time."""
+        if self.is_continuous or not self.is_timed:
+            return policy
+        return time.reweighted(policy, self.kernel.times)
+
+    def jump_chain(self, policy: Sparse) -> Kernel:
+        return self.kernel.mixing(self.shares_of_jumps(policy))
 
     @cached_property
     def _indices(self) -> dict[Any, int]:
@@ -158,7 +204,11 @@ class Definition:
     @cached_property
     def _formulas(self) -> list[Scalar]:
         start = [] if self.start is None else vectors.formulas(self.start.entries)
-        return self.kernel.formulas + start
+        return (
+            self.kernel.formulas
+            + start
+            + ([] if self.reward_rates is None else self.reward.formulas)
+        )
 
     @cached_property
     def all_parameters(self) -> list[str]:
@@ -175,10 +225,22 @@ class Definition:
     def constraints(self) -> list[Constraint]:
         constraints = [*self.assumptions, *parameters.symbol_assumptions(self.symbols)]
         if self.names:
-            constraints += parameters.positive(vectors.distinct(self.kernel.transitions.entries)[0])
+            constraints += parameters.positive(vectors.formulas(self.weights.entries))
+            if not self.is_continuous:
+                constraints += parameters.positive(vectors.formulas(self.kernel.times))
             constraints += parameters.positive([] if self.start is None else self.start.entries)
-            constraints += parameters.defined(self.kernel.formulas)
+            constraints += parameters.defined(self._written_formulas)
         return constraints
+
+    @property
+    def _written_formulas(self) -> list[Scalar]:
+        """As the user gave them: a total of positive rates is never 0."""
+        if not self.is_continuous:
+            return self._formulas
+        rates = [] if self.reward_rates is None else vectors.formulas(self.reward_rates)
+        return (
+            vectors.formulas(self.weights.entries) + self.reward.lumps(self.kernel).formulas + rates
+        )
 
     def validated(self) -> Definition:
         """Refused if its domain is empty."""
@@ -197,7 +259,9 @@ class Definition:
     @property
     def reward(self) -> Reward:
         """The one in use."""
-        return Reward(self.kernel.rewards, self.kernel.branch_rewards, is_cost=self.is_cost)
+        return Reward(
+            self.kernel.rewards, self.kernel.branch_rewards, None, self.is_cost, self.reward_rates
+        )
 
     @property
     def all_rewards(self) -> Mapping[str, Reward]:
@@ -206,7 +270,7 @@ class Definition:
 
     def earning(self, reward: Reward) -> Definition:
         kernel = replace(self.kernel, rewards=reward.by_choice, branch_rewards=reward.by_branch)
-        return replace(self, kernel=kernel, is_cost=reward.is_cost)
+        return replace(self, kernel=kernel, is_cost=reward.is_cost, reward_rates=reward.by_time)
 
     def with_rewards(self, rewards: Mapping[str, Reward]) -> Definition:
         """With these named rewards, of which the first is in use."""
@@ -239,7 +303,7 @@ class Definition:
     def notes_apart_from_rewards(self) -> tuple[str, ...]:
         return tuple(note for note in self.notes if not note.startswith(_OTHER_REWARDS))
 
-    def _with_kernel(self, kernel: Kernel, change: Callable[[Reward], Reward]) -> Definition:
+    def with_kernel(self, kernel: Kernel, change: Callable[[Reward], Reward]) -> Definition:
         """With other transitions, and each reward changed to go with them."""
         rewards = {name: change(reward) for name, reward in self.rewards.items()}
         used = rewards.get(self.reward_name) or change(self.reward)
@@ -250,15 +314,7 @@ class Definition:
         assumptions = parameters.substituted_assumptions(self.assumptions, values)
         model, start, discount = self, self.start, self.discount
         if set(values).intersection(self.all_parameters if self.rewards else self.names):
-            transitions, kept = substituted_rows(self.kernel.transitions, values, self.place)
-
-            def evaluated(reward: Reward) -> Reward:
-                if reward.by_branch is None:
-                    return reward.mapped(lambda amounts: substituted_vector(amounts, values))
-                by_branch = substituted_vector(reward.by_branch[kept], values)
-                return Reward.of_branches(transitions, by_branch, reward.is_cost)
-
-            model = self._with_kernel(replace(self.kernel, transitions=transitions), evaluated)
+            model = self._with_values(values)
             if start is not None:
                 start = substituted_rows(start, values, lambda _: "start")[0]
         reused = parameters_in(values.values())  # as in p -> 1 - p, after which p is still free
@@ -272,8 +328,55 @@ class Definition:
             fixed={name: v for name, v in {**earlier, **values}.items() if name not in reused},
         ).validated()
 
+    def _with_values(self, values: Values) -> Definition:
+        old, loops = self.kernel, np.zeros(len(self.weights.columns), dtype=bool)
+        if self.is_continuous:
+            rates = checked_weights(self.weights, values, self.place, "rate")
+            rates, loops = time.with_idle_loops(rates, old.owners)
+            kept = vectors.nonzero(rates.entries)
+            kernel = time.jump_kernel(old.choice_starts, rates.keeping(kept))
+        else:
+            transitions, kept = substituted_rows(old.transitions, values, self.place)
+            durations = None if old.durations is None else self._durations_at(values)
+            kernel = replace(old, transitions=transitions, durations=durations)
+
+        def put(amounts: Vector) -> Vector:
+            return substituted_vector(amounts, values)
+
+        def evaluated(reward: Reward) -> Reward:
+            lumps = reward.lumps(old)
+            if lumps.by_branch is None and not loops.any():
+                lumps = lumps.mapped(put)
+            else:
+                by_branch = lumps.spread(old.transitions)
+                by_branch = put(
+                    (vectors.only(~loops, by_branch) if loops.any() else by_branch)[kept]
+                )
+                lumps = Reward.of_branches(kernel.transitions, by_branch, reward.is_cost)
+            by_state = None if reward.by_state is None else put(reward.by_state)
+            by_time = None if reward.by_time is None else put(reward.by_time)
+            return replace(lumps.over_time(kernel, by_time), by_state=by_state)
+
+        return self.with_kernel(kernel, evaluated)
+
+    def _durations_at(self, values: Values) -> Vector:
+        durations = substituted_vector(self.kernel.times, values)
+        for choice, duration in enumerate(durations.tolist()):
+            with located(self.place(choice)):
+                parameters.require_duration(duration)
+        return durations
+
     def starting_at(self, state: Any) -> Definition:
         return replace(self, start=Sparse.from_dicts([{self.index(state): ONE}], self.kernel.size))
+
+    def in_steps(self) -> Definition:
+        """Its jump chain or its decisions, each as one step."""
+
+        def plain(reward: Reward) -> Reward:
+            return replace(reward, by_time=None, by_state=None)
+
+        model = self.with_kernel(replace(self.kernel, durations=None), plain)
+        return replace(model, is_continuous=False, assumptions=tuple(self.constraints))
 
     def with_one_reward(self) -> Definition:
         """Without the rewards that are not in use, which a solver need not carry along."""
@@ -292,12 +395,24 @@ class Definition:
         if self.names:  # actions that the policy does not take still bound the parameters
             assumptions += (*self.domain.constraints, *parameters.irrational(self.constraints))
         branches = indexing.gather(self.kernel.transitions.starts, weights.columns)[0]
+        times, shares = self.kernel.times[weights.columns], self.shares_of_jumps(weights)
+        if (
+            self.is_timed
+            and not self.is_continuous
+            and (times != times[weights.starts[weights.rows]]).any()
+        ):
+            raise ExactMDPError("a policy that mixes actions of different durations has no chain")
 
         def mixed(reward: Reward) -> Reward:
-            by_branch = None if reward.by_branch is None else reward.by_branch[branches]
-            return replace(reward, by_choice=weights.dot(reward.by_choice), by_branch=by_branch)
+            # A random choice of reward stays random, as the variance depends on that.
+            lumps, by_branch = reward.lumps(self.kernel), None
+            if reward.by_branch is not None or len(weights.columns) > self.kernel.size:
+                by_branch = lumps.spread(self.kernel.transitions)[branches]
+            by_time = None if reward.by_time is None else weights.dot(reward.by_time)
+            lumps = replace(lumps, by_choice=shares.dot(lumps.by_choice), by_branch=by_branch)
+            return replace(lumps.over_time(kernel, by_time), by_state=reward.by_state)
 
-        chain = self._with_kernel(self.kernel.mixing(weights), mixed)
+        chain = self.with_kernel(kernel := self.kernel.mixing(shares), mixed)
         return replace(chain, actions=actions, action_order=(), assumptions=assumptions).validated()
 
     def contents(self) -> tuple[Any, ...]:
@@ -305,8 +420,12 @@ class Definition:
         several = self.rewards.items() if len(self.rewards) > 1 else ()
         return (
             (tuple(self.states), self.kernel.choice_starts.tolist(), self.actions.tolist()),
+            (self.is_continuous, self.kernel.times.tolist(), _rates_in(self.reward)),
             (self.kernel.outcomes(), self.is_cost, self.discount, set(self.domain.constraints)),
             None if self.start is None else self.start.dicts(),
             {name: mask.tolist() for name, mask in self.labels.items()},
-            {name: (reward.is_cost, reward.by_choice.tolist()) for name, reward in several},
+            {
+                name: (reward.is_cost, reward.by_choice.tolist(), _rates_in(reward))
+                for name, reward in several
+            },
         )

@@ -157,6 +157,15 @@ def substituted_rows(
     """Distributions with values put in and zeros dropped, and which entries were kept."""
     if recipe_in(rows.entries):
         return rows, np.ones(len(rows.columns), dtype=bool)
+    rows = checked_weights(rows, values, place, "probability")
+    kept = vectors.nonzero(rows.entries)
+    return rows.keeping(kept), kept
+
+
+def checked_weights(
+    rows: Sparse, values: Mapping[str, Scalar], place: Callable[[int], str], noun: str
+) -> Sparse:
+    """With values put in, which must not make any entry negative."""
     entries = substituted_vector(rows.entries, values)
     negative = vectors.mapped(
         lambda p: p.p < 0 if isinstance(p, fmpq) else known_sign(p) == -1, entries, bool
@@ -164,8 +173,7 @@ def substituted_rows(
     if negative.any():
         first = int(negative.argmax())
         raise ExactMDPError(
-            f"{place(int(rows.rows[first]))}: the probability {short_text(rows.entries[first])} "
+            f"{place(int(rows.rows[first]))}: the {noun} {short_text(rows.entries[first])} "
             f"would be {short_text(entries[first])}; choose values that keep it from being negative"
         )
-    kept = vectors.nonzero(entries)
-    return rows.with_entries(entries).keeping(kept), kept
+    return rows.with_entries(entries)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import compress, count, repeat
 from operator import is_not
 from typing import Any
@@ -19,6 +19,7 @@ from exactmdp.algebra.simplification import simplified
 from exactmdp.algebra.text.parsing import parse_scalar
 from exactmdp.arrays import indexing, vectors
 from exactmdp.arrays.sparse import Sparse
+from exactmdp.arrays.types import Vector
 from exactmdp.errors import (
     ExactMDPError,
     RepairWarning,
@@ -29,9 +30,11 @@ from exactmdp.errors import (
     warn_caller,
 )
 from exactmdp.markov.kernel import Kernel
+from exactmdp.markov.time import jump_kernel
 from exactmdp.model import parameters
 from exactmdp.model.definition import Definition
 from exactmdp.model.distributions import Reader
+from exactmdp.model.rates import read_rates
 from exactmdp.model.rewards import Reward, is_cost_by_name
 from exactmdp.model.rounding import Rounding
 from exactmdp.progress import checkpoint, collector_paused
@@ -43,13 +46,15 @@ class Earnings:
 
     reward: Any = 0
     rewards: list[Any] = field(default_factory=list)
+    reward_rate: Any = None
 
 
 @dataclass(slots=True)
 class Choice:
     """One action of one state, with its numbers still as the user wrote them.
 
-    `reward` is for the action, and the lists have an item for each branch.
+    `reward` is for the action, and the lists have an item for each branch. In continuous time,
+    `probabilities` holds the rates.
     """
 
     line: int = 0
@@ -60,6 +65,8 @@ class Choice:
     lines: list[int] = field(default_factory=list)
     others: dict[str, Earnings] | None = None
     """The named rewards other than the default one."""
+    reward_rate: Any = None
+    duration: Any = None
 
     def add(self, target: Any, probability: Any, reward: Any = ZERO, line: int = 0) -> None:
         self.targets.append(target)
@@ -98,6 +105,7 @@ class Draft:
     rewards: dict[str, bool] = field(default_factory=dict)
     """Whether each named reward is a cost. A model with one unnamed reward has none."""
     default_reward: str = ""
+    is_continuous: bool = False
 
     def name_rewards(
         self, names: Sequence[str], costs: Sequence[bool] = (), default: int = 0
@@ -143,7 +151,9 @@ class Draft:
         for choice in self.choices():
             texts.update(x for x in choice.probabilities if type(x) is str)
             for own in choice.all_earnings():
-                texts.update(x for x in (own.reward, *own.rewards) if type(x) is str)
+                texts.update(
+                    x for x in (own.reward, own.reward_rate, *own.rewards) if type(x) is str
+                )
         if floats := printed_floats(texts):
 
             def meant(written: Any) -> Any:
@@ -152,7 +162,8 @@ class Draft:
             for choice in self.choices():
                 choice.probabilities = [*map(meant, choice.probabilities)]
                 for own in choice.all_earnings():
-                    own.reward, *own.rewards = map(meant, [own.reward, *own.rewards])
+                    amounts = own.reward, own.reward_rate, *own.rewards
+                    own.reward, own.reward_rate, *own.rewards = map(meant, amounts)
             spread.update({state: meant(weight) for state, weight in spread.items()})
             self.discount = meant(self.discount)
         return floats
@@ -203,6 +214,7 @@ class Draft:
                 for name, members in self.labels.items()
             }
         kernel, rewards = branches.gathered()
+        used, rewards = rewards[self.default_reward], rewards if self.rewards else {}
         for name in sorted(reader.names_read.intersection(rewards).difference(reader.fixed)):
             self.notes.append(
                 f"In formulas, {name} is a parameter, and not the reward of that name."
@@ -223,6 +235,8 @@ class Draft:
             labels=labels,
             action_order=self.action_order,
             about=self.about,
+            is_continuous=self.is_continuous,
+            reward_rates=used.by_time,
             notes=(*reported(reader.repairs), *self.notes),
         ).validated()
 
@@ -341,17 +355,37 @@ class _Branches:
         """By reward, for each branch."""
         self.varying: set[str] = set()
         """The rewards that somewhere depend on the branch taken."""
+        self.durations: dict[int, Scalar] = {}
+        self.reward_rates: dict[str, dict[int, Scalar]] = {name: {} for name in self.amounts}
+        """By choice, where they are given."""
 
     def add_state(self, state: Any, actions: dict[Any, Choice], ended: bool) -> None:
         for action, choice in actions.items():
             targets, probabilities, *amounts = self._read(state, action, choice)
+            rates = self._read_timing(state, action, choice, ended)
             if not ended:
                 self._add(action, targets, probabilities, amounts)
-            elif set(targets) != {self.indices[state]} or any(map(any, amounts)):
+            elif set(targets) != {self.indices[state]} or any(map(any, [*amounts, rates])):
                 raise active_terminal(_place(choice.line, f"state {state!r}"), action)
         if ended:
             self._add(None, [self.indices[state]], [ONE], [[ZERO]] * len(self.amounts))
         self.choice_counts.append(1 if ended else len(actions))
+
+    def _read_timing(self, state: Any, action: Any, choice: Choice, ended: bool) -> list[Scalar]:
+        """Note the duration and the reward rates of the next choice, and give those rates."""
+        written = {name: self.draft.earnings(choice, name).reward_rate for name in self.amounts}
+        if choice.duration is None and all(rate is None for rate in written.values()):
+            return []
+        with located(_place(choice.line, f"state {state!r}, action {action!r}")):
+            rates = {n: self.reader.scalar(x) for n, x in written.items() if x is not None}
+            if choice.duration is not None and self.draft.is_continuous:
+                raise ExactMDPError("with rates, the time of a jump is random; give no duration")
+            if choice.duration is not None and not ended:
+                duration = self.reader.scalar(choice.duration)
+                self.durations[len(self.actions)] = parameters.require_duration(duration)
+        for name, rate in () if ended else rates.items():
+            self.reward_rates[name][len(self.actions)] = rate
+        return [*rates.values()]
 
     def _read(self, state: Any, action: Any, choice: Choice) -> list[list[Any]]:
         """The next states, the probabilities and each reward, for the branches that can occur."""
@@ -381,11 +415,26 @@ class _Branches:
                     )
                 amounts.append(column)
             line = choice.line
-            probabilities = self.reader.distribution(choice.probabilities, choice.targets, place)
+            if self.draft.is_continuous:
+                written = choice.probabilities, choice.targets
+                probabilities = read_rates(self.reader, *written, state, place())
+                if not any(probabilities):
+                    return self._idle(state, choice)
+            else:
+                probabilities = self.reader.distribution(
+                    choice.probabilities, choice.targets, place
+                )
         except ExactMDPError as error:
             raise type(error)(f"{place(line or choice.line)}: {error}") from None
         columns: list[list[Any]] = [targets, probabilities, *amounts]
         return columns if all(probabilities) else [[*compress(x, probabilities)] for x in columns]
+
+    def _idle(self, state: Any, choice: Choice) -> list[list[Any]]:
+        """A choice without a rate stays put, which a jump to itself at rate 1 stands for."""
+        lumps = (self.reader.scalar(own.reward) for own in choice.all_earnings())
+        if not choice.targets and any(lumps):
+            raise ExactMDPError("a reward is paid at a jump, and there is none; give a reward rate")
+        return [[self.indices[state]], [ONE], *[[ZERO]] * len(self.amounts)]
 
     def _targets(self, choice: Choice) -> Any:
         """`None` if one is not a state."""
@@ -421,14 +470,29 @@ class _Branches:
             vectors.vector(self.probabilities),
             len(self.indices),
         )
-        rewards = {}
-        for name, amounts in self.amounts.items():
-            by_branch, is_cost = vectors.vector(amounts), self.draft.rewards.get(name, False)
-            if name in self.varying:
-                rewards[name] = Reward.of_branches(transitions, by_branch, is_cost)
-            else:
-                rewards[name] = Reward(by_branch[transitions.starts[:-1]], is_cost=is_cost)
-        used, starts = rewards[self.draft.default_reward], indexing.starts_of(self.choice_counts)
-        return Kernel(
-            starts, transitions, used.by_choice, used.by_branch
-        ), rewards if self.draft.rewards else {}
+        starts = indexing.starts_of(self.choice_counts)
+        if self.draft.is_continuous:
+            kernel = jump_kernel(starts, transitions)
+        else:
+            kernel = Kernel(
+                starts, transitions, vectors.filled(0), None, self._by_choice(self.durations, ONE)
+            )
+        rewards = {name: self._reward(name, kernel) for name in self.amounts}
+        used = rewards[self.draft.default_reward]
+        return replace(kernel, rewards=used.by_choice, branch_rewards=used.by_branch), rewards
+
+    def _by_choice(self, given: dict[int, Scalar], default: Scalar) -> Vector | None:
+        """`None` if nothing but the default is given."""
+        if all(value == default for value in given.values()):
+            return None
+        return vectors.vector(given.get(choice, default) for choice in range(len(self.actions)))
+
+    def _reward(self, name: str, kernel: Kernel) -> Reward:
+        by_branch, is_cost = vectors.vector(self.amounts[name]), self.draft.rewards.get(name, False)
+        if name in self.varying:
+            lumps = Reward.of_branches(kernel.transitions, by_branch, is_cost)
+        else:
+            lumps = Reward(by_branch[kernel.transitions.starts[:-1]], is_cost=is_cost)
+        reward = lumps.over_time(kernel, self._by_choice(self.reward_rates[name], ZERO))
+        # Where every action takes one step, a rate is just a reward.
+        return replace(reward, by_time=None) if kernel.durations is None else reward

@@ -120,6 +120,12 @@ def from_chain(matrix: Any, states: Any, terminal: Sequence[Any], counts: bool) 
     return draft
 
 
+def in_steps(draft: Draft) -> Draft:
+    if draft.is_continuous:
+        raise ExactMDPError("the table holds rates; give them to CTMC or CTMDP, or load its file")
+    return draft
+
+
 def as_array(table: Any) -> Any:
     """A numpy array of a sympy matrix, a scipy matrix or nested lists, with cells unchanged."""
     if hasattr(table, "toarray"):

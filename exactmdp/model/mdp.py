@@ -12,9 +12,11 @@ from exactmdp.algebra.scalars import variable
 from exactmdp.algebra.text.inputs import Symbols
 from exactmdp.algebra.text.symbolic import domain_condition, to_condition, to_matrix, to_sympy
 from exactmdp.arrays import vectors
+from exactmdp.arrays.sparse import Sparse
 from exactmdp.errors import ExactMDPError, counted, quoted, unknown_name
 from exactmdp.lazy import networkx, sympy
 from exactmdp.model import from_arrays, from_python, parameters
+from exactmdp.model.chain_forms import reversed_chain
 from exactmdp.model.chain_quantities import ChainQuantities
 from exactmdp.model.definition import Definition
 from exactmdp.model.display import Displayed
@@ -26,6 +28,8 @@ from exactmdp.model.reward_inputs import add_rewards
 from exactmdp.model.selections import listed_states
 from exactmdp.model.tables.cells import Estimates
 from exactmdp.model.tables.weights import refuse_transposed
+from exactmdp.model.time_inputs import add_durations
+from exactmdp.model.views import state_matrix
 from exactmdp.typing import (
     Action,
     ArrayLike,
@@ -64,10 +68,13 @@ class MDP(Displayed):
     named_rewards : mapping, optional
         In place of `rewards`: several of them by name. The first is the default, and one with
         "cost" in its name is minimised.
+    durations : mapping, optional
+        The time that an action takes, by state or by state and action; 1 if left out. Its reward
+        is paid at once, and what follows is discounted by `discount ** duration`.
 
     See Also
     --------
-    MDP.from_rows, MDP.from_matrices, MarkovChain, load
+    MDP.from_rows, MDP.from_matrices, MarkovChain, CTMDP, load
 
     Examples
     --------
@@ -90,9 +97,11 @@ class MDP(Displayed):
         costs: MappingLike[object] | None = None,
         start: StartLike = None,
         named_rewards: Mapping[str, MappingLike[object]] | None = None,
+        durations: MappingLike[object] | None = None,
     ) -> None:
         draft = from_python.from_dicts(transitions)
         add_rewards(draft, rewards, costs, named_rewards)
+        add_durations(draft, durations)
         vars(self)["_definition"] = from_python.finished(draft, terminal, assume, start)
 
     @staticmethod
@@ -136,7 +145,9 @@ class MDP(Displayed):
         """
         terminal = listed_states(terminal)
         draft = from_python.from_rows(rows, terminal, counts, costs, reward_names)
-        return model_of(from_python.finished(draft, terminal, assume, start), MDP)
+        return model_of(
+            from_python.finished(from_python.in_steps(draft), terminal, assume, start), MDP
+        )
 
     @staticmethod
     def from_matrices(
@@ -357,10 +368,13 @@ class MDP(Displayed):
         reader = Reader(definition.fixed, definition.symbols)
         weights = read_policy(definition, policy, reader)
         noted = replace(definition.noting(*reported(reader.repairs)), symbols=reader.symbols)
-        return model_of(noted.chain_of(weights), MarkovChain)
+        return self._as_chain(noted.chain_of(weights))
+
+    def _as_chain(self, definition: Definition) -> MarkovChain:
+        return model_of(definition, MarkovChain)
 
     def transition_matrix(self, action: Action = None) -> sympy.ImmutableMatrix:
-        """Give one action's transition matrix.
+        """Give one action's transition matrix; in continuous time, that of the jumps.
 
         Parameters
         ----------
@@ -381,19 +395,22 @@ class MDP(Displayed):
         [  0,  5/6, 1/6],
         [  0,    0,   1]])
         """
+        return self._rows_of(action, self._definition.kernel.transitions)
+
+    def _rows_of(self, action: Action, by_choice: Sparse) -> sympy.ImmutableMatrix:
         definition, kernel = self._definition, self._definition.kernel
         if action is None and kernel.is_chain:
-            return to_matrix(kernel.transitions.dense(), definition.symbols)
+            return state_matrix(definition, by_choice.dense())
         if action not in self.all_actions:
             raise ExactMDPError(unknown_name("action", action, self.all_actions))
         taken = vectors.mapped(lambda name: name == action, definition.actions, bool)
         choices = np.flatnonzero(taken | definition.terminal[kernel.owners])
         table = vectors.filled((kernel.size, kernel.size))
-        table[kernel.owners[choices]] = kernel.transitions.take(choices).dense()
-        return to_matrix(table, definition.symbols)
+        table[kernel.owners[choices]] = by_choice.take(choices).dense()
+        return state_matrix(definition, table)
 
     def reward_matrix(self) -> sympy.ImmutableMatrix:
-        """Give the expected rewards.
+        """Give the expected rewards; where actions take time, from one decision to the next.
 
         Returns
         -------
@@ -433,6 +450,7 @@ class MDP(Displayed):
         {'action': 'repair', 'probability': 1, 'reward': -10}
         """
         definition, kernel = self._definition, self._definition.kernel
+        definition.require_steps("a networkx graph")
         if definition.lookup(None) is not None:
             raise ExactMDPError("networkx cannot have None as a node; give that state a name")
         own = {"costs": definition.is_cost, "start": self.start, "labels": self.labels}
@@ -515,13 +533,28 @@ class MarkovChain(ChainQuantities, MDP):
         if not counts and (definition := from_arrays.from_float_chain(matrix, states, given)):
             vars(self)["_definition"] = definition
             return
-        draft = from_python.from_chain(matrix, states, terminal, counts)
+        draft = from_python.in_steps(from_python.from_chain(matrix, states, terminal, counts))
         add_rewards(draft, rewards, costs, named_rewards)
         try:
             vars(self)["_definition"] = from_python.finished(draft, terminal, assume, start)
         except ExactMDPError:
             refuse_transposed(draft, Estimates())
             raise
+
+    def reversed(self) -> Self:
+        """Give the chain as it looks backwards in time, in equilibrium.
+
+        Returns
+        -------
+        MarkovChain
+
+        Examples
+        --------
+        >>> import exactmdp as em
+        >>> em.MarkovChain({"a": "b", "b": "c", "c": "a"}).reversed().distribution(1, "a")
+        {'a': 0, 'b': 0, 'c': 1}
+        """
+        return model_of(reversed_chain(self._definition, self._chain), type(self))
 
 
 _Model = TypeVar("_Model", bound=MDP)

@@ -107,6 +107,12 @@ def defined(values: Iterable[Scalar]) -> list[Constraint]:
     ]
 
 
+def require_duration(value: Scalar) -> Scalar:
+    if is_number(value) and sign_of(value) <= 0:
+        raise ExactMDPError(f"a duration must be above 0, not {short_text(value)}")
+    return value
+
+
 def irrational(constraints: Iterable[Constraint]) -> list[Constraint]:
     """Those that a `Domain` cannot hold. Where there are any, questions need numbers."""
     return [own for own in dict.fromkeys(constraints) if constants_in([own.value])]

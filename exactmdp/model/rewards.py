@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
@@ -22,6 +23,7 @@ from exactmdp.arrays import vectors
 from exactmdp.arrays.sparse import Sparse
 from exactmdp.arrays.types import Vector
 from exactmdp.errors import ExactMDPError, listed, quoted, unknown_name
+from exactmdp.markov.kernel import Kernel
 from exactmdp.model.distributions import checked_substitution
 
 
@@ -36,17 +38,36 @@ class Reward:
     by_state: Vector | None = None
     """The part that is earned for being in a state, where the source keeps it apart."""
     is_cost: bool = False
+    by_time: Vector | None = None
+    """What each choice earns for each unit of time. Its expected amount is part of the above."""
 
     @classmethod
-    def of_branches(cls, transitions: Sparse, by_branch: Vector, is_cost: bool) -> Reward:
+    def of_branches(cls, transitions: Sparse, by_branch: Vector, is_cost: bool = False) -> Reward:
         return cls(transitions.row_sums(transitions.entries * by_branch), by_branch, None, is_cost)
+
+    def over_time(self, kernel: Kernel, rates: Vector | None) -> Reward:
+        """These lumps, and so much for each unit of time."""
+        return self if rates is None else replace(self._plus(kernel, rates), by_time=rates)
+
+    def lumps(self, kernel: Kernel) -> Reward:
+        """Without what is earned over time."""
+        if self.by_time is None:
+            return self
+        return replace(self._plus(kernel, -self.by_time), by_time=None, by_state=None)
+
+    def _plus(self, kernel: Kernel, rates: Vector) -> Reward:
+        amounts = rates * kernel.times
+        by_branch = (
+            None if self.by_branch is None else self.by_branch + amounts[kernel.transitions.rows]
+        )
+        return replace(self, by_choice=self.by_choice + amounts, by_branch=by_branch)
 
     def mapped(self, change: Callable[[Vector], Vector]) -> Reward:
         """With the same entrywise change made to each of its vectors."""
-        parts = (self.by_choice, self.by_branch, self.by_state)
-        by_choice, by_branch, by_state = (None if x is None else change(x) for x in parts)
+        parts = (self.by_choice, self.by_branch, self.by_state, self.by_time)
+        by_choice, by_branch, by_state, by_time = (None if x is None else change(x) for x in parts)
         assert by_choice is not None
-        return Reward(by_choice, by_branch, by_state, self.is_cost)
+        return Reward(by_choice, by_branch, by_state, self.is_cost, by_time)
 
     def spread(self, transitions: Sparse) -> Vector:
         """The reward of each branch."""
@@ -54,7 +75,8 @@ class Reward:
 
     @property
     def formulas(self) -> list[Scalar]:
-        return vectors.formulas(self.by_choice if self.by_branch is None else self.by_branch)
+        parts = self.by_choice if self.by_branch is None else self.by_branch, self.by_time
+        return [x for part in parts if part is not None for x in vectors.formulas(part)]
 
 
 def is_cost_by_name(name: str) -> bool:
@@ -133,4 +155,6 @@ def _sum(transitions: Sparse, first: Reward, second: Reward) -> Reward:
         by_branch = first.spread(transitions) + second.spread(transitions)
     if first.by_state is not None and second.by_state is not None:
         by_state = first.by_state + second.by_state
-    return Reward(first.by_choice + second.by_choice, by_branch, by_state)
+    rates = [own.by_time for own in (first, second) if own.by_time is not None]
+    by_time = reduce(operator.add, rates) if rates else None
+    return Reward(first.by_choice + second.by_choice, by_branch, by_state, by_time=by_time)

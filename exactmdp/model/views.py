@@ -14,7 +14,7 @@ import numpy as np
 from exactmdp.algebra.text.decimals import READABLE_DIGITS, checked_digits
 from exactmdp.algebra.text.inputs import Symbols
 from exactmdp.algebra.text.printing import shortened
-from exactmdp.algebra.text.symbolic import to_sympy
+from exactmdp.algebra.text.symbolic import to_matrix, to_sympy
 from exactmdp.arrays import vectors
 from exactmdp.arrays.deferred import recipe_in
 from exactmdp.arrays.denominators import OverDenominator, for_output
@@ -251,3 +251,13 @@ def action_values(
     return ActionValues(
         definition, lambda c: to_sympy(for_output(values, c), {}), values, with_terminal
     )
+
+
+def state_matrix(
+    model: Definition, table: Vector, rows: Any = None, columns: Any = None
+) -> sympy.ImmutableMatrix:
+    """`rows` and `columns` are indices of states; by default all of them."""
+    from exactmdp.model.state_matrices import StateMatrix
+
+    names = (tuple(model.states) if own is None else model.named(own) for own in (rows, columns))
+    return StateMatrix.named(to_matrix(table, model.symbols), *names)

@@ -8,6 +8,7 @@ from itertools import count, pairwise
 
 from flint import fmpq
 
+from exactmdp.algebra.analytic import Analytic
 from exactmdp.algebra.extended import BySign, Value, infinite_unless_zero
 from exactmdp.algebra.rationals import sign
 from exactmdp.algebra.real.limits import Extended, compare_extended, limit
@@ -45,6 +46,7 @@ def resolved(pieces: Iterable[tuple[Interval, Value]]) -> Iterator[Arc]:
                 direction = sign(order_at(part.name, member).measure(value.rate))
                 yield part, infinite_unless_zero(direction, value.finite)
         else:
+            assert not isinstance(value, Analytic)
             yield interval, value
 
 

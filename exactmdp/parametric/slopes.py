@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 
 from exactmdp.algebra.extended import Number
 from exactmdp.algebra.real.domain import Domain
@@ -50,7 +51,10 @@ class Differentiator:
 
     def stationary_slopes(self, name: str) -> Vector:
         """For the chain of the optimal policy."""
-        change = Tangent(self.base, name).transitions.take(self.base.choices)
+        model, base = self.problem.model, self.base
+        steps = replace(base, symbolic=replace(model, kernel=model.uniformised.kernel))
+        change = Tangent(steps, name).transitions.take(base.choices)
+        change = change.scaled(model.uniformised.rate / base.numeric.uniformised.rate)
         return self.base.long_run.stationary_slopes(change)
 
     def _from_formulas(self, name: str, side: int) -> Slopes:

@@ -7,13 +7,14 @@ from functools import partial
 from typing import Any
 
 from exactmdp.algebra.rationals import ZERO
+from exactmdp.algebra.text.symbolic import sympy_text
 from exactmdp.analysis.linear_programs import LinearProgram, SolvedProgram
 from exactmdp.documents import columns, notation
 from exactmdp.documents.blocks import Block, Heading, Math, Paragraph, noted
 from exactmdp.documents.numbers import json_text, json_texts, with_decimal
 from exactmdp.model.display import record_of
 from exactmdp.presentation.registry import blocks_of, data_of
-from exactmdp.presentation.results import reward_in_use, sympy_text
+from exactmdp.presentation.results import reward_in_use
 
 
 def _inequality(solved: SolvedProgram, choice: int) -> Math:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
+from exactmdp.algebra.analytic import notes_on
 from exactmdp.analysis.classification import Classification, worst_pair
 from exactmdp.analysis.overview import Overview
 from exactmdp.documents import columns, notation
@@ -34,7 +36,11 @@ def summary(model: Definition) -> Iterator[Block]:
     sizes = [counted(kernel.size, "state"), counted(kernel.transition_count, "transition")]
     if not kernel.is_chain:
         sizes.insert(1, counted(kernel.choice_count, "choice"))
-    yield Heading(f"{'Markov chain' if kernel.is_chain else 'MDP'} with {', '.join(sizes)}")
+    kind = (
+        "Markov chain" if kernel.is_chain else "MDP"
+    ) + " in continuous time" * model.is_continuous
+    sizes += ["durations"] * (model.is_timed and not model.is_continuous)
+    yield Heading(f"{kind} with {', '.join(sizes)}")
     for key, text in model.about.items():
         if isinstance(text, str):
             yield Paragraph(f"{key.capitalize()}: {' '.join(text.split())}")
@@ -62,7 +68,7 @@ def summary(model: Definition) -> Iterator[Block]:
 @blocks_of.register
 def _(model: Definition) -> Iterator[Block]:
     def outcomes(choice: int) -> Content:
-        row = model.kernel.transitions.row(choice)
+        row = model.weights.row(choice)
         shown: list[Content] = [
             (f"{model.states[t]}: ", notation.value(p)) for t, p in list(row.items())[:12]
         ]
@@ -70,8 +76,13 @@ def _(model: Definition) -> Iterator[Block]:
 
     yield from summary(model)
     rewards = {**model.rewards, model.reward_name or next(iter(model.all_rewards)): model.reward}
-    shown = [columns.value_columns(name, reward.by_choice)[0] for name, reward in rewards.items()]
-    yield columns.choice_table(model, [*shown, ("next state", outcomes)])
+    amounts = {name: reward.lumps(model.kernel).by_choice for name, reward in rewards.items()}
+    amounts |= {f"{name} rate": r.by_time for name, r in rewards.items() if r.by_time is not None}
+    if model.is_timed and not model.is_continuous:
+        amounts["duration"] = model.kernel.times
+    shown = [columns.value_columns(*column)[0] for column in amounts.items()]
+    heading = "rates" if model.is_continuous else "next state"
+    yield columns.choice_table(model, [*shown, (heading, outcomes)])
 
 
 @blocks_of.register
@@ -140,10 +151,21 @@ def _(overview: Overview) -> Iterator[Block]:
                 len(overview.classes.closed) > 1
             )
             yield columns.state_table(model, columns.value_columns(heading, overview.stationary))
-    for name, headings, entries in overview.matrices:
-        yield Heading(name.capitalize() + _FORMULAS.get(name, ""))
+    if (found := overview.reversibility) is not None:
+        cycle = " -> ".join(map(str, [*found.cycle, found.cycle[0]])) if found.cycle else ""
+        answer = "yes" if found else f"no; {cycle} is not as likely as its reverse"
+        yield Paragraph(f"Reversible: {answer}")
+    for name, headings, entries, rows in overview.matrices:
+        formula = "" if model.is_timed else _FORMULAS.get(name, "")
+        yield Heading((name if "-step" in name else name[0].upper() + name[1:]) + formula)
         shown = [columns.value_columns(*column)[0] for column in zip(headings, entries.T)]
-        yield columns.state_table(model, shown)
+        states = model.states if rows is None else model.named(rows)
+        yield columns.table(len(entries), [("state", partial(_name_at, states)), *shown])
+        yield from noted(notes_on(entries.flat))
+
+
+def _name_at(states: Sequence[Any], index: int) -> str:
+    return str(states[index])
 
 
 @data_of.register
@@ -164,13 +186,17 @@ def _(overview: Overview) -> dict[str, Any]:
     if classes is not None:
         data["communicating_classes"] = [[states[s] for s in members] for members in classes.all]
         data["recurrent_classes"] = [[states[s] for s in members] for members in classes.closed]
-        data["periods"] = {s: period or None for s, period in zip(states, classes.periods.tolist())}
+        if not model.is_timed:
+            data["periods"] = {s: p or None for s, p in zip(states, classes.periods.tolist())}
         data["stationary"] = None
         if weights is not None:
             data["stationary"] = [
                 {states[s]: json_text(weights[s]) for s in c} for c in classes.closed
             ]
-    for name, _, entries in overview.matrices:
+    if (found := overview.reversibility) is not None:
+        data["reversible"] = found.reversible
+        data["unbalanced_cycle"] = found.cycle and [*map(str, found.cycle)]
+    for name, _, entries, _ in overview.matrices:
         data[name.replace(" ", "_")] = [[*map(json_text, row)] for row in entries]
     start = extras_of(model).get("start") if model.start is not None else None
     return data | {"start": start, "notes": list(model.notes)}

@@ -8,6 +8,7 @@ from exactmdp.documents.mathml import Html
 from exactmdp.documents.numbers import showing
 from exactmdp.documents.renderers import Latex, Markdown, Renderer, Text
 from exactmdp.presentation import (  # noqa: F401
+    laws,
     linear_programs,
     models,
     queries,

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+from exactmdp.algebra.text.symbolic import sympy_text
 from exactmdp.analysis.answers import Answer
 from exactmdp.documents import notation
 from exactmdp.documents.blocks import Block, Heading, Paragraph, noted, parts
@@ -15,7 +16,6 @@ from exactmdp.presentation.results import (
     distinguishing_digits,
     domain_text,
     real_text,
-    sympy_text,
     texts_of,
 )
 from exactmdp.querying import PropertyAnswers, truth_of

@@ -10,9 +10,10 @@ from typing import Any
 from exactmdp.algebra.real.roots import Real, approximate, compare
 from exactmdp.algebra.text.decimals import READABLE_DIGITS, bits_for
 from exactmdp.algebra.text.printing import exact_text
-from exactmdp.algebra.text.symbolic import domain_condition, real_to_sympy
+from exactmdp.algebra.text.symbolic import domain_condition, real_to_sympy, sympy_text
 from exactmdp.analysis.answers import Answer, ByCell, Details
-from exactmdp.arrays.types import Indices, Mask
+from exactmdp.arrays import vectors
+from exactmdp.arrays.types import Indices, Mask, Vector
 from exactmdp.documents import columns, notation
 from exactmdp.documents.blocks import Block, Content, Heading, Paragraph, Table, noted, parts
 from exactmdp.documents.numbers import digits_shown, json_text, json_texts, only_entry
@@ -44,7 +45,9 @@ def _actions(model: Definition, choices: Indices, tied: Mask, state: int) -> str
     return columns.action_name(model, chosen) + (f" (tied: {listed(others)})" if others else "")
 
 
-def outcome_blocks(answer: Answer, outcome: Outcome) -> Iterator[Block]:
+def outcome_blocks(
+    answer: Answer, outcome: Outcome, variances: Vector | None = None
+) -> Iterator[Block]:
     model, criterion = answer.model, answer.problem.criterion
     shown: list[columns.Column] = []
     deciding = bool(outcome.choices) and not model.kernel.is_chain
@@ -54,6 +57,8 @@ def outcome_blocks(answer: Answer, outcome: Outcome) -> Iterator[Block]:
     for quantity, word in criterion.quantities.items():
         values = outcome.each_value if quantity == "values" else outcome.quantity(quantity)
         shown += columns.value_columns(word, values)
+    if variances is not None:
+        shown += columns.value_columns("variance", variances)
     yield columns.state_table(model, shown)
     may_loop = not criterion.tied_policies_are_optimal(answer.problem.direction)
     if deciding and may_loop and outcome.tied[0].sum() > model.kernel.size:
@@ -112,7 +117,8 @@ def _piece_blocks(details: Details) -> Iterator[Block]:
                 "Where " if answer.is_piece else f"Piece {number + 1} of {len(partition.cells)}: "
             )
             yield Heading((label, *parts(regions.region(cell.region, digits))))
-        yield from outcome_blocks(answer, cell.outcome)
+        variances = answer.variances[number] if details.with_variance else None
+        yield from outcome_blocks(answer, cell.outcome, variances)
         if details.with_q_values:
             yield columns.choice_table(
                 answer.model, columns.value_columns("Q", answer.q_values[number])
@@ -133,6 +139,17 @@ def _(details: Details) -> Iterator[Block]:
     if len(problem.names) > 1 and _is_solution(answer) and answer.partition.complete:
         yield Paragraph(f"{counted(len(answer.outcomes), 'piece')}, proved to cover the domain")
     yield from _piece_blocks(details)
+    if details.law is not None:
+        state, law = details.law
+        totals, chances = (vectors.vector(part) for part in (law, law.values()))
+        yield Heading(f"Distribution of the return from {state}")
+        yield columns.table(
+            len(law),
+            [
+                *columns.value_columns("return", totals),
+                *columns.value_columns("probability", chances),
+            ],
+        )
     if details.threshold is not None:
         point = notation.real(details.threshold, "gamma", distinguishing_digits([]))
         yield Paragraph(("The policy is optimal for every discount below 1 from ", *point))
@@ -154,21 +171,6 @@ def real_text(number: Real) -> str:
     if digits := digits_shown():
         return json_text(approximate(number, bits_for(digits)))
     return sympy_text(real_to_sympy(number))
-
-
-def sympy_text(expression: Any) -> str:
-    """sympy's own text, but at any number of digits, and with roots left unevaluated."""
-    from flint import fmpq, fmpz
-    from sympy.printing.str import StrPrinter
-
-    class Printer(StrPrinter):  # type: ignore[misc]
-        def _print_Integer(self, number: Any) -> str:
-            return str(fmpz(number.p))
-
-        def _print_Rational(self, number: Any) -> str:
-            return str(fmpq(number.p, number.q))
-
-    return str(Printer().doprint(expression))
 
 
 def texts_of(answer: Answer, by_cell: ByCell, quantity: str = "") -> list[str]:
@@ -211,7 +213,13 @@ def _quantities(details: Details) -> dict[str, Any]:
         data[quantity] = by_state(answer.by_cell(quantity), quantity)
         data[quantity if word == "value" else word] = data[quantity]
     # Q-values cost several times the values, so a large model gives them only on request.
-    if details.with_q_values or model.kernel.size <= 100:
+    if details.with_variance:
+        data["variance"] = by_state(answer.variances, "variance")
+    if details.law is not None:
+        data["distribution"] = {
+            json_text(total): json_text(p) for total, p in details.law[1].items()
+        }
+    if details.with_q_values or (model.kernel.size <= 100 and not criterion.is_formula_in_time):
         data["q"] = columns.by_action(model, texts_of(answer, answer.q_values, "q"))
     if criterion.horizon is not None and model.kernel.size * criterion.horizon <= 1000:
         data["values_by_step"] = [*map(by_state, answer.values_by_step)]
@@ -251,7 +259,9 @@ def _(details: Details) -> dict[str, Any]:
         data["pieces"] = [
             {
                 "condition": _condition_text(piece),
-                **_quantities(Details(piece, details.with_q_values)),
+                **_quantities(
+                    Details(piece, details.with_q_values, with_variance=details.with_variance)
+                ),
             }
             if problem.names
             else {"condition": "True", **quantities}

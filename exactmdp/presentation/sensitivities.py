@@ -10,6 +10,7 @@ from typing import Any
 from exactmdp.algebra.real.roots import Root
 from exactmdp.algebra.text.decimals import READABLE_DIGITS
 from exactmdp.algebra.text.printing import exact_text
+from exactmdp.algebra.text.symbolic import sympy_text
 from exactmdp.analysis.effects import Effect, Findings
 from exactmdp.analysis.sweeps import Grid
 from exactmdp.arrays import vectors
@@ -25,7 +26,7 @@ from exactmdp.documents.numbers import (
 )
 from exactmdp.presentation import regions
 from exactmdp.presentation.registry import blocks_of, data_of
-from exactmdp.presentation.results import outcome_blocks, reward_in_use, sympy_text, title
+from exactmdp.presentation.results import outcome_blocks, reward_in_use, title
 
 
 def _slope(effect: Effect) -> Content:

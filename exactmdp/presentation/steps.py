@@ -31,7 +31,7 @@ def _some(count: int, blocks: Callable[[int], Iterator[Block]]) -> Iterator[Bloc
 
 
 def _round(answer: Answer, number: int, record: Round) -> Iterator[Block]:
-    model, kernel, levels = answer.model, answer.model.kernel, record.levels
+    model, kernel, levels = answer.model, record.kernel, record.levels
     settled = ~vectors.marked(kernel.size, kernel.owners[record.allowed])
     values: list[columns.Column] = [
         ("action", lambda s: "" if settled[s] else columns.action_name(model, record.choices[s]))

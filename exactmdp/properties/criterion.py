@@ -5,9 +5,10 @@ That way a property of a parametric model is split into pieces like any other op
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from exactmdp.algebra.analytic import notes_on
 from exactmdp.algebra.constants import parameters_in
 from exactmdp.algebra.scalars import Scalar
 from exactmdp.arrays import vectors
@@ -46,6 +47,8 @@ class PropertyCriterion(Criterion):
     """Whether it is a single query with no bound and no parameter of its own."""
     values: tuple[Values, ...] = ()
 
+    takes_durations = True
+
     @classmethod
     def of(
         cls,
@@ -78,6 +81,10 @@ class PropertyCriterion(Criterion):
         result = evaluator.at_initial_state(top)
         return Outcome(vectors.vector([result]), margins=tuple(evaluator.checker.margins))
 
+    def notes(self, model: Definition, outcomes: Sequence[Outcome]) -> Iterator[str]:
+        yield from super().notes(model, outcomes)
+        yield from notes_on(outcomes[0].values)
+
     @property
     def is_continuous(self) -> bool:  # type: ignore[override]
         return self.is_one_optimum
@@ -100,6 +107,8 @@ def _vector(query: Query, find_reward: Callable[[str | int | None], Reward]) -> 
         raise refusal(query.line, str(error)) from None
     if not isinstance(path, PathFormula) or path.operator != "I":
         return reward.by_choice
+    if reward.by_state is None and reward.by_time is not None:
+        return reward.by_time
     if reward.by_state is None:
         raise refusal(query.line, "I=k needs the state rewards of a PRISM model")
     return reward.by_state

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
+from exactmdp.algebra.analytic import Analytic
 from exactmdp.algebra.extended import weighted_total
 from exactmdp.algebra.rationals import ZERO, sign
 from exactmdp.algebra.real.limits import compare_extended
@@ -27,6 +28,7 @@ from exactmdp.model.definition import Definition
 from exactmdp.model.distributions import substituted_vector
 from exactmdp.model.parameters import Values
 from exactmdp.properties.operators import ANY_TIME, Checker, Steps
+from exactmdp.properties.time_bounds import ContinuousChecker
 from exactmdp.solvers.outcomes import Margin
 from exactmdp.statespace.layout import Keys, places_in
 from exactmdp.statespace.scope import Names, Scope
@@ -66,7 +68,8 @@ class Evaluator(Scope):
         if model.start is not None:
             self.initial = vectors.marked(model.kernel.size, model.start.columns)
         queries = [item for item in names.program.inside(top) if isinstance(item, Query)]
-        self.checker = Checker(model, order, self.initial if queries == [top] else None)
+        kind = ContinuousChecker if model.is_continuous else Checker
+        self.checker = kind(model, order, self.initial if queries == [top] else None)
         self.frame = Frame(keys)
         self._plain = Scope(self.names)  # constants are shared, so they never depend on the point
         self._labels: dict[str, Term] = {}
@@ -81,7 +84,8 @@ class Evaluator(Scope):
     def difference_sign(self, left: Any, right: Any) -> int:
         if isinstance(left, float) or isinstance(right, float):
             return compare_extended(*(x if isinstance(x, float) else ZERO for x in (left, right)))
-        gap = left - right
+        if isinstance(gap := left - right, Analytic):
+            return 0 if left is right else gap.sign()
         if isinstance(gap, RationalFunction):
             self.checker.margins.append(Margin(numerator(gap), denominator(gap)))
         return sign(self.checker.order.measure(gap))
@@ -142,12 +146,25 @@ class Evaluator(Scope):
     def _window(self, window: Window | None) -> Steps:
         if window is None:
             return ANY_TIME
+        if self.model.is_continuous:
+            times: Steps = self._times(window)
+            return times
+        self.model.require_steps("a bound on steps")
         steps = [int(self.value(part, "int").p) for part in window.parts]
         if not 0 <= min(steps) <= max(steps) <= MAX_STEPS:
             raise refusal(window.line, f"a bound on steps must lie between 0 and {MAX_STEPS:,}")
         k = steps[0]
         spans = {"<=": (0, k), "<": (0, k - 1), ">=": (k, math.inf), ">": (k + 1, math.inf)}
         return spans.get(window.relation, (k, steps[-1]))
+
+    def _times(self, window: Window) -> Any:
+        times = [as_scalars(self.numeric(part).constant)[0] for part in window.parts]
+        if not all(isinstance(t, fmpq) and t >= 0 for t in times) or times[0] > times[-1]:
+            raise refusal(window.line, "a bound on time must be a number, 0 or more, and ascend")
+        if window.relation in ("<", ">") and not times[0]:
+            raise refusal(window.line, f"write {window.relation}=0, or a time above 0")
+        spans = {"<": (ZERO, times[0]), ">": (times[0], math.inf)}
+        return spans.get(window.relation.rstrip("="), (times[0], times[-1]))
 
     def _query(self, query: Query, direction: int) -> Vector:
         letter = query.letter
@@ -158,7 +175,9 @@ class Evaluator(Scope):
             (path.operator, path.window) if isinstance(path, PathFormula) else (None, None)
         )
         if letter == "S":
-            return checker.long_run(vectors.indicator(self.mask(path)[kernel.owners]), direction)
+            return checker.long_run(
+                vectors.only(self.mask(path)[kernel.owners], kernel.times), direction
+            )
         operands = [self.mask(part) for part in (path.parts if operator else [path])]
         window = self._window(written)
         if letter == "P":
@@ -179,14 +198,9 @@ class Evaluator(Scope):
                 case "C", None:
                     return checker.optimum(Total(), direction, checker.paying(rewards))
                 case "C", "<=":
-                    return checker.after_steps(
-                        checker.paying(rewards),
-                        int(window[1]),
-                        vectors.filled(kernel.size),
-                        direction,
-                    )
+                    return checker.accumulated(rewards, window, direction)
                 case "I", "=":
-                    return checker.after_steps(checker.unpaid(), window[0], rewards, direction)
+                    return checker.instantaneous(rewards, window, direction)
                 case "S", None:
                     return checker.long_run(rewards, direction)
         forms = "F target" if letter == "T" else "F target, C<=k, C, I=k or S"
@@ -258,7 +272,7 @@ class Evaluator(Scope):
             return _total(
                 start.entries[np.argsort(start.columns)].tolist(), values, expression.line
             )
-        if not all(_are_equal(value, values[0]) for value in values):
+        if not all(_are_equal(value, values[0]) for value in values[1:]):
             raise refusal(
                 expression.line,
                 f"the value differs between the {len(values):,} initial states; give a "
@@ -270,11 +284,13 @@ class Evaluator(Scope):
 def _are_equal(first: Scalar | float, second: Scalar | float) -> bool:
     if isinstance(first, float) or isinstance(second, float):
         return first == second
+    if isinstance(gap := first - second, Analytic):
+        return first is second or not gap.sign()
     return not simplified(first - second)
 
 
 def _total(weights: list[Scalar] | list[fmpq], values: Vector, line: int) -> Scalar | float:
-    total = weighted_total(weights, values)
+    total: Scalar | float = weighted_total(weights, values)
     if isinstance(total, float) and math.isnan(total):
         raise refusal(line, "the values include both oo and -oo")
     return total

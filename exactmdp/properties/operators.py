@@ -56,13 +56,22 @@ class Checker:
         return outcome.values
 
     def paying(self, rewards: Vector) -> Kernel:
-        return Kernel(self.model.kernel.choice_starts, self.model.kernel.transitions, rewards)
+        return replace(self.model.kernel, rewards=rewards, branch_rewards=None)
 
     def after_steps(self, kernel: Kernel, steps: int, final: Vector, direction: int) -> Vector:
         wanted = np.ones(kernel.size, dtype=bool) if self.wanted is None else self.wanted
         outcome = values_over_steps(kernel, steps, final, Search(direction, self.order), wanted)
         self.margins.extend(outcome.margins)
         return outcome.values
+
+    def accumulated(self, rewards: Vector, window: Steps, direction: int) -> Vector:
+        """R C<=k."""
+        nothing = vectors.filled(self.model.kernel.size)
+        return self.after_steps(self.paying(rewards), int(window[1]), nothing, direction)
+
+    def instantaneous(self, rewards: Vector, window: Steps, direction: int) -> Vector:
+        """R I=k."""
+        return self.after_steps(self.unpaid(), window[0], rewards, direction)
 
     def unpaid(self) -> Kernel:
         return self.paying(vectors.filled(self.model.kernel.choice_count))

@@ -21,6 +21,7 @@ class Environment(gymnasium.Env[int, int]):
     """
 
     def __init__(self, model: MDP) -> None:
+        definition_of(model).require_steps("a Gymnasium environment")
         self._model, self._simulator = model, Simulator(model)
         self.observation_space = gymnasium.spaces.Discrete(len(model.states))  # type: ignore[assignment]
         self.action_space = gymnasium.spaces.Discrete(max(1, len(model.all_actions)))  # type: ignore[assignment]

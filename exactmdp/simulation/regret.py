@@ -57,6 +57,7 @@ class Regret:
     def __init__(self, model: MDP, *, goal: Goal | None = None) -> None:
         self._model = model
         self._problem = Problem.to_solve(model, Average(), goal).require_fractions("regret")
+        self._problem.model.require_steps("regret")
         self.solution = solve(model, Average(), goal=goal)
         self._best = record_of(self.solution).outcomes[0]
 

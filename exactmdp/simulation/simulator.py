@@ -11,7 +11,7 @@ from typing import Protocol, runtime_checkable
 
 from flint import fmpq
 
-from exactmdp.algebra.rationals import common_multiple, to_fraction
+from exactmdp.algebra.rationals import ONE, ZERO, common_multiple, to_fraction
 from exactmdp.arrays import vectors
 from exactmdp.arrays.sparse import Sparse
 from exactmdp.criteria.shared.discounts import read_discount
@@ -62,6 +62,8 @@ class Run:
     """The action of each step."""
     rewards: list[Fraction]
     """The reward of each step."""
+    times: list[Fraction] | None = None
+    """If actions take time, the clock on arriving in each of `states`."""
 
     def total(self, discount: NumberLike = 1) -> Fraction:
         """Add up the run's rewards.
@@ -85,6 +87,8 @@ class Run:
         factor = read_discount(discount, one_allowed=True)
         if not isinstance(factor, fmpq):
             raise ExactMDPError("a run's discount must be a number")
+        if self.times is not None and factor != 1:
+            raise ExactMDPError("this run's steps differ in length; discount by its times")
         weight, result = to_fraction(factor), Fraction(0)
         for reward in reversed(self.rewards):
             result = reward + weight * result
@@ -143,8 +147,12 @@ class Simulator:
         self._starts = (
             None if definition.start is None else _Lottery(definition.start, self._source)
         )
-        self._rewards = vectors.mapped(to_fraction, definition.kernel.rewards_by_branch())
-        self._index = 0
+        kernel, rates = definition.kernel, definition.reward_rates
+        self._rewards = vectors.mapped(
+            to_fraction, definition.reward.lumps(kernel).spread(kernel.transitions)
+        )
+        self._reward_rates = vectors.filled(kernel.choice_count) if rates is None else rates
+        self._is_timed, self._index, self._time = definition.is_timed, 0, Fraction(0)
         self.reset()
 
     def seed(self, seed: int) -> None:
@@ -172,6 +180,11 @@ class Simulator:
         return state
 
     @property
+    def time(self) -> Fraction:
+        """The time since the last reset; in a model without rates or durations, 0."""
+        return self._time
+
+    @property
     def done(self) -> bool:
         """Whether the current state is terminal."""
         return bool(self._model.terminal[self._index])
@@ -195,6 +208,7 @@ class Simulator:
         >>> simulator.reset("belt")
         'belt'
         """
+        self._time = Fraction(0)
         if start is None and self._model.start is not None and self._starts is not None:
             self._index = int(self._model.start.columns[self._starts.draw(0)])
         else:
@@ -226,11 +240,21 @@ class Simulator:
         reward = self._make(self._model.choice(self._index, action))
         return self.state, reward
 
-    def _make(self, choice: int) -> Fraction:
+    def _make(self, choice: int, plan: Sparse | None = None) -> Fraction:
+        earned = self._wait(choice, plan) if self._is_timed else None
         branch = self._outcomes.draw(choice)
         self._index = int(self._model.kernel.transitions.columns[branch])
         reward: Fraction = self._rewards[branch]
-        return reward
+        return reward if earned is None else reward + earned
+
+    def _wait(self, choice: int, plan: Sparse | None) -> Fraction:
+        """Let the time pass, and give what it earns. In continuous time a plan mixes rates."""
+        is_continuous, times = self._model.is_continuous, self._model.kernel.times
+        shares = plan.row(self._index) if plan is not None and is_continuous else {choice: ONE}
+        wait = to_fraction(1 / sum((w / times[c] for c, w in shares.items()), ZERO))
+        wait *= Fraction(self._source.expovariate(1)) if is_continuous else 1
+        self._time += wait
+        return wait * to_fraction(sum((w * self._reward_rates[c] for c, w in shares.items()), ZERO))
 
     def run(self, agent: PolicyLike | Learner, steps: int, start: State = None) -> Run:
         """Follow a policy, or let a learner act, until the steps are up or the state is terminal.
@@ -264,8 +288,8 @@ class Simulator:
         plans = (
             [] if schedule is None else [*schedule] if isinstance(schedule, tuple) else [schedule]
         )
-        lotteries = [_Lottery(plan, self._source) for plan in plans]
-        run = Run([self.reset(start)], [], [])
+        lotteries = [_Lottery(self._model.shares_of_jumps(plan), self._source) for plan in plans]
+        run = Run([self.reset(start)], [], [], [self._time] if self._is_timed else None)
         for step in range(steps):
             if self.done:
                 break
@@ -276,8 +300,10 @@ class Simulator:
             else:
                 turn = step % len(plans)
                 choice = int(plans[turn].columns[lotteries[turn].draw(self._index)])
-                action, reward = self._model.actions[choice], self._make(choice)
+                action, reward = self._model.actions[choice], self._make(choice, plans[turn])
             run.states.append(self.state)
             run.actions.append(action)
             run.rewards.append(reward)
+            if run.times is not None:
+                run.times.append(self._time)
         return run

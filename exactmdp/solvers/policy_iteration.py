@@ -62,6 +62,7 @@ class Round:
     levels: list[Level]
     improved: Indices
     allowed: Mask
+    kernel: Kernel
 
 
 PolicyEvaluation = Callable[[Indices, Mask], Iterable[Level]]
@@ -101,7 +102,7 @@ def iterate(
                 margins += found.margins
             tied.append(candidates_left | vectors.marked(len(candidates_left), choices))
         if search.trace is not None:
-            search.trace.append(Round(current, levels, choices, allowed))
+            search.trace.append(Round(current, levels, choices, allowed, kernel))
         if choices is current:
             break
     return Optimum(choices, levels, tied, tuple(margins))

@@ -52,7 +52,7 @@ class Basepoint:
 
     @cached_property
     def long_run(self) -> LongRun:
-        return LongRun(self.numeric.kernel.following(self.choices).transitions)
+        return LongRun(self.numeric.uniformised.kernel.following(self.choices).transitions)
 
     def value(self, formula: Scalar) -> fmpq:
         return value_at(formula, self.point)

@@ -16,6 +16,7 @@ from exactmdp.arrays.sparse import Sparse
 from exactmdp.arrays.types import Indices, Vector
 from exactmdp.errors import counted
 from exactmdp.markov.kernel import Kernel
+from exactmdp.markov.time import jump_kernel
 from exactmdp.model.definition import CHAIN_ACTION, Definition
 from exactmdp.model.draft import reported
 from exactmdp.model.rewards import Reward
@@ -77,7 +78,7 @@ class StateSpace:
 
     def __init__(self, system: System, everywhere: bool = False) -> None:
         self.system, program = system, system.program
-        self.is_dtmc = program.type == "dtmc"
+        is_chain, is_continuous = program.type in ("dtmc", "ctmc"), program.type == "ctmc"
         initial = system.initial_keys()
         self._generator = generator = SuccessorGenerator(system)
         self.keys = reachable_keys(generator, system.every_key() if everywhere else initial)
@@ -87,7 +88,9 @@ class StateSpace:
         choice_starts, starts = indexing.starts_of(counts), indexing.starts_of(choices.counts)
         self._shares: Indices | None = None
         notes = [*system.notes, *reported(generator.reader.repairs)]
-        if self.is_dtmc and len(choices.states) > size:
+        if is_continuous:  # the enabled commands race
+            choice_starts, starts = np.arange(size + 1), starts[choice_starts]
+        elif is_chain and len(choices.states) > size:
             # PRISM chooses uniformly among the commands that a state of a dtmc enables.
             overlaps = np.array(
                 [generator.table.code(fmpq(1, max(n, 1))) for n in range(counts.max() + 1)]
@@ -111,9 +114,12 @@ class StateSpace:
         frame = Frame(self.keys)
         labels = {name: frame.full(system.scope.condition(e)) for name, e in program.labels.items()}
         self.model = Definition(
-            kernel=Kernel(choice_starts, transitions, vectors.filled(transitions.height)),
+            kernel=jump_kernel(choice_starts, transitions)
+            if is_continuous
+            else Kernel(choice_starts, transitions, vectors.filled(transitions.height)),
+            is_continuous=is_continuous,
             states=StateNames(system.slots, self.keys),
-            actions=vectors.filled(size, CHAIN_ACTION) if self.is_dtmc else self._action_names(),
+            actions=vectors.filled(size, CHAIN_ACTION) if is_chain else self._action_names(),
             terminal=np.zeros(size, dtype=bool),
             start=Sparse.from_dicts([{int(first[0]): ONE}], size) if len(first) == 1 else None,
             symbols=system.names.symbols,
@@ -136,13 +142,21 @@ class StateSpace:
         ]
 
     def reward(self, items: Sequence[RewardItem]) -> Reward:
-        """A choice earns its state's reward plus its own."""
+        """A choice earns its state's reward plus its own. In a ctmc the former is a rate."""
         choices, generator, table = self._choices, self._generator, self._generator.table
         evaluator = RewardEvaluator(self.system, table, items)
         by_state = evaluator.of_states(self.keys)
         own = evaluator.of_choices(
             self.keys[choices.states], generator.choice_labels, choices.names
         )
+        if self.model.is_continuous:
+            kernel, rates = self.model.kernel, table.decoded(by_state)
+            lumps = Reward(kernel.rewards)
+            if own.any():
+                lumps = Reward.of_branches(
+                    kernel.transitions, table.decoded(own.repeat(choices.counts))
+                )
+            return replace(lumps.over_time(kernel, rates), by_state=rates)
         own = table.combined(operator.add, own, by_state[choices.states])
         if self._shares is None:
             return Reward(table.decoded(own), by_state=table.decoded(by_state))

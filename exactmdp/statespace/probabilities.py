@@ -8,6 +8,7 @@ from exactmdp.arrays import indexing
 from exactmdp.arrays.types import Indices
 from exactmdp.errors import ExactMDPError
 from exactmdp.model.distributions import Reader
+from exactmdp.model.rates import read_rates
 from exactmdp.statespace.layout import Keys, Slot, state_names
 from exactmdp.statespace.scalar_table import ScalarTable
 from exactmdp.statespace.syntax import refusal
@@ -24,7 +25,9 @@ class Probabilities:
         slots: list[Slot],
         table: ScalarTable,
         reader: Reader | None,
+        are_rates: bool = False,
     ) -> None:
+        self._are_rates = are_rates
         self._commands, self._slots, self._table, self._reader = commands, slots, table, reader
         self._starts = indexing.starts_of([len(command.probabilities) for command in commands])
         self._varying = np.array(
@@ -78,7 +81,10 @@ class Probabilities:
         written = [text or self._table.values[code] for text, code in zip(command.written, codes)]
         updates = [f"update {number}" for number in range(1, len(codes) + 1)]
         try:
-            values = self._reader.distribution(written, updates, lambda: f"line {command.line}")
+            if self._are_rates:
+                values = read_rates(self._reader, written, updates, None, "")
+            else:
+                values = self._reader.distribution(written, updates, lambda: f"line {command.line}")
         except ExactMDPError as error:
             state = state_names(self._slots, key[None])[0]
             raise refusal(command.line, f"in state {state}, {error}") from None

@@ -67,7 +67,9 @@ class SuccessorGenerator:
         self.choice_names, self.choice_labels = zip(*kinds)
         self.table, self.reader = ScalarTable(), Reader()
         self._unchecked = Probabilities(commands, system.slots, self.table, None)
-        self._checked = Probabilities(commands, system.slots, self.table, self.reader)
+        self._checked = Probabilities(
+            commands, system.slots, self.table, self.reader, system.program.type == "ctmc"
+        )
 
     def edges(self, keys: Keys, limit: float = math.inf) -> tuple[Indices, Keys]:
         """Each branch's source, ascending, and its target.

@@ -62,11 +62,14 @@ def _certificate(answer: Answer) -> dict[str, object]:
     states = [str(state) for state in model.states]
     actions = [action_name(model, choice) for choice in range(kernel.choice_count)]
     rows, rewards = kernel.transitions.dicts(), _texts(kernel.rewards)
+    given = {"duration": kernel.durations, "reward_rate": model.reward_rates}
+    timing = {key: _texts(own) for key, own in given.items() if own is not None}
     table = {
         state: {
             actions[c]: {
                 "reward": rewards[c],
                 "to": {states[t]: exact_text(p) for t, p in rows[c].items()},
+                **{key: texts[c] for key, texts in timing.items()},
             }
             for c in kernel.choices_of(index)
         }
@@ -87,7 +90,8 @@ def _certificate(answer: Answer) -> dict[str, object]:
 
     return {
         "format": checker.FORMAT,
-        "version": checker.VERSION,
+        "version": checker.VERSIONS[model.is_timed],
+        **({"time": "continuous"} if model.is_continuous else {}),
         "model": table,
         "criterion": claim,
         "goal": "max" if problem.direction > 0 else "min",

@@ -17,7 +17,8 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 FORMAT = "exactmdp-certificate"
-VERSION = 1
+VERSIONS = (1, 2)
+"""Version 2 adds durations: fixed ones, or in continuous time the means of exponential ones."""
 
 Values = dict[str, Any]
 """A Fraction for each state, or a float infinity."""
@@ -53,6 +54,9 @@ class Verification(NamedTuple):
 class _Action(NamedTuple):
     reward: Fraction
     to: dict[str, Fraction]
+    duration: Fraction = Fraction(1)
+    reward_rate: Fraction = Fraction(0)
+    """What is earned over the duration at this rate is part of the reward."""
 
     def mean(self, values: Values) -> Any:
         """Of finite values. Over one denominator, as reducing long fractions is what takes time."""
@@ -62,6 +66,11 @@ class _Action(NamedTuple):
         ]
         common = math.lcm(*(bottom for _, bottom in terms))
         return Fraction(sum(top * (common // bottom) for top, bottom in terms), common)
+
+    def by_unit_of_time(self, state: str) -> _Action:
+        """With I + (P - I)/τ and r/τ, the equations of the long run are those of equal steps."""
+        to = {target: p / self.duration for target, p in self.to.items() if target != state}
+        return _Action(self.reward / self.duration, {**to, state: 1 - Fraction(sum(to.values()))})
 
 
 def _require(condition: bool, failure: str) -> None:
@@ -95,14 +104,18 @@ class _Claim:
         self.model = {
             state: {
                 name: _Action(
-                    _number(body["reward"]), {t: _number(p) for t, p in body["to"].items()}
+                    _number(body["reward"]),
+                    {t: _number(p) for t, p in body["to"].items()},
+                    _number(body.get("duration", "1")),
+                    _number(body.get("reward_rate", "0")),
                 )
                 for name, body in actions.items()
             }
             for state, actions in data["model"].items()
         }
         for state, actions in self.model.items():
-            for name, (_, to) in actions.items():
+            for name, (_, to, duration, _) in actions.items():
+                _require(duration > 0, f"at {state}, {name} takes no time")
                 sound = (
                     sum(to.values()) == 1
                     and min(to.values()) > 0
@@ -151,19 +164,29 @@ class _Claim:
 
     def discounted(self) -> None:
         """The optimality operator is a contraction, so it has one fixed point."""
-        discount = _number(self.criterion["discount"])
-        _require(0 <= discount < 1, "the discount is not in [0, 1)")
-        self.require_finite()
-        self.require_optimal(
-            self.values,
-            self.data["policy"],
-            lambda a: a.reward + discount * a.mean(self.values),
-            self.model,
+        is_continuous = self.data.get("time") == "continuous"
+        discount = _number(self.criterion["rate" if is_continuous else "discount"])
+        _require(
+            discount > 0 if is_continuous else 0 <= discount < 1, "the discount is out of range"
         )
+
+        def q(action: _Action) -> Any:
+            reward, _, duration, rate = action
+            if is_continuous:
+                return (reward + action.mean(self.values)) / (1 + discount * duration)
+            _require(duration.denominator == 1 and duration <= 10**6, "a duration is not whole")
+            factor = discount ** int(duration)
+            annuity = (1 - factor) / (1 - discount)
+            return reward + rate * (annuity - duration) + factor * action.mean(self.values)
+
+        self.require_finite()
+        self.require_optimal(self.values, self.data["policy"], q, self.model)
 
     def horizon(self) -> None:
         discount, policies = _number(self.criterion["discount"]), self.data["policy"]
         _require(0 <= discount <= 1, "the discount is not in [0, 1]")
+        durations = {a.duration for actions in self.model.values() for a in actions.values()}
+        _require(durations == {1} and "time" not in self.data, "the steps are not of equal length")
         _require(len(policies) == self.criterion["steps"], "the policy is not one for each step")
         later = self.vector(self.criterion["final"])
 
@@ -183,6 +206,10 @@ class _Claim:
         the terms up to n + 1, taken in order, the policy is best in the terms up to n.
         """
         kind, order = self.criterion["type"], self.order
+        self.model = {
+            state: {name: action.by_unit_of_time(state) for name, action in actions.items()}
+            for state, actions in self.model.items()
+        }
         terms = [
             self.vector(t)
             for t in (self.data["gain"], self.data["bias"], *self.data["later_terms"])
@@ -313,9 +340,9 @@ class _Claim:
         def q(action: _Action) -> Any:
             if not infinite.isdisjoint(action.to):
                 return math.inf
-            return (1 if self.criterion["type"] == "time_to" else action.reward) + action.mean(
-                self.values
-            )
+            return (
+                action.duration if self.criterion["type"] == "time_to" else action.reward
+            ) + action.mean(self.values)
 
         self.require_optimal(
             self.values, self.data["policy"], q, (s for s in others if s not in infinite)
@@ -347,9 +374,9 @@ def verify(data: Any, pause: Callable[[], None] = lambda: None) -> Verification:
     """`pause` is called between steps, so that a caller can stop the check."""
     if not isinstance(data, dict) or data.get("format") != FORMAT:
         raise MalformedError("this is not a certificate; solve --certificate writes one")
-    if data.get("version") != VERSION:
+    if data.get("version") not in VERSIONS:
         raise MalformedError(
-            f"this release reads certificates of version {VERSION}; upgrade exactmdp"
+            f"this release reads certificates up to version {VERSIONS[-1]}; upgrade exactmdp"
         )
     try:
         kind = data["criterion"]["type"]

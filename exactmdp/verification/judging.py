@@ -164,7 +164,7 @@ def judge(
 ) -> Judgement:
     if all(given is None for given in (values, policy, bias, q)):
         raise ExactMDPError("give values, a policy, or both")
-    model, criterion, claims = problem.model, problem.criterion, {}
+    model, criterion, claims = problem.require_field("check").model, problem.criterion, {}
     is_average = "bias" in criterion.quantities
     if values is not None:
         with located("values"):

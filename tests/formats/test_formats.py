@@ -111,7 +111,7 @@ state 1 [0, 0] goal
     assert em.query(path, 'R{"second"}min=? [ F "goal" ]') == S("5/(2*p)")
     assert em.load(path).labels["a label"] == ("0",)
     for old, new, message in [
-        ("MDP", "CTMC", "CTMC"),
+        ("MDP", "POMDP", "POMDP"),
         (": 1\n", ": [0.1, 1]\n", "intervals"),
         ("\n3\n", "\n4\n", "whole"),
     ]:

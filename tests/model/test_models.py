@@ -89,7 +89,7 @@ def test_numbers(written, meant):
         (lambda: em.MarkovChain([[1, 0]]), "square"),
         (lambda: em.Discounted(1), "less than 1"),
         (lambda: em.Discounted(-0.1), "at least 0"),
-        (lambda: em.FiniteHorizon(2.5), "horizon"),
+        (lambda: em.solve(em.examples.repair(), em.FiniteHorizon(2.5)), "horizon"),
         (lambda: em.solve(row(1), em.Average), "criterion"),
         (lambda: em.solve(row(1), em.Total(), goal="best"), "goal"),
         (lambda: em.solve(row(1), em.Reach(["t"])), "unknown state"),

@@ -165,7 +165,7 @@ def test_deep_models_wide_keys_and_guesses_that_would_fail(write):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("dtmc", "ctmc", "line 1: ctmc"),
+        ("dtmc", "pomdp", "line 1: pomdp"),
         ("dtmc", "// one\npomdp", "line 2: pomdp"),
         ("endmodule", "endmodule system walk endsystem", "line 6: system"),
         ("p : (x'=x+1)", "[0.1,0.2] : (x'=x+1)", "line 5: intervals"),

@@ -11,6 +11,7 @@ from decimal import Decimal
 from flint import fmpq, fmpz
 
 from exactmdp.algebra import constants
+from exactmdp.algebra.analytic import Analytic
 from exactmdp.algebra.scalars import RationalFunction, Scalar
 from exactmdp.algebra.simplification import simplified
 from exactmdp.errors import ExactMDPError, TooLargeError, UndecidedError, quoted
@@ -51,10 +52,12 @@ def short_of_one(found: Decimal, digits: int) -> Decimal:
     return Decimal(f"0.{'9' * digits}").copy_sign(found)
 
 
-def to_decimal(value: Scalar | float, digits: int) -> Decimal:
+def to_decimal(value: Scalar | float | Analytic, digits: int) -> Decimal:
     """Of a number, or an infinity. What is smaller than 1 is never given as 1."""
     if isinstance(value, float):
         return Decimal(value)
+    if isinstance(value, Analytic):
+        return _of_enclosure(value, digits)
     centre = value
     if isinstance(centre, RationalFunction):
         centre = constants.midpoint(constants.enclosure(centre, bits_for(digits)))
@@ -63,6 +66,41 @@ def to_decimal(value: Scalar | float, digits: int) -> Decimal:
         if found.copy_abs() == 1 and constants.sign_of(1 - value * int(found)) > 0:
             return short_of_one(found, digits)
     return found
+
+
+def proved_digits(value: Analytic, most: int) -> int:
+    """How many digits, up to `most`, its enclosures can prove."""
+    accuracy = value.best_ball(bits_for(most)).rel_accuracy_bits()
+    return max(0, min(most, math.floor((min(accuracy, 4 * MAX_DIGITS) - 4) / math.log2(10))))
+
+
+def _of_enclosure(value: Analytic, digits: int) -> Decimal:
+    if (proved := proved_digits(value, digits)) < digits:
+        raise UndecidedError(
+            f"only {proved} digits of a value at this time can be proved, as it comes from "
+            "floating-point sums; ask for fewer"
+        )
+    ball = value.best_ball(bits_for(digits))
+    found = nearest(constants.midpoint(ball), digits)
+    return short_of_one(found, digits) if found.copy_abs() == 1 and abs(ball) < 1 else found
+
+
+def _near_zero(bound: float) -> str:
+    """A number with no proved digit, by how small it is sure to be."""
+    if not bound < 0.01:
+        raise UndecidedError("no digit of a value at this time can be proved; try a shorter time")
+    return "0." + "0" * int(-math.log10(max(bound, 1e-14)) - 0.5)
+
+
+def enclosure_text(value: Analytic, digits: int | None = None) -> str:
+    """Readable, or with those digits; or with fewer, if fewer are proved."""
+    if not (proved := proved_digits(value, digits or _MOST_NINES)):
+        return _near_zero(float(value.best_ball(bits_for(1)).abs_upper()))
+    if digits:
+        return text_of(to_decimal(value, proved))
+    return text_of(
+        readable(lambda count: to_decimal(value, min(count, proved)), min(proved, READABLE_DIGITS))
+    )
 
 
 def readable(at_digits: Callable[[int], Decimal], digits: int = READABLE_DIGITS) -> Decimal:

@@ -73,7 +73,8 @@ def checked(operation: Callable[[Any, Any], Any]) -> Callable[[Scalar, Scalar], 
 
     def apply(left: Scalar, right: Scalar) -> Scalar:
         result: Scalar = operation(left, right)
-        _within_limits(*_size(result))
+        if isinstance(result, Scalar):
+            _within_limits(*_size(result))
         return simplified(result)
 
     return apply

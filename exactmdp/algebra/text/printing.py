@@ -10,6 +10,7 @@ from functools import lru_cache, reduce
 from flint import fmpq
 
 from exactmdp.algebra import polynomials as poly
+from exactmdp.algebra.analytic import Analytic
 from exactmdp.algebra.constants import exponent_of, is_number, sign_of
 from exactmdp.algebra.extended import BySign, Value
 from exactmdp.algebra.polynomials import Polynomial
@@ -103,6 +104,7 @@ def _is_exponential(factor: Polynomial) -> bool:
 def exact_text(value: Value) -> str:
     if isinstance(value, float):
         return {math.inf: "oo", -math.inf: "-oo"}.get(value, "nan")
+    assert not isinstance(value, Analytic), "its text is sympy's"
     if isinstance(value, BySign):
         rate, finite = exact_text(value.rate), exact_text(value.finite)
         return f"Piecewise((oo, {rate} > 0), (-oo, {rate} < 0), ({finite}, True))"

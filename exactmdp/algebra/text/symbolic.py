@@ -8,10 +8,11 @@ from functools import cache, cmp_to_key
 from itertools import starmap
 from typing import Any
 
-from flint import fmpq
+from flint import fmpq, fmpz
 from numpy.typing import NDArray
 
 from exactmdp.algebra import polynomials as poly
+from exactmdp.algebra.analytic import Analytic
 from exactmdp.algebra.constants import constants_in
 from exactmdp.algebra.extended import BySign, Value
 from exactmdp.algebra.polynomials import Polynomial
@@ -19,11 +20,14 @@ from exactmdp.algebra.real.domain import Constraint, Domain
 from exactmdp.algebra.real.roots import Real, Root
 from exactmdp.algebra.scalars import CONSTANTS, PENDING, RationalFunction, from_polynomial
 from exactmdp.algebra.simplification import simplified
+from exactmdp.algebra.text.decimals import enclosure_text, proved_digits
 from exactmdp.algebra.text.inputs import Symbols
 from exactmdp.algebra.text.printing import Terms, exponential_sum, factored_form
 from exactmdp.lazy import sympy
 
 LONGEST_RADICAL_BITS = 100
+FLOAT_DIGITS = 15
+"""The most that a value is given with, where only its enclosures are known."""
 
 
 def symbol(name: str, symbols: Symbols) -> Any:
@@ -77,6 +81,11 @@ def to_sympy(value: Value, symbols: Symbols) -> Any:
         return sympy.true if value else sympy.false
     if isinstance(value, float):
         return {math.inf: sympy.oo, -math.inf: -sympy.oo}.get(value, sympy.nan)
+    if isinstance(value, Analytic):
+        if value.is_exact:
+            return value.expression(lambda scalar: to_sympy(scalar, symbols))
+        text = enclosure_text(value, FLOAT_DIGITS)
+        return sympy.Float(text, max(1, proved_digits(value, FLOAT_DIGITS)))
     if isinstance(value, BySign):
         rate, finite = to_sympy(value.rate, symbols), to_sympy(value.finite, symbols)
         return sympy.Piecewise((sympy.oo, rate > 0), (-sympy.oo, rate < 0), (finite, True))
@@ -96,6 +105,20 @@ def to_sympy(value: Value, symbols: Symbols) -> Any:
         base if power == 1 else sympy.Pow(base, power, evaluate=False) for base, power in parts
     ]
     return _arranged(sympy.Mul, _rational(constant), raised)
+
+
+def sympy_text(expression: Any) -> str:
+    """sympy's own text, but at any number of digits, and with roots left unevaluated."""
+    from sympy.printing.str import StrPrinter
+
+    class Printer(StrPrinter):  # type: ignore[misc]
+        def _print_Integer(self, number: Any) -> str:
+            return str(fmpz(number.p))
+
+        def _print_Rational(self, number: Any) -> str:
+            return str(fmpq(number.p, number.q))
+
+    return str(Printer().doprint(expression))
 
 
 def to_matrix(table: NDArray[Any], symbols: Symbols) -> Any:

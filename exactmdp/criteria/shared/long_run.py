@@ -6,9 +6,10 @@ They satisfy g = P g and g + h = r + P h, with a stationary mean of h of 0 in ea
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import islice, starmap
 
 import numpy as np
 
@@ -16,22 +17,26 @@ from exactmdp.algebra.rationals import ONE, ZERO
 from exactmdp.algebra.real.domain import Domain
 from exactmdp.algebra.scalars import Scalar
 from exactmdp.arrays import vectors
+from exactmdp.arrays.comparisons import are_equal
+from exactmdp.arrays.deferred import deferred
 from exactmdp.arrays.types import Mask, Vector
 from exactmdp.criteria.base import Criterion
 from exactmdp.criteria.shared.equations import BEST, Bellman, equal, listing
+from exactmdp.criteria.shared.in_time import Drift, bias_equation
 from exactmdp.documents import columns, notation
 from exactmdp.documents.blocks import Block, Math, Paragraph
 from exactmdp.errors import listed
 from exactmdp.markov.kernel import Kernel
 from exactmdp.markov.long_run import LongRun
-from exactmdp.markov.reachability import end_components
+from exactmdp.markov.reachability import can_reach, end_components
+from exactmdp.markov.time import Uniformised, generator
 from exactmdp.model.definition import Definition
 from exactmdp.model.policies import Schedule, require_stationary
 from exactmdp.solvers.backward_induction import Step, value_iteration
-from exactmdp.solvers.laurent import best_by_terms, laurent_levels
+from exactmdp.solvers.laurent import best_by_terms, laurent_levels, laurent_terms
 from exactmdp.solvers.levels import Level
 from exactmdp.solvers.outcomes import Outcome, Search
-from exactmdp.solvers.policy_iteration import Optimum
+from exactmdp.solvers.policy_iteration import Optimum, Round
 from exactmdp.solvers.tangents import Basepoint, Tangent
 
 _LONGEST_PERIOD_SHOWN = 6
@@ -43,8 +48,8 @@ class GainAndBias(Outcome):
     bias: Vector
 
     @classmethod
-    def of(cls, best: Optimum, tied: Mask) -> GainAndBias:
-        gain, bias = best.levels[0].values, best.levels[1].values
+    def of(cls, steps: Uniformised, best: Optimum, tied: Mask) -> GainAndBias:
+        gain, bias = steps.term(-1, best.levels[0].values), best.levels[1].values
         return cls(gain, ONE, (best.choices,), (tied,), best.margins, gain=gain, bias=bias)
 
 
@@ -53,14 +58,39 @@ def gain_and_bias(outcome: Outcome) -> tuple[Vector, Vector]:
     return outcome.gain, outcome.bias
 
 
-def bias_optimal(kernel: Kernel, search: Search) -> GainAndBias:
+def bias_optimal(model: Definition, search: Search) -> GainAndBias:
     """The best gain, and among the policies that attain it the best bias."""
-    best = best_by_terms(kernel, search, lambda order, *_: order == 1)
-    return GainAndBias.of(best, best.tied[1])
+    best = best_by_terms(model.uniformised.kernel, search, lambda order, *_: order == 1)
+    return GainAndBias.of(model.uniformised, best, best.tied[1])
+
+
+def chain_in_steps(model: Definition, policy: Schedule) -> Kernel:
+    """The policy's chain, with steps of equal length."""
+    return model.uniformised.kernel.mixing(model.shares_of_time(require_stationary(policy)))
+
+
+def terms_of(model: Definition, policy: Schedule) -> Iterator[Vector]:
+    """The gain, the bias and the later terms of the policy's Laurent series."""
+    return starmap(
+        model.uniformised.term, enumerate(laurent_terms(chain_in_steps(model, policy)), -1)
+    )
 
 
 class LongRunCriterion(Criterion):
-    defers = True
+    defers = takes_durations = True
+
+    def shown_round(self, model: Definition, found: Round) -> Round:
+        if not model.is_timed:
+            return found
+        kernel, levels = model.kernel, found.levels
+        terms = [model.uniformised.term(n, level.values) for n, level in enumerate(levels, -1)]
+        shown = [replace(levels[0], numerators=terms[0])]
+        for level, before, values in zip(levels[1:], terms, terms[1:]):
+            spent = before[kernel.owners] * kernel.times
+            rewards = -spent if level.rewards is None else kernel.rewards - spent
+            label = re.sub(r"- (\w+)", r"- \1 tau", level.q_label)
+            shown.append(Level(values, rewards, symbol=level.symbol, q_label=label))
+        return replace(found, levels=shown, kernel=kernel)
 
     def continuous_quantities(
         self, model: Definition, outcomes: Sequence[Outcome], domain: Domain, direction: int
@@ -73,6 +103,15 @@ class LongRunCriterion(Criterion):
         return {*self.quantities, "q"} if steady else set()
 
     def optimality_equations(self, model: Definition, direction: int) -> Iterable[Block]:
+        if model.is_timed:
+            yield Paragraph(
+                f"The gain g(s), for each unit of time, is the {BEST[direction]} mean gain of the "
+                f"next state. Among the actions that attain it, g(s) is the {BEST[direction]} of "
+                "these, where h is the bias. Each is (r + P h - h(s)) / tau, for the reward r, the "
+                "probabilities P and the mean duration tau of one decision:"
+            )
+            yield Drift(model, model.kernel, "h").table("g")
+            return
         yield Paragraph(
             f"The gain g(s) is the {BEST[direction]} mean gain of the next state. Among the "
             f"actions that attain it, g(s) + h(s) is the {BEST[direction]} of these, where h is "
@@ -83,25 +122,23 @@ class LongRunCriterion(Criterion):
     def policy_equations(
         self, model: Definition, policy: Schedule, outcome: Outcome
     ) -> Iterable[Block]:
-        chain = model.kernel.mixing(require_stationary(policy))
+        chain, steps = model.jump_chain(require_stationary(policy)), chain_in_steps(model, policy)
         gain, bias = gain_and_bias(outcome)
-        long_run = LongRun(chain.transitions)
+        long_run = LongRun(steps.transitions)
         yield from _gain_equations(model, chain, long_run, gain)
 
         def equation(state: int) -> Math:
-            left = [(gain[state], None), (ONE, notation.applied("h", model.states[state]))]
-            return equal(
-                notation.weighted_sum(left), Bellman(model, chain, letter="h").right_side(state)
-            )
+            return equal(*bias_equation(model, chain, gain, state))
 
+        form = "g tau + h = r + P h" if model.is_timed else "g + h = r + P h"
+        form = "g = r + G h, for the generator G" if model.is_continuous else form
         yield Paragraph(
-            "The bias h solves g + h = r + P h, with a stationary mean of 0 in each recurrent "
-            "class:"
+            f"The bias h solves {form}, with a stationary mean of 0 in each recurrent class:"
         )
         yield listing("bias equations", np.ones(chain.size, dtype=bool), equation)
         shown = columns.value_columns("gain", gain) + columns.value_columns("bias", bias)
         yield columns.state_table(model, shown)
-        if (oscillating := long_run.oscillating(bias)).any():
+        if not model.is_timed and (oscillating := long_run.oscillating(bias)).any():
             period = min(int(long_run.classes.periods[oscillating].max()), _LONGEST_PERIOD_SHOWN)
             yield from _partial_sums(model, replace(chain, rewards=chain.rewards - gain), period)
 
@@ -109,7 +146,9 @@ class LongRunCriterion(Criterion):
         return value_iteration(kernel, sweeps, ONE, direction)
 
     def evidence(self, model: Definition, best: Outcome) -> dict[str, Vector | list[Vector]]:
-        gain, bias, *later = (level.values for level in self._proof_levels(model.kernel, best))
+        steps = model.uniformised
+        levels = enumerate(self._proof_levels(steps.kernel, best), -1)
+        gain, bias, *later = (steps.term(order, level.values) for order, level in levels)
         return {"gain": gain, "bias": bias, "later_terms": later}
 
     def _proof_levels(self, kernel: Kernel, best: Outcome) -> list[Level]:
@@ -120,12 +159,16 @@ class LongRunCriterion(Criterion):
 def _gain_equations(
     model: Definition, chain: Kernel, long_run: LongRun, gain: Vector
 ) -> Iterator[Block]:
-    classes, arrivals = long_run.classes, chain.transitions.transposed()
+    classes, rewards = long_run.classes, chain.rewards / chain.times
+    arrivals = (generator(chain) if model.is_timed else chain.transitions).transposed()
 
     def balance(state: int) -> Math:
         row = {s: p for s, p in arrivals.row(state).items() if classes.recurrent[s]}
         inflow = notation.combination(ZERO, row, "pi", model.states)
-        return equal(notation.applied("pi", model.states[state]), inflow)
+        own = (
+            notation.value(ZERO) if model.is_timed else notation.applied("pi", model.states[state])
+        )
+        return equal(own, inflow)
 
     yield columns.class_table(model, classes)
     yield Paragraph("In each recurrent class the stationary distribution sums to 1, and balances:")
@@ -133,7 +176,7 @@ def _gain_equations(
     yield columns.state_table(model, columns.value_columns("stationary", long_run.stationary))
     for members in classes.closed[:8]:
         mean = notation.weighted_sum(
-            (long_run.stationary[s], notation.bracketed(notation.value(chain.rewards[s])))
+            (long_run.stationary[s], notation.bracketed(notation.value(rewards[s])))
             for s in members[:12]
         )
         where = f"The gain of {{{listed(model.named(members[:9]))}}} is its mean reward: "
@@ -153,6 +196,15 @@ def _partial_sums(model: Definition, excess: Kernel, period: int) -> Iterator[Bl
     yield columns.state_table(model, shown)
 
 
+def gain_is_uncertain(chain: Kernel, gain: Vector) -> Mask:
+    """The states from which the chain may end in classes of different gains."""
+    sources, targets = chain.edges()
+    if are_equal(gain):
+        return np.zeros(chain.size, dtype=bool)
+    differs = vectors.nonzero(deferred(gain[sources] - gain[targets]))
+    return can_reach(chain, vectors.marked(chain.size, sources[differs]))
+
+
 def recurrent_rewards(base: Basepoint) -> set[Scalar]:
     """What the point's policy earns in its recurrent states, as formulas."""
     return set(base.symbolic.kernel.rewards[base.choices[base.long_run.classes.recurrent]].tolist())
@@ -165,7 +217,7 @@ def gain_and_bias_slopes(tangent: Tangent) -> tuple[Vector, Vector] | None:
     Applied Probability 5, 1968): dg = D (dP g) + P* (dr + dP h), and
     dh = D (dr + dP h - dg) + P* (dP w).
     """
-    if not (base := tangent.base).once(_policy_holds_nearby):
+    if (base := tangent.base).symbolic.is_timed or not base.once(_policy_holds_nearby):
         return None
     (gain, bias), split = gain_and_bias(base.best), base.long_run.gain_and_bias
     change = tangent.transitions.take(base.choices)

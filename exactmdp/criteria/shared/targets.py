@@ -37,7 +37,7 @@ class TargetCriterion(Criterion):
     targets: States
     """A state or a label, or a collection of them."""
 
-    is_continuous = defers = True
+    is_continuous = defers = takes_durations = True
     _type: ClassVar[str]
     """Its name in a certificate."""
     _at_target: ClassVar[int] = 0
@@ -81,7 +81,7 @@ class TargetCriterion(Criterion):
         return "the targets" if are_truth_values(targets) else listed(targets)
 
     def evaluate(self, model: Definition, policy: Schedule, domain: Domain) -> Outcome:
-        chain = model.kernel.mixing(require_stationary(policy))
+        chain = model.jump_chain(require_stationary(policy))
         return Outcome(self._of_chain(chain, self._marked(model)))
 
     def optimal_values(self, model: Definition, search: Search, wanted: Mask | None) -> Outcome:
@@ -92,12 +92,20 @@ class TargetCriterion(Criterion):
     def validate(self, model: Definition) -> None:
         self._marked(model)
 
+    def _at_the_targets(self, model: Definition) -> Iterable[Block]:
+        yield Paragraph(f"At a target, V is {self._at_target}.")
+        if model.is_continuous:
+            yield Paragraph(
+                "Each equation is for one jump. With q the total rate, the wait is 1/q on average, "
+                "and each next state has its rate over q as its probability."
+            )
+
     def _bellman(self, model: Definition, kernel: Kernel) -> Bellman:
         return Bellman(model, replace(kernel, rewards=self._rewards(kernel)))
 
     def optimality_equations(self, model: Definition, direction: int) -> Iterable[Block]:
         yield from self._bellman(model, model.kernel).optimality(direction, ~self._marked(model))
-        yield Paragraph(f"At a target, V is {self._at_target}.")
+        yield from self._at_the_targets(model)
         yield Paragraph(
             "The graph alone settles the states whose value is 0, 1 or infinite, and they show no "
             "action. The starting policy is mended, if need be, so that it is sure to leave "
@@ -107,8 +115,8 @@ class TargetCriterion(Criterion):
     def policy_equations(
         self, model: Definition, policy: Schedule, outcome: Outcome
     ) -> Iterable[Block]:
-        chain, targets = model.kernel.mixing(require_stationary(policy)), self._marked(model)
-        yield Paragraph(f"At a target, V is {self._at_target}.")
+        chain, targets = model.jump_chain(require_stationary(policy)), self._marked(model)
+        yield from self._at_the_targets(model)
         if (lost := self._lost(chain, targets)).any():
             states = listed(model.named(np.flatnonzero(lost)[:9]))
             yield Paragraph(f"From {states} the targets are {self._when_lost}.")

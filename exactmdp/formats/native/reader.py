@@ -19,8 +19,9 @@ from exactmdp.model.draft import Choice, Draft
 from exactmdp.model.rewards import is_cost_by_name
 
 VERSIONS = ("1", "2")
-"""Version 2 adds the section `rewards`. It is written only where that is needed."""
+"""Version 2 adds the section `rewards`, and time. It is written only where that is needed."""
 RESERVED_KEYS = ("to", "probability")
+TIME_KEYS = ("rates", "duration")
 _SECTIONS = (
     *("states", "parameters", "assume", "terminal", "start", "discount", "labels"),
     *("rewards", "version", "name", "description"),
@@ -134,7 +135,14 @@ class _StateReader:
     def __init__(self, draft: Draft) -> None:
         self.draft = draft
         self._reward_keys = tuple(draft.rewards) or ("reward", "cost")
-        self._action_keys = ("to", *self._reward_keys)
+        # A reward that the file names `duration`, say, keeps that key.
+        taken = {key.lower() for key in self._reward_keys}
+        self._rate_keys = {
+            key: f"{key}_rate" for key in self._reward_keys if f"{key}_rate".lower() not in taken
+        }
+        self._time_keys = [key for key in TIME_KEYS if key not in taken]
+        self._action_keys = ("to", *self._reward_keys, *self._time_keys, *self._rate_keys.values())
+        self._moves_key: str | None = None
         self._used_key: str | None = None
 
     def read_state(self, state: str, node: Node) -> None:
@@ -150,51 +158,81 @@ class _StateReader:
     def _is_chain_state(self, fields: dict[str, Node]) -> bool:
         """Whether a state gives its next states directly, having no actions to choose from."""
         keys = {_spelt(key, self._action_keys): node for key, node in fields.items()}
-        if "to" not in keys or None in keys:
+        if None in keys or (key := self._moves_in(keys)) is None:
             return False
-        inner = keys["to"].value
-        return not (isinstance(inner, dict) and "to" in inner)
+        inner = keys[key].value
+        if not isinstance(inner, dict):
+            return True
+        if key == "to":
+            return "to" not in inner
+        return not any(
+            name.lower() == "to" or (name.lower() == key and isinstance(node.value, dict))
+            for name, node in inner.items()
+        )
+
+    def _moves_in(self, keys: Collection[str | None]) -> str | None:
+        """The key that holds the next states."""
+        if "to" in keys:
+            return "to"
+        return "rates" if "rates" in keys and "rates" in self._time_keys else None
 
     def _choice(self, node: Node, place: str) -> Choice:
         if not isinstance(node.value, dict):
             form = f"{{{self._reward_keys[0]}: 1, to: {{next_state: probability}}}}"
             raise node.refuse(f"{place}: write it as {form}")
         fields = _fields(node, place, self._action_keys, _NAMING_HINT)
-        if "to" not in fields or fields["to"].is_empty:
-            raise node.refuse(f"{place}: add 'to', with the next state or a probability for each")
-        choice, to = Choice(node.line), fields["to"]
+        key = self._moves_in(fields)
+        if key is None or (key == "to" and fields[key].is_empty):
+            raise node.refuse(
+                f"{place}: add 'to', with the next state or a probability for each; or in "
+                "continuous time, 'rates'"
+            )
+        has_rates = "rates" in fields and "rates" in self._time_keys
+        if self._moves_key not in (None, key) or has_rates != (key == "rates"):
+            raise node.refuse(f"{place}: the model has both 'to' and 'rates'; use one throughout")
+        self._moves_key, self.draft.is_continuous = key, has_rates
+        choice, to, weight = Choice(node.line), fields[key], "rate" if has_rates else "probability"
         for name, amount in self._amounts(fields, place):
             self.draft.earnings(choice, name).reward = amount
-        if isinstance(to.value, str):
+        for name, amount in self._amounts(fields, place, self._rate_keys):
+            self.draft.earnings(choice, name).reward_rate = amount
+        if "duration" in fields and "duration" in self._time_keys:
+            choice.duration = fields["duration"].text(f"{place}: the duration")
+        if to.is_empty:
+            return choice
+        if isinstance(to.value, str) and not has_rates:
             choice.add(to.text("to"), 1, 0, to.line)
             return choice
-        for target, outcomes in to.mapping(f"{place}: 'to'").items():
+        for target, outcomes in to.mapping(f"{place}: {key!r}").items():
             if outcomes.is_empty:
                 raise outcomes.refuse(
-                    f"{place}: {target!r} has no probability; write it after a colon and a space, "
+                    f"{place}: {target!r} has no {weight}; write it after a colon and a space, "
                     "and write decimals with a point"
                 )
             for outcome in outcomes.items():
                 if isinstance(outcome.value, str):
                     choice.add(target, outcome.value, 0, outcome.line)
                     continue
-                detail = _fields(outcome, place, ("probability", *self._reward_keys), _NAMING_HINT)
-                if "probability" not in detail:
-                    raise outcome.refuse(f"{place}: {target!r} has no probability")
-                probability = detail["probability"].text(f"{place}: a probability")
-                choice.add(target, probability, 0, outcome.line)
+                detail = _fields(outcome, place, (weight, *self._reward_keys), _NAMING_HINT)
+                if weight not in detail or weight in self._reward_keys:
+                    raise outcome.refuse(f"{place}: {target!r} has no {weight}")
+                choice.add(target, detail[weight].text(f"{place}: a {weight}"), 0, outcome.line)
                 for name, amount in self._amounts(detail, place):
                     self.draft.earnings(choice, name).rewards[-1] = amount
         return choice
 
-    def _amounts(self, fields: dict[str, Node], place: str) -> Iterator[tuple[str | None, str]]:
+    def _amounts(
+        self, fields: dict[str, Node], place: str, keys: dict[str, str] | None = None
+    ) -> Iterator[tuple[str | None, str]]:
         """Each reward that is given, by its name; a model's only reward has none."""
-        for key in filter(fields.__contains__, self._reward_keys):
+        for name in self._reward_keys:
+            if (key := name if keys is None else keys.get(name, "")) not in fields:
+                continue
             if not self.draft.rewards:
-                if self._used_key not in (None, key):
+                if self._used_key not in (None, name):
                     raise fields[key].refuse(
                         f"{place}: the model has both rewards and costs; use one, or name them "
                         "with 'rewards: {reward: max, cost: min}'"
                     )
-                self._used_key, self.draft.is_cost = key, key == "cost"
-            yield key if self.draft.rewards else None, fields[key].text(f"{place}: the {key}")
+                self._used_key, self.draft.is_cost = name, name == "cost"
+            yield name if self.draft.rewards else None, fields[key].text(f"{place}: the {key}")

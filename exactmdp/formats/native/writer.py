@@ -17,7 +17,7 @@ from exactmdp.arrays import vectors
 from exactmdp.errors import ExactMDPError
 from exactmdp.formats.annotation import comment_line, extras_of
 from exactmdp.formats.identifiers import Written, kept_in_comment
-from exactmdp.formats.native.reader import RESERVED_KEYS, VERSIONS
+from exactmdp.formats.native.reader import RESERVED_KEYS, TIME_KEYS, VERSIONS
 from exactmdp.lazy import yaml
 from exactmdp.model.definition import Definition
 from exactmdp.model.parameters import Values
@@ -28,18 +28,18 @@ Branch = tuple[str, ...]
 """The next state, the probability and each reward."""
 
 
-def _choices(model: Definition) -> list[tuple[str, dict[str, list[Branch]]]]:
-    """Each state with its actions, and for each the next states, probabilities and rewards."""
+def _choices(model: Definition) -> list[tuple[str, dict[str, tuple[int, list[Branch]]]]]:
+    """Each state with its actions, and for each its choice and its branches."""
     kernel, states = model.kernel, [str(state) for state in model.states]
-    rewards = (reward.spread(kernel.transitions) for reward in model.all_rewards.values())
-    texts = (vectors.mapped(exact_text, v).tolist() for v in (kernel.transitions.entries, *rewards))
+    rewards = (own.lumps(kernel).spread(kernel.transitions) for own in model.all_rewards.values())
+    texts = (vectors.mapped(exact_text, v).tolist() for v in (model.weights.entries, *rewards))
     branches = list(zip((states[t] for t in kernel.transitions.columns.tolist()), *texts))
     starts = kernel.transitions.starts.tolist()
     return [
         (
             state,
             {
-                str(a): branches[starts[c] : starts[c + 1]]
+                str(a): (c, branches[starts[c] : starts[c + 1]])
                 for a, c in model.choices_by_action(index).items()
             },
         )
@@ -47,27 +47,42 @@ def _choices(model: Definition) -> list[tuple[str, dict[str, list[Branch]]]]:
     ]
 
 
-def _action(branches: list[Branch], names: list[str]) -> dict[str, Any]:
+def _action(branches: list[Branch], names: list[str], is_continuous: bool) -> dict[str, Any]:
     """A reward that is the same on every branch is written once."""
     columns = dict(zip(names, list(zip(*branches))[2:]))
     shared = {name: own[0] for name, own in columns.items() if len(set(own)) == 1}
     # A model's only reward is known to be a cost by its key, so that is written even for 0.
     body = {name: x for name, x in shared.items() if x != "0" or names == ["cost"]}
-    if len(branches) == 1:
+    if len(branches) == 1 and not is_continuous:
         return {**body, "to": branches[0][0]}
+    key, weight_key = ("rates", "rate") if is_continuous else ("to", "probability")
     outcomes: dict[str, list[Any]] = {}
-    for target, probability, *amounts in branches:
+    for target, weight, *amounts in branches:
         own = {name: x for name, x in zip(names, amounts) if name not in shared and x != "0"}
-        outcome = {"probability": probability, **own} if own else probability
-        outcomes.setdefault(target, []).append(outcome)
-    return {**body, "to": {t: own[0] if len(own) == 1 else own for t, own in outcomes.items()}}
+        outcomes.setdefault(target, []).append({weight_key: weight, **own} if own else weight)
+    return {**body, key: {t: own[0] if len(own) == 1 else own for t, own in outcomes.items()}}
+
+
+def _timing(model: Definition, choice: int) -> dict[str, str]:
+    """The duration and the reward rates."""
+    if not model.is_timed:
+        return {}
+    given = {
+        f"{name}_rate": reward.by_time[choice]
+        for name, reward in model.all_rewards.items()
+        if reward.by_time is not None and reward.by_time[choice]
+    }
+    if not model.is_continuous and model.kernel.times[choice] != 1:
+        given["duration"] = model.kernel.times[choice]
+    return {key: exact_text(value) for key, value in given.items()}
 
 
 def native_data(model: Definition, defaults: Values) -> dict[str, Any]:
     extras = {key: x for key, x in extras_of(model).items() if key not in _GOALS}
     names = list(model.all_rewards)
+    timing = {*TIME_KEYS, "rate", *(f"{name}_rate".lower() for name in names)}
     for name in names:
-        if name.lower() in RESERVED_KEYS:
+        if name.lower() in RESERVED_KEYS or (model.is_timed and name.lower() in timing):
             raise ExactMDPError(f"in this format a reward cannot be named {name!r}")
     if model.rewards:
         extras["rewards"] = {n: "min" if r.is_cost else "max" for n, r in model.rewards.items()}
@@ -78,11 +93,14 @@ def native_data(model: Definition, defaults: Values) -> dict[str, Any]:
         for name in sorted({*model.all_parameters, *defaults})
     }
     states = {
-        s: {a: _action(branches, names) for a, branches in own.items()}
+        s: {
+            a: _timing(model, c) | _action(branches, names, model.is_continuous)
+            for a, (c, branches) in own.items()
+        }
         for s, own in _choices(model)
     }
     return {
-        "version": VERSIONS[1 if model.rewards else 0],
+        "version": VERSIONS[1 if model.rewards or model.is_timed else 0],
         **model.about,
         **({"parameters": given} if given else {}),
         **extras,
@@ -156,6 +174,8 @@ def _heading(name: str, is_cost: bool) -> str:
 
 
 def write_csv(model: Definition, defaults: Values) -> Written:
+    if model.is_timed:
+        raise ExactMDPError("rates and durations are not written as CSV; write YAML or JSON")
     output = io.StringIO()
     writer = csv.writer(output, lineterminator="\n")
     headings = [_heading(name, reward.is_cost) for name, reward in model.all_rewards.items()]
@@ -166,7 +186,7 @@ def write_csv(model: Definition, defaults: Values) -> Written:
     }
     extras |= _spellings(model)
     for index, (state, actions) in enumerate(_choices(model)):
-        rows = [(state, action, *branch) for action, own in actions.items() for branch in own]
+        rows = [(state, action, *branch) for action, (_, own) in actions.items() for branch in own]
         if not rows and not entered[index]:
             # A lone name that nothing leads to would read as a footnote.
             rows = [(state, "stay", state, "1", *["0"] * len(headings))]

@@ -18,7 +18,14 @@ from exactmdp.statespace.syntax import (
     refusal,
 )
 
-_MODEL_TYPES = {"dtmc": "dtmc", "probabilistic": "dtmc", "mdp": "mdp", "nondeterministic": "mdp"}
+_MODEL_TYPES = {
+    "dtmc": "dtmc",
+    "probabilistic": "dtmc",
+    "mdp": "mdp",
+    "nondeterministic": "mdp",
+    "ctmc": "ctmc",
+    "stochastic": "ctmc",
+}
 _SECTIONS = ("module", "rewards", "label", "formula", "const", "global", "init", END)
 
 

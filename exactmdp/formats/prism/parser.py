@@ -24,8 +24,8 @@ from exactmdp.statespace.syntax import (
 )
 
 _UNSUPPORTED_IN_MODELS = {
-    r"^\s*(ctmc|stochastic|ctmdp|pomdp|popta|pta|smg|csg|tsg|ma|lts|imdp)\b(?!\s*[:=<>&|'])": (
-        "{} models are not supported, only dtmc and mdp"
+    r"^\s*(ctmdp|pomdp|popta|pta|smg|csg|tsg|ma|lts|imdp)\b(?!\s*[:=<>&|'])": (
+        "{} models are not supported, only dtmc, ctmc and mdp"
     ),
     r"\bend(system|observables|invariant|player)\b": "{} blocks are not supported",
     r"(?:->|\+)\s*(\[)[^\]]*,": "intervals of probabilities are not supported",

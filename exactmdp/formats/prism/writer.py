@@ -36,7 +36,7 @@ def _among(states: Iterable[int]) -> str:
 
 def write_prism(model: Definition, defaults: Values) -> Written:
     kernel, names = model.kernel, Identifiers(model, "PRISM", defaults)
-    lines = ["dtmc" if names.is_chain else "mdp", ""]
+    lines = [names.kind, ""]
     for name in sorted({*model.all_parameters, *defaults}):
         lines.append(
             f"const double {name}{f' = {_text(defaults[name])}' if name in defaults else ''};"
@@ -47,14 +47,19 @@ def write_prism(model: Definition, defaults: Values) -> Written:
         f"[{action}] {_VARIABLE}={state}"
         for action, state in zip(names.actions, kernel.owners.tolist())
     ]
-    for head, row in zip(heads, kernel.transitions.dicts()):
+    for head, row in zip(heads, model.weights.dicts()):
         updates = " + ".join(f"{_text(p)} : ({_VARIABLE}'={target})" for target, p in row.items())
         lines.append(f"  {head} -> {updates};")
     lines += ["endmodule", ""]
     if not start:
         lines += [f"init {_among(names.initial.tolist())} endinit", ""]
     for name, reward in names.rewards.items():
-        items = [f"  {head} : {_text(x)};" for head, x in zip(heads, reward.by_choice) if x]
+        lumps, rates = (
+            reward.lumps(kernel).by_choice,
+            () if reward.by_time is None else reward.by_time,
+        )
+        items = [f"  {head} : {_text(x)};" for head, x in zip(heads, lumps) if x]
+        items += [f"  {_VARIABLE}={state} : {_text(x)};" for state, x in enumerate(rates) if x]
         lines += [f'rewards "{name}"', *(items or ["  true : 0;"]), "endrewards", ""]
     lines += [
         f'label "{label}" = {_among(np.asarray(states).tolist())};'

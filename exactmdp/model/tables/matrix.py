@@ -17,6 +17,7 @@ from exactmdp.model.tables.cells import (
 )
 from exactmdp.model.tables.headings import reward_heading, unused_columns
 from exactmdp.model.tables.layout import SECOND_TABLE, Layout, find_layout
+from exactmdp.model.tables.rates import earn_over_time, recognise_generator
 from exactmdp.model.tables.reward_columns import read_rewards
 from exactmdp.model.tables.spelling import Spelling
 from exactmdp.model.tables.terminal import declare_terminal, refuse_rowless
@@ -33,10 +34,14 @@ def read_matrix(sheet: Sheet, options: TableOptions) -> Draft:
     _refuse_repeats(layout)
     draft = Draft(names_actions=False, notes=notes)
     spelling = _fill(draft, layout, sheet.delimiter)
-    spare = drop_totals(draft, dict.fromkeys(layout.targets.values()), options)
+    recognise_generator(draft, options)
+    named = dict.fromkeys(layout.targets.values())
+    spare = set() if draft.is_continuous else drop_totals(draft, named, options)
     stated = {column: x for column, x in layout.others.items() if reward_heading(x)}
     _refuse_idle_rewards(draft, layout, stated)
     read_rewards(draft, stated, layout.rows, spelling)
+    if draft.is_continuous:
+        earn_over_time(draft)
     notes += unused_columns(
         {c: x for c, x in layout.others.items() if c not in stated}, layout.rows
     )

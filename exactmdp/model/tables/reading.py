@@ -10,6 +10,7 @@ from exactmdp.model.tables.cells import Estimates, Sheet, TableOptions, is_numbe
 from exactmdp.model.tables.headings import HEADER_ROWS, ROLES, column_key, find_header
 from exactmdp.model.tables.layout import NoMatrixError, find_layout
 from exactmdp.model.tables.matrix import read_matrix
+from exactmdp.model.tables.rates import is_rate_heading
 from exactmdp.model.tables.transitions import read_transitions
 from exactmdp.model.tables.weights import refuse_transposed, settle_weights
 
@@ -26,7 +27,7 @@ def read_table(sheet: Sheet, options: TableOptions) -> Draft:
         settle_weights(draft, options, "%" in heading or "percent" in heading)
     else:
         draft = read_matrix(sheet, options)
-        if not options.counts:
+        if not options.counts and not draft.is_continuous:
             refuse_transposed(draft, Estimates(options.values))
         settle_weights(draft, options, False)
     draft.notes[:0] = sheet.notes
@@ -38,6 +39,9 @@ def transitions_header(sheet: Sheet, options: TableOptions) -> tuple[int, dict[s
     for weight in ("probability", "count"):
         if header := find_header(sheet.rows, ROLES, [*_NEEDED, weight]):
             return header
+    header = find_header(sheet.rows, ROLES, _NEEDED) if _names_rates(sheet) else None
+    if header and any(map(is_rate_heading, sheet.rows[header[0]].cells)):
+        return header
     for index, (_, cells) in enumerate(sheet.rows[:HEADER_ROWS]):
         # Two like columns before one of weights can only be the state and the next.
         if len(cells) == 3 and all(cells) and not any(map(is_number, cells)):
@@ -51,6 +55,11 @@ def transitions_header(sheet: Sheet, options: TableOptions) -> tuple[int, dict[s
         if layout and layout.header and layout.label_column is not None:
             return None
     return find_header(sheet.rows, ROLES, _NEEDED)
+
+
+def _names_rates(sheet: Sheet) -> bool:
+    rows = sheet.rows[:HEADER_ROWS]
+    return any(is_rate_heading(cell) for row in rows for cell in row.cells[:HEADER_ROWS])
 
 
 def _are_twins(first: str, second: str) -> bool:

@@ -21,6 +21,7 @@ from exactmdp.model.tables.cells import (
 from exactmdp.model.tables.headings import column_key, reward_heading, unused_columns
 from exactmdp.model.tables.labels import respelled
 from exactmdp.model.tables.layout import SECOND_TABLE
+from exactmdp.model.tables.rates import rate_column, settle_rates
 from exactmdp.model.tables.reward_columns import (
     read_rewards,
     refuse_misspelt,
@@ -43,6 +44,8 @@ def read_transitions(
     table = _Table(sheet, start, columns, options)
     draft = table.draft
     lone = table.read_rows()
+    if draft.is_continuous:
+        settle_rates(draft, table.header.cell(table.weight), options)
     if options.counts:
         drop_totals(draft, _entered(draft), options)
     for state in options.terminal:  # R lists every pair, also for a state that is never left
@@ -76,12 +79,16 @@ class _Table:
         self.header, self.rows, self.columns = sheet.rows[start], sheet.rows[start + 1 :], columns
         self.estimates = Estimates(options.values)
         weight = columns.get("count" if options.counts and "count" in columns else "probability")
-        if weight is None:
+        rates = rate_column(self.header, columns, options)
+        if (weight := weight if rates is None else rates) is None:
             hint = "ask for counts to be turned into probabilities (--counts, or counts=True)"
             raise self.header.refuse(
                 f"there is no probability column; {hint if 'count' in columns else 'add one'}"
             )
-        self.weight, self.draft = weight, Draft(names_actions="action" in columns)
+        self.weight, self.draft = (
+            weight,
+            Draft(names_actions="action" in columns, is_continuous=rates is not None),
+        )
         self.endings: list[tuple[Choice, int]] = []
         roles = ("state", "action", "next state", "end of the episode")
         used = {weight, *map(columns.get, roles)}

@@ -26,6 +26,7 @@ def settle_weights(draft: Draft, options: TableOptions, headed_percent: bool) ->
     estimates, choices = Estimates(options.values), list(draft.choices())
     if options.counts:
         divide_counts(draft)
+    if options.counts or draft.is_continuous:
         return
     if headed_percent and not all(estimates.sum_to(1, c.probabilities) for c in choices):
         _read_as_percentages(choices)

@@ -58,29 +58,34 @@ class _Drawing:
 
     def _edges(self) -> Iterator[_Edge]:
         model, kernel = self.model, self.model.kernel
-        for choice, outcomes in enumerate(kernel.transitions.dicts()):
+        for choice, outcomes in enumerate(model.weights.dicts()):
             state, chosen = kernel.owners[choice], bool(self.chosen[choice])
             if model.terminal[state]:
                 continue
-            source, reward = f"s{state}", kernel.rewards[choice]
-            label: Content = (
-                str(model.actions[choice]),
-                *((" [", notation.value(reward), "]") if reward else ()),
-            )
-            if not kernel.is_chain and len(outcomes) > 1:
+            source, label = f"s{state}", (str(model.actions[choice]), *self._earnings(choice))
+            if not kernel.is_chain and (len(outcomes) > 1 or model.is_continuous):
                 self.dots[dot := f"a{choice}"] = choice
                 yield _Edge(source, dot, label, chosen)
                 source = dot
             for target, probability in outcomes.items():
-                direct = probability == ONE and not kernel.is_chain
+                direct = probability == ONE and not kernel.is_chain and not model.is_continuous
                 yield _Edge(
                     source, f"s{target}", label if direct else notation.value(probability), chosen
                 )
 
     def state_label(self, state: int) -> Content:
-        reward = self.model.kernel.rewards[state] if self.model.kernel.is_chain else 0
+        earnings = self._earnings(state) if self.model.kernel.is_chain else ()
         name = str(self.model.states[state])
-        return (name, " [", notation.value(reward), "]") if reward else name
+        return (name, *earnings) if earnings else name
+
+    def _earnings(self, choice: int) -> tuple[Any, ...]:
+        """In continuous time, what is expected for each unit of time."""
+        kernel = self.model.kernel
+        reward, time = kernel.rewards[choice], kernel.times[choice]
+        if self.model.is_continuous:
+            return (" [", notation.value(reward / time), " per time]") if reward else ()
+        lasting = (" for ", notation.value(time)) if time != ONE else ()
+        return (*((" [", notation.value(reward), "]") if reward else ()), *lasting)
 
 
 def _quoted(content: Content) -> str:

@@ -22,6 +22,7 @@ from exactmdp.analysis.sensitivities import Effects, study_of
 from exactmdp.analysis.solutions import Solution
 from exactmdp.errors import ExactMDPError, listed, require_package
 from exactmdp.lazy import matplotlib_axes
+from exactmdp.model.chain_laws import Trace
 from exactmdp.model.display import record_of
 from exactmdp.model.parameters import one_or_many
 from exactmdp.parametric.regions import Inequalities, Interval
@@ -49,7 +50,7 @@ def _text(name: object) -> str:
 
 
 def _windows(answer: Answer, count: int, limits: Any) -> list[tuple[fmpq, fmpq]]:
-    names = answer.problem.names
+    names = answer.problem.require_field("plot").names
     if len(names) != count:
         raise ExactMDPError(
             f"this picture needs {count} free parameter{'s' * (count > 1)}, but there are "
@@ -361,4 +362,44 @@ def regret(
         )
     ax.set(xlabel="steps", ylabel="regret")
     ax.legend()
+    return ax
+
+
+def trace(
+    found: Trace, states: States = None, *, ax: matplotlib_axes.Axes | None = None
+) -> matplotlib_axes.Axes:
+    """Plot a chain's distribution through time.
+
+    Parameters
+    ----------
+    found : Trace
+        From a chain's `trace`, at times that are numbers.
+    states : States, optional
+        By default the eight that become likeliest.
+    ax : matplotlib.axes.Axes, optional
+        By default those of a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> em.plot.trace(em.examples.weather().trace(5, start="dry")).get_xlabel()
+    'step'
+    """
+    model = record_of(found).model
+    if model.names or not all(time.is_number for time in found.times):
+        raise ExactMDPError("this picture needs values for the times and the parameters")
+    table, ax = found.floats, _axes(ax)
+    likeliest = np.sort(np.argsort(-table.max(axis=0), kind="stable")[:8])
+    shown = likeliest if states is None else np.flatnonzero(model.select(states))
+    for style, state in enumerate(shown.tolist()):
+        look: dict[str, Any] = {"color": colours.colour(style), "linestyle": _DASHES[style % 4]}
+        ax.plot(
+            [*map(float, found.times)], table[:, state], label=_text(model.states[state]), **look
+        )
+    ax.set(xlabel="time" if model.is_continuous else "step", ylabel="probability")
+    ax.legend(frameon=False)
     return ax

@@ -47,6 +47,8 @@ def _plot(description: str, draw: Callable[..., object]) -> str:
 
 def _pictures(result: Result) -> Iterator[str]:
     answer = record_of(result)
+    if answer.problem.criterion.is_formula_in_time:
+        return
     if len(answer.problem.names) == 1:
         yield _plot("The plot of the values", partial(plots.values, result))
     elif len(answer.problem.names) == 2 and isinstance(result, Solution) and _has_policies(answer):
@@ -91,7 +93,7 @@ def page(
     answer = record_of(result)
     model = model_of(answer.model, MDP)
     sections = {"Answer": "\n".join([*_pictures(result), result.to_html(rows)])}
-    if answer.problem.names:
+    if answer.problem.names and not answer.problem.criterion.is_formula_in_time:
         sections["Explore"] = _sliders(answer, rows)
     if sensitivity is not None:
         chart = _plot("The chart of effects", partial(plots.tornado, sensitivity))

@@ -9,6 +9,7 @@ from typing import Any
 from flint import fmpq
 
 from exactmdp.algebra import polynomials as poly
+from exactmdp.algebra.analytic import Analytic
 from exactmdp.algebra.extended import BySign, Value
 from exactmdp.algebra.real.domain import Constraint
 from exactmdp.algebra.scalars import fraction_parts
@@ -32,6 +33,7 @@ def slider_data(answer: Answer, rows: int | None) -> dict[str, Any]:
             return exact_text(value)
         if isinstance(value, BySign):
             return {"rate": formula(value.rate), "finite": formula(value.finite)}
+        assert not isinstance(value, Analytic)
         return [
             [[str(c), [int(k) for k in powers]] for powers, c in part.terms()]
             for part in fraction_parts(value, context)
