@@ -6,6 +6,7 @@ from functools import partial
 import sympy
 
 import exactmdp as em
+from benchmarks import peers
 from benchmarks.rows import Row
 
 
@@ -17,19 +18,16 @@ def _ours(path, text, constants, is_exact, folder):
     return run
 
 
-def _storm(path, text, constants, is_exact, folder):
-    import stormpy
+def _storm(path, text, constants, setting, folder):
+    return peers.storm_file(path, text, constants, False, setting)
 
-    def run():
-        program = stormpy.parse_prism_program(path, prism_compatibility=True)
-        formula = stormpy.parse_property(text, program)
-        given = ",".join(f"{name}={x}" for name, x in constants.items())
-        program, (formula,) = stormpy.instantiate_constants(program, given, formula)
-        model = stormpy.build_model[stormpy.Rational if is_exact else float](program, formula)
-        result = stormpy.model_checking(model, formula, only_initial_states=True)
-        return result.get_value(model.initial_states[0])
 
-    return run
+def _urn(size):
+    """Ehrenfest's, whose eigenvalues are rational. sympy cannot do a random chain's."""
+    steps = sympy.zeros(size)
+    for balls in range(size - 1):
+        steps[balls, balls + 1], steps[balls + 1, balls] = size - 1 - balls, balls + 1
+    return (steps / (size - 1) + 2 * sympy.eye(size)) / 3
 
 
 def _matrix(size):
@@ -38,8 +36,8 @@ def _matrix(size):
     return sympy.Matrix([[sympy.Rational(x, sum(row)) for x in row] for row in rows])
 
 
-def _power(raise_to, size, folder):
-    matrix, steps = _matrix(size), sympy.Symbol("n", integer=True, nonnegative=True)
+def _power(raise_to, make, folder):
+    matrix, steps = make(10), sympy.Symbol("n", integer=True, nonnegative=True)
 
     def run():
         raise_to(matrix, steps)
@@ -48,9 +46,10 @@ def _power(raise_to, size, folder):
 
 
 def time_rows(qvbs):
-    ours = partial(_power, lambda matrix, n: em.MarkovChain(matrix).n_step_matrix(n), 10)
-    peer = {"sympy": partial(_power, pow, 10)}
-    yield Row("Pⁿ of a random chain, 10 states", ours, peer, 10, same_question=False)
+    ours = partial(_power, lambda matrix, n: em.MarkovChain(matrix).n_step_matrix(n))
+    peer = {"sympy": partial(_power, pow, _urn)}
+    yield Row("Pⁿ of an urn, 10 states", partial(ours, _urn), peer, 10, same_question=False)
+    yield Row("Pⁿ of a random chain, 10 states", partial(ours, _matrix))
     for name, file, text, constants, is_exact in [
         ("tandem 15, stationary", "tandem", "R=? [ S ]", {"c": 15}, True),
         ("cluster 4, stationary", "cluster", 'S=? [ "premium" ]', {"N": 4}, True),
@@ -58,6 +57,9 @@ def time_rows(qvbs):
         ("cluster 16, within a time", "cluster", 'R{"num_repairs"}=? [ C<=100 ]', {"N": 16}, False),
     ]:
         if qvbs and (path := qvbs / f"{file}.prism").exists():
-            given = path, text, constants, is_exact
-            storm = {"Storm" if is_exact else "Storm, floats": partial(_storm, *given)}
-            yield Row(name, partial(_ours, *given), storm, 10 if is_exact else 1 / 5)
+            given, settings = (
+                (path, text, constants),
+                ("default", "elimination") if is_exact else ["floats"],
+            )
+            storm = {f"Storm, {own}": partial(_storm, *given, own) for own in settings}
+            yield Row(name, partial(_ours, *given, is_exact), storm, 10 if is_exact else 1 / 5)

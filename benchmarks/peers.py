@@ -72,7 +72,7 @@ def sympy_policy_iteration(table, discount):
 
 def _environment(stormpy, setting):
     environments = stormpy.environments
-    if setting in ("default", "bisimulation"):
+    if setting in ("default", "bisimulation", "floats"):
         return None
     environment = environments.exact()
     solver = environment.solver()
@@ -120,12 +120,15 @@ def storm_file(path, text, constants, parametric, setting):
     import stormpy
 
     def run():
-        program = stormpy.parse_prism_program(path)
+        program = stormpy.parse_prism_program(
+            path, prism_compatibility=path.read_text().count("ctmc") > 0
+        )
         formula = stormpy.parse_property(text, program)
         if constants:
             given = ",".join(f"{name}={value}" for name, value in constants.items())
             program, (formula,) = stormpy.instantiate_constants(program, given, formula)
         kind = stormpy.RationalFunction if parametric else stormpy.Rational
+        kind = float if setting == "floats" else kind
         return _storm_check(stormpy, stormpy.build_model[kind](program, formula), formula, setting)
 
     return run

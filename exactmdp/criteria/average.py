@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
@@ -23,7 +24,7 @@ from exactmdp.criteria.shared.long_run import (
     gain_is_uncertain,
     terms_of,
 )
-from exactmdp.criteria.shared.variance import infinite_at, squared_increments
+from exactmdp.criteria.shared.variance import marked_at, squared_increments
 from exactmdp.markov.kernel import Kernel
 from exactmdp.markov.long_run import LongRun
 from exactmdp.model.definition import Definition
@@ -80,7 +81,9 @@ class Average(LongRunCriterion):
             )
             excess = Reward.of_branches(kernel.transitions, by_branch)
         rates = next(terms_of(squared_increments(model, excess, bias), policy))
-        return infinite_at(gain_is_uncertain(chain_in_steps(model, policy), gain), rates)
+        # Gains that differ as formulas may be equal at some values of the parameters.
+        marker = math.nan if vectors.has_parameters(gain) else math.inf
+        return marked_at(gain_is_uncertain(chain_in_steps(model, policy), gain), rates, marker)
 
     def optimal_values(self, model: Definition, search: Search, wanted: Mask | None) -> Outcome:
         if not model.kernel.is_chain:

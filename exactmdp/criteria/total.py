@@ -30,7 +30,7 @@ from exactmdp.criteria.shared.long_run import (
     recurrent_rewards,
     terms_of,
 )
-from exactmdp.criteria.shared.variance import infinite_at, squared_increments
+from exactmdp.criteria.shared.variance import marked_at, squared_increments
 from exactmdp.documents.blocks import Block, Paragraph
 from exactmdp.errors import listed
 from exactmdp.markov.classes import Classes
@@ -119,7 +119,7 @@ class Total(LongRunCriterion):
         endless = recurrent & vectors.marked(chain.size, weights.rows[paying[weights.columns]])
         squares = squared_increments(model, model.reward, gain_and_bias(outcome)[1])
         totals = [*islice(terms_of(squares, policy), 2)][1]
-        return infinite_at(can_reach(chain, endless), totals)
+        return marked_at(can_reach(chain, endless), totals, math.nan)
 
     def notes(self, model: Definition, outcomes: Sequence[Outcome]) -> Iterator[str]:
         yield from super().notes(model, outcomes)

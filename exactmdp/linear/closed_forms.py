@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import starmap
 from typing import Any
 
 from flint import arb, fmpq, fmpq_poly
@@ -54,7 +55,7 @@ class ClosedForm(Analytic):
         raise ExactMDPError("a formula has no decimals; give its time and parameters values")
 
     def expression(self, convert: Convert) -> Any:
-        formula = sympy.Add(*(_Term(self.setting, convert).of(*term) for term in self.terms))
+        formula = sympy.Add(*starmap(_Term(self.setting, convert).of, self.terms))
         if not self.poles:
             return formula
         holds = sympy.And(*(sympy.Ne(convert(pole), 0) for pole in self.poles))
@@ -169,4 +170,6 @@ class _Term:
         )
         polynomial = sympy.PurePoly([1, *given[: len(factor)][::-1]], root)
         weight = sympy.Add(*(own * root**j for j, own in enumerate(given[len(factor) : -1])))
-        return sympy.RootSum.new(polynomial, sympy.Lambda(root, weight * self._growth(root)))
+        from exactmdp.algebra.text.root_sums import RootSum
+
+        return RootSum.new(polynomial, sympy.Lambda(root, weight * self._growth(root)))

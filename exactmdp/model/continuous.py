@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 
+from exactmdp.errors import ExactMDPError
 from exactmdp.lazy import sympy
 from exactmdp.markov.time import generator
 from exactmdp.model import from_python
@@ -90,6 +91,10 @@ class CTMDP(MDP):
         [ b, -b]])
         """
         return self._rows_of(action, generator(self._definition.kernel))
+
+    @classmethod
+    def _require_probabilities(cls) -> None:
+        raise ExactMDPError(f"this reads probabilities; give the rates to {cls.__name__} itself")
 
     def _as_chain(self, definition: Definition) -> MarkovChain:
         return model_of(definition, CTMC)

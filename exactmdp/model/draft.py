@@ -39,6 +39,8 @@ from exactmdp.model.rewards import Reward, is_cost_by_name
 from exactmdp.model.rounding import Rounding
 from exactmdp.progress import checkpoint, collector_paused
 
+_NO_JUMP = "a reward is paid at a jump, and there is none here; give a reward rate"
+
 
 @dataclass(slots=True)
 class Earnings:
@@ -418,6 +420,7 @@ class _Branches:
             if self.draft.is_continuous:
                 written = choice.probabilities, choice.targets
                 probabilities = read_rates(self.reader, *written, state, place())
+                self._note_unpaid(state, choice, probabilities, amounts, place())
                 if not any(probabilities):
                     return self._idle(state, choice)
             else:
@@ -429,11 +432,26 @@ class _Branches:
         columns: list[list[Any]] = [targets, probabilities, *amounts]
         return columns if all(probabilities) else [[*compress(x, probabilities)] for x in columns]
 
+    def _note_unpaid(
+        self, state: Any, choice: Choice, rates: list[Scalar], amounts: list[list[Any]], place: str
+    ) -> None:
+        """A lump is paid at a jump, so it needs a rate. One that all branches share may have it."""
+        for column in amounts:
+            paid = {amount for amount, rate in zip(column, rates) if rate}
+            for target, amount, rate in zip(choice.targets, column, rates):
+                if rate or not amount or amount in paid:
+                    continue
+                if target == state:
+                    raise ExactMDPError(_NO_JUMP)
+                self.draft.notes.append(
+                    f"{place}: the rate to {target!r} is 0, so its reward is never paid."
+                )
+
     def _idle(self, state: Any, choice: Choice) -> list[list[Any]]:
         """A choice without a rate stays put, which a jump to itself at rate 1 stands for."""
         lumps = (self.reader.scalar(own.reward) for own in choice.all_earnings())
         if not choice.targets and any(lumps):
-            raise ExactMDPError("a reward is paid at a jump, and there is none; give a reward rate")
+            raise ExactMDPError(_NO_JUMP)
         return [[self.indices[state]], [ONE], *[[ZERO]] * len(self.amounts)]
 
     def _targets(self, choice: Choice) -> Any:

@@ -104,8 +104,9 @@ class MDP(Displayed):
         add_durations(draft, durations)
         vars(self)["_definition"] = from_python.finished(draft, terminal, assume, start)
 
-    @staticmethod
+    @classmethod
     def from_rows(
+        cls,
         rows: Iterable[object],
         *,
         terminal: States = (),
@@ -143,14 +144,16 @@ class MDP(Displayed):
         >>> em.MDP.from_rows(rows, reward_names=["qaly", "cost"]).reward_names
         ('qaly', 'cost')
         """
+        cls._require_probabilities()
         terminal = listed_states(terminal)
         draft = from_python.from_rows(rows, terminal, counts, costs, reward_names)
         return model_of(
             from_python.finished(from_python.in_steps(draft), terminal, assume, start), MDP
         )
 
-    @staticmethod
+    @classmethod
     def from_matrices(
+        cls,
         transitions: MappingLike[ArrayLike] | ArrayLike,
         rewards: RewardsLike | None = None,
         *,
@@ -188,8 +191,13 @@ class MDP(Displayed):
         >>> em.MDP.from_matrices({"stay": stay, "swap": swap}, [[1, 0], [2, 0]])
         <MDP: 2 states, 4 choices>
         """
+        cls._require_probabilities()
         given = Arguments(rewards, costs, named_rewards, terminal, assume, start)
         return model_of(from_arrays.from_matrices(transitions, states, actions, given), MDP)
+
+    @classmethod
+    def _require_probabilities(cls) -> None:
+        """Refused by the classes that hold rates."""
 
     @property
     def states(self) -> tuple[State, ...]:

@@ -14,7 +14,7 @@ from exactmdp.errors import UnknownNameError, unknown_name
 class StateMatrix(sympy.ImmutableDenseMatrix):  # type: ignore[misc]
     """`matrix["dry", "wet"]` is an entry. Integers are positions, as in any sympy matrix.
 
-    `matrix.by_state[row][column]` takes any names. A matrix computed from this one has none.
+    `matrix.by_state[row][column]` takes any names. `subs` and `evalf` keep them.
     """
 
     _names: tuple[Sequence[Any], Sequence[Any]] = ((), ())
@@ -30,6 +30,12 @@ class StateMatrix(sympy.ImmutableDenseMatrix):  # type: ignore[misc]
         rows, columns = self._names
         return {name: dict(zip(columns, row)) for name, row in zip(rows, self.tolist())}
 
+    def subs(self, *given: Any, **options: Any) -> StateMatrix:
+        return self.named(super().subs(*given, **options), *self._names)
+
+    def evalf(self, *given: Any, **options: Any) -> StateMatrix:
+        return self.named(super().evalf(*given, **options), *self._names)
+
     def __getitem__(self, key: Any) -> Any:
         if isinstance(key, tuple) and len(key) == 2:
             key = tuple(map(_place, key, self._names))
@@ -41,6 +47,8 @@ def _place(key: Any, names: Sequence[Any]) -> Any:
         return key
     if key in names:
         return names.index(key)
+    if isinstance(key, str) and not names:
+        raise UnknownNameError("a matrix that is computed from another has no names of states")
     if isinstance(key, str):
         raise UnknownNameError(unknown_name("state", key, names))
     return key

@@ -10,6 +10,7 @@ from exactmdp.model import from_python
 from exactmdp.model.definition import CHAIN_ACTION
 from exactmdp.model.draft import Choice, Draft
 from exactmdp.model.selections import as_mask
+from exactmdp.model.tables.cells import Estimates
 from exactmdp.model.tables.frames import is_frame, is_series, is_unlabelled
 
 
@@ -29,15 +30,28 @@ def from_generator(rates: Any, states: Any, terminal: Any) -> Draft:
         if is_frame(rates) and all(map(is_unlabelled, rates.axes)):
             rates = rates.to_numpy()
         draft = from_python.from_matrices([rates], states, [CHAIN_ACTION])
+        _refuse_probabilities(draft)
     elif states is None:
         draft = from_rates({state: {CHAIN_ACTION: row} for state, row in rates.items()})
     else:
         raise ExactMDPError("the rates name their own states, so leave out states=")
     draft.is_continuous, draft.names_actions = True, False
     if as_mask(terminal, list(draft.table)) is None:
-        for actions in draft.table.values():
-            actions.setdefault(CHAIN_ACTION, Choice())
+        for state in [state for state, actions in draft.table.items() if not actions]:
+            draft.add(state, CHAIN_ACTION, state, 0, 0)
     return draft
+
+
+def _refuse_probabilities(draft: Draft) -> None:
+    estimates, choices = Estimates(), list(draft.choices())
+    stays = any(
+        state in own.targets for state in draft.table for own in draft.table[state].values()
+    )
+    if stays and all(estimates.sum_to(1, choice.probabilities) for choice in choices):
+        raise ExactMDPError(
+            "the rows sum to 1, as probabilities do; use MarkovChain, or give a generator, whose "
+            "rows sum to 0"
+        )
 
 
 def add_durations(draft: Draft, durations: Any) -> None:
@@ -81,7 +95,8 @@ def _by_choice(draft: Draft, given: Any) -> Iterator[tuple[Choice, Any]]:
             if own in (0, "0", {}):
                 continue
             if state not in draft.table:
-                raise ExactMDPError(unknown_name("state", state, draft.table))
+                message = unknown_name("state", state, draft.table)
+                raise ExactMDPError(f"{message} (a terminal state has no actions)")
             raise ExactMDPError(f"state {state!r} has no action to go with {quoted(own)}")
         for action, amount in (
             own if isinstance(own, Mapping) else dict.fromkeys(actions, own)

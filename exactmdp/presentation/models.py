@@ -153,7 +153,8 @@ def _(overview: Overview) -> Iterator[Block]:
             yield columns.state_table(model, columns.value_columns(heading, overview.stationary))
     if (found := overview.reversibility) is not None:
         cycle = " -> ".join(map(str, [*found.cycle, found.cycle[0]])) if found.cycle else ""
-        answer = "yes" if found else f"no; {cycle} is not as likely as its reverse"
+        no = "not for all values of the parameters" if model.names else "no"
+        answer = "yes" if found else f"{no}; {cycle} is not as likely as its reverse"
         yield Paragraph(f"Reversible: {answer}")
     for name, headings, entries, rows in overview.matrices:
         formula = "" if model.is_timed else _FORMULAS.get(name, "")

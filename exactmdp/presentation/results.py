@@ -212,13 +212,13 @@ def _quantities(details: Details) -> dict[str, Any]:
     for quantity, word in criterion.quantities.items():
         data[quantity] = by_state(answer.by_cell(quantity), quantity)
         data[quantity if word == "value" else word] = data[quantity]
-    # Q-values cost several times the values, so a large model gives them only on request.
     if details.with_variance:
         data["variance"] = by_state(answer.variances, "variance")
     if details.law is not None:
         data["distribution"] = {
-            json_text(total): json_text(p) for total, p in details.law[1].items()
+            exact_text(total): json_text(p) for total, p in details.law[1].items()
         }
+    # Q-values cost several times the values, so a large model gives them only on request.
     if details.with_q_values or (model.kernel.size <= 100 and not criterion.is_formula_in_time):
         data["q"] = columns.by_action(model, texts_of(answer, answer.q_values, "q"))
     if criterion.horizon is not None and model.kernel.size * criterion.horizon <= 1000:

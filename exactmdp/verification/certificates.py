@@ -62,7 +62,9 @@ def _certificate(answer: Answer) -> dict[str, object]:
     states = [str(state) for state in model.states]
     actions = [action_name(model, choice) for choice in range(kernel.choice_count)]
     rows, rewards = kernel.transitions.dicts(), _texts(kernel.rewards)
-    given = {"duration": kernel.durations, "reward_rate": model.reward_rates}
+    # Only discounting over fixed durations cares when within an action its reward comes.
+    rates = model.reward_rates if "discount" in claim else None
+    given = {"duration": kernel.durations, "reward_rate": rates}
     timing = {key: _texts(own) for key, own in given.items() if own is not None}
     table = {
         state: {

@@ -114,7 +114,11 @@ class _Claim:
             for state, actions in data["model"].items()
         }
         for state, actions in self.model.items():
-            for name, (_, to, duration, _) in actions.items():
+            for name, (_, to, duration, rate) in actions.items():
+                _require(
+                    not rate or ("discount" in data["criterion"] and "time" not in data),
+                    f"at {state}, {name} has a reward rate that this claim does not use",
+                )
                 _require(duration > 0, f"at {state}, {name} takes no time")
                 sound = (
                     sum(to.values()) == 1
@@ -380,6 +384,8 @@ def verify(data: Any, pause: Callable[[], None] = lambda: None) -> Verification:
         )
     try:
         kind = data["criterion"]["type"]
+        if data.get("time", "continuous") != "continuous":
+            raise MalformedError("the time is 'continuous', or is left out")
         _PROOFS[kind](claim := _Claim(data, pause))
         if kind == "blackwell" and claim.order is not None:
             kind = f"{claim.order}-discount"

@@ -62,3 +62,21 @@ def test_a_horizon_matches_the_enumeration_of_paths(seed):
     endless = em.evaluate(em.MDP.from_rows(rows), policy, em.Discounted(half))
     long = em.evaluate(em.MDP.from_rows(rows), policy, em.FiniteHorizon(40, half))
     assert float(endless.variance[0]) == pytest.approx(float(long.variance[0]))
+
+
+def test_a_variance_that_is_not_decided_is_nan():
+    swinging = em.MarkovChain({0: 1, 1: 0}, rewards={0: 1, 1: -1})
+    assert em.solve(swinging, em.Total()).variance[0] is sp.nan
+    fork = em.MarkovChain({0: {1: "1/2", 2: "1/2"}, 1: 1, 2: 2}, rewards={1: "x", 2: 1})
+    found = em.evaluate(fork, None, em.Average())
+    assert [own.variance[0] for own in (found, found.at({"x": 1}), found.at({"x": 2}))] == [
+        sp.nan,
+        0,
+        sp.oo,
+    ]
+
+
+def test_returns_that_round_alike_stay_apart(command, write):
+    text = "from,to,probability,reward\ns,s,1/2,1000\ns,s,1/2,1001\n"
+    found = command("solve", write("m.csv", text), "--horizon 1 --returns-from s --digits 2 --json")
+    assert found["distribution"] == {"1000": "0.50", "1001": "0.50"}

@@ -97,6 +97,7 @@ def test_stored_models_with_time_open_whole(ending, tmp_path):
     [
         ",a,b,c\na,-2,1.5,0.5\nb,3,-3,0\nc,0,0,0\n",
         "Rates\n\n;a;b;c\na;-2;1,5;0,5\nb;3;-3;\nc;0;0;0\n",
+        ",a,b,c\na,-2e0,15e-1,5e-1\nb,3e0,-3e0,0e0\nc,0e0,0e0,0e0\n",
         "From,To,Rate\na,b,1.5\na,c,0.5\nb,a,3\nc,c,0\n",
     ],
 )
@@ -105,6 +106,24 @@ def test_tables_of_rates(text, write):
     assert em.load(write("m.csv", text)).generator_matrix() == expected
     with pytest.raises(em.ExactMDPError, match="holds rates"):
         em.load(write("m.csv", text), counts=True)
+
+
+def test_a_column_of_durations(write):
+    text = "state,action,next,probability,reward,Duration\na,slow,a,1,10,5\na,fast,a,1,3,\n"
+    best = em.solve(em.load(write("m.csv", text)), em.Average())
+    assert (best.policy, best.gain) == ({"a": "fast"}, {"a": 3})
+
+
+def test_a_lump_that_is_never_paid_is_noted(write):
+    model = em.load(write("m.yaml", "states: {a: {reward: 5, rates: {b: 0}}, b: {rates: {}}}"))
+    assert "never paid" in model.notes[0]
+
+
+@pytest.mark.parametrize("key", ["reward", "duration", "reward_rate"])
+def test_an_edited_certificate_fails(key):
+    proof = em.certificate(em.solve(em.load(STORED / "rates.yaml"), em.Discounted(rate=1)))
+    proof["model"]["up"]["run"][key] = "7"
+    assert not em.verify(proof).valid
 
 
 def test_a_reward_beside_a_generator_is_a_rate(write):
@@ -118,6 +137,10 @@ def test_a_reward_beside_a_generator_is_a_rate(write):
         ("m.csv", "from,to,rate\na,a,0.4\na,b,0.6\nb,a,1\n", "may hold probabilities"),
         ("m.csv", "from,to,rate,reward_rate\na,b,2,1\nb,a,3,0\n", "second column of rates"),
         ("m.csv", ",a,b\na,-2,2\nb,0.5,0.5\n", "must all sum to 0"),
+        ("m.csv", "from,to,rate,cost per hour\na,b,2,1\nb,a,3,0\n", "second column of rates"),
+        ("m.csv", "from,to,rate,reward\na,b,2,0\na,a,-2,9\nb,a,3,0\n", "paid at a jump"),
+        ("m.csv", ",a,b\na,-1,2\nb,1,-2\n", "transpose the generator"),
+        ("m.csv", "from,to,p,duration\na,a,.5,1\na,b,.5,2\nb,a,1,1\n", "one duration"),
         ("m.yaml", "states: {a: {rates: {b: 1}}, b: {to: a}}", "both 'to' and 'rates'"),
         ("m.yaml", "states: {a: {rates: {a: 1}, duration: 2}}", "give no duration"),
         ("m.sm", "ctmc module m x : bool; [] true -> -1 : (x'=!x); endmodule", "negative"),

@@ -98,3 +98,24 @@ def test_a_cycle_witnesses_that_a_chain_is_not_reversible():
     p, (x, y, z) = chain.transition_matrix(), chain.reversibility().cycle
     assert p[x, y] * p[y, z] * p[z, x] != p[x, z] * p[z, y] * p[y, x]
     assert chain.reversed().transition_matrix() == p.T
+
+
+def test_a_sum_over_roots_can_be_used():
+    p = sp.Matrix([[0, 2, 0, 0], [0, 0, 2, 0], [0, 0, 0, 2], [1, 1, 0, 0]]) / 2
+    found = em.MarkovChain(p, states="wxyz").n_step_matrix("n")
+    assert found["w", "w"].has(sp.RootSum)
+    assert found.subs(n, 100)["w", "x"] == (p**100)[0, 1]
+    curve = sp.lambdify(n, found[0, 0])(np.arange(6.0))
+    assert curve == pytest.approx([float((p**k)[0, 0]) for k in range(6)])
+    g = 2 * (p - sp.eye(4))
+    law = em.CTMC(g).distribution("t", start=0)[1]
+    expected = expm(np.array(g, dtype=float))[0, 1]
+    assert sp.lambdify(t, law)(1.0) == pytest.approx(expected)
+    assert complex(law.subs(t, 1).evalf()) == pytest.approx(expected)
+
+
+def test_a_sum_over_roots_with_a_parameter():
+    p = sp.Matrix([[0, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1], [a, 1 - a, 0, 0]])
+    found, third = em.MarkovChain(p).n_step_matrix("n")[0, 1], {a: R(1, 3)}
+    assert sp.cancel(found.subs(n, 9).subs(third)) == (p.subs(third) ** 9)[0, 1]
+    assert found.subs(third).subs(n, 9) == (p.subs(third) ** 9)[0, 1]

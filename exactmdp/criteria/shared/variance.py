@@ -7,8 +7,6 @@ squared too (Sobel, Journal of Applied Probability 19, 1982).
 
 from __future__ import annotations
 
-import math
-
 from exactmdp.algebra.rationals import ONE
 from exactmdp.algebra.scalars import Scalar
 from exactmdp.arrays import vectors
@@ -35,7 +33,7 @@ def squared_increments(
     return model.with_one_reward().earning(Reward.of_branches(transitions, increments * increments))
 
 
-def infinite_at(states: Mask, variances: Vector) -> Vector:
+def marked_at(states: Mask, variances: Vector, marker: float) -> Vector:
     result = variances.copy()
-    result[states] = math.inf
+    result[states] = marker
     return result

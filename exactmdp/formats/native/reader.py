@@ -179,7 +179,10 @@ class _StateReader:
     def _choice(self, node: Node, place: str) -> Choice:
         if not isinstance(node.value, dict):
             form = f"{{{self._reward_keys[0]}: 1, to: {{next_state: probability}}}}"
-            raise node.refuse(f"{place}: write it as {form}")
+            raise node.refuse(
+                f"{place}: write it as {form}; a state that is never left "
+                f"has 'rates: {{}}' in continuous time"
+            )
         fields = _fields(node, place, self._action_keys, _NAMING_HINT)
         key = self._moves_in(fields)
         if key is None or (key == "to" and fields[key].is_empty):

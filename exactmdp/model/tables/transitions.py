@@ -21,7 +21,7 @@ from exactmdp.model.tables.cells import (
 from exactmdp.model.tables.headings import column_key, reward_heading, unused_columns
 from exactmdp.model.tables.labels import respelled
 from exactmdp.model.tables.layout import SECOND_TABLE
-from exactmdp.model.tables.rates import rate_column, settle_rates
+from exactmdp.model.tables.rates import rate_column, read_durations, settle_rates
 from exactmdp.model.tables.reward_columns import (
     read_rewards,
     refuse_misspelt,
@@ -91,16 +91,21 @@ class _Table:
         )
         self.endings: list[tuple[Choice, int]] = []
         roles = ("state", "action", "next state", "end of the episode")
-        used = {weight, *map(columns.get, roles)}
+        keys = [*map(column_key, self.header.cells)]
+        self.duration = keys.index("duration") if "duration" in keys else None
+        used = {weight, self.duration, *map(columns.get, roles)}
         self.others = {c: x for c, x in enumerate(self.header.cells) if c not in used}
         stated = [column for column, heading in self.others.items() if reward_heading(heading)]
         absent = ["action"] * ("action" not in columns) + ["reward"] * (not stated)
         refuse_misspelt(self.header, self.others, absent)
         self.rows = self._without_repeated_headers()
-        cells = (row.cell(column) for row in self.rows for column in (weight, *stated))
+        timed = [] if self.duration is None else [self.duration]
+        cells = (row.cell(column) for row in self.rows for column in (weight, *stated, *timed))
         self.spelling = Spelling(cells, sheet.delimiter)
 
     def read_other_columns(self) -> None:
+        if self.duration is not None:
+            read_durations(self.draft, self.duration, self.rows, self.spelling)
         unused = read_rewards(self.draft, self.others, self.rows, self.spelling)
         if unused == self.others:
             refuse_without_reward(self.header, unused, self.rows)

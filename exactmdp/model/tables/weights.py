@@ -60,7 +60,8 @@ def _refuse_counts(choices: list[Choice], estimates: Estimates) -> None:
             total, line = odd[0]
             raise ExactMDPError(
                 f"line {line}: the row totals {total:g}, not 1 or 100; if the table holds counts, "
-                "give --counts (in Python, counts=True) to divide each row by its total"
+                "give --counts (in Python, counts=True) to divide each row by its total; "
+                "if it holds rates, put minus each row's total on the diagonal"
             )
 
 
