@@ -138,9 +138,15 @@ class Problem:
         if self.constants:
             raise ExactMDPError(
                 f"{what} needs fractions, and not irrational numbers or functions such as exp; "
-                "write a decimal or a parameter in place of each"
+                "write a decimal or a parameter in place of each" + self._rate_hint
             )
         return self
+
+    @property
+    def _rate_hint(self) -> str:
+        if self.model.constants or not self.model.is_continuous:
+            return ""
+        return ". In continuous time, give --discount-rate (in Python, rate=) for a discount"
 
     def require_field(self, what: str) -> Problem:
         if self.criterion.is_formula_in_time:
@@ -149,7 +155,7 @@ class Problem:
 
     def require_unmixed(self) -> Problem:
         if self.names and self.constants and not self.criterion.is_formula_in_time:
-            raise mixed_names(self.names + self.constants)
+            raise ExactMDPError(f"{mixed_names(self.names + self.constants)}{self._rate_hint}")
         return self
 
     def read_values(self, given: Any) -> tuple[dict[str, Scalar], Symbols]:

@@ -249,6 +249,11 @@ class _OverDurations(_InTime):
         kernel, rates = model.kernel, model.reward_rates
         if rates is None:
             return model.reward
+        if not all(isinstance(x, fmpq) and x.q == 1 for x in kernel.times[vectors.nonzero(rates)]):
+            raise ExactMDPError(
+                "a reward rate is discounted unit by unit, so its duration must be a whole number; "
+                "give a reward, or use a shorter unit of time"
+            )
         annuities = replace(kernel, durations=(1 - factors) / (1 - self._factor))
         return model.reward.lumps(kernel).over_time(annuities, rates)
 

@@ -11,6 +11,7 @@ import numpy as np
 from flint import fmpq
 
 from exactmdp.algebra.analytic import Analytic
+from exactmdp.algebra.constants import parameters_in
 from exactmdp.algebra.extended import weighted_total
 from exactmdp.algebra.rationals import ZERO, sign
 from exactmdp.algebra.real.limits import compare_extended
@@ -158,7 +159,9 @@ class Evaluator(Scope):
         return spans.get(window.relation, (k, steps[-1]))
 
     def _times(self, window: Window) -> Any:
-        times = [as_scalars(self.numeric(part).constant)[0] for part in window.parts]
+        times = [self.value(part, "int", "double") for part in window.parts]
+        if names := parameters_in(times):
+            raise refusal(window.line, f"a bound on time needs a value for {names[0]}; use --set")
         if not all(isinstance(t, fmpq) and t >= 0 for t in times) or times[0] > times[-1]:
             raise refusal(window.line, "a bound on time must be a number, 0 or more, and ascend")
         if window.relation in ("<", ">") and not times[0]:

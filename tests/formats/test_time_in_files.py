@@ -177,3 +177,23 @@ def test_the_simulator_keeps_time():
     run = em.learning.Simulator(model, seed=0).run(policy, 10_000)
     gain = em.evaluate(model, policy, em.Average()).gain["up"]
     assert float(run.total() / run.times[-1]) == pytest.approx(float(gain), rel=0.02)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("P=? [ F<=x y=1 ]", "depends on the state"), ("R=? [ C<=x+1 ]", "depends on the state")],
+)
+def test_a_time_bound_must_be_a_constant(text, cause, write):
+    with pytest.raises(em.ExactMDPError, match=cause):
+        em.query(write("m.sm", TANDEM), text)
+
+
+def test_a_reward_rate_is_discounted_over_whole_durations(write):
+    path = write("m.yaml", "states: {a: {reward_rate: 8, duration: d, to: b}, b: {to: b}}")
+    assert em.solve(em.load(path, values={"d": 3}), em.Discounted("1/2")).values["a"] == 8 + 4 + 2
+    with pytest.raises(em.ExactMDPError, match="whole number"):
+        em.solve(em.load(path, values={"d": "1/2"}), em.Discounted("1/4"))
+
+
+def test_a_discount_beside_symbolic_rates_points_to_the_rate(command):
+    assert "--discount-rate" in command("solve", UNITS, "--discount 1/2 --free lam", status=2)
