@@ -21,6 +21,7 @@ from benchmarks.floats import float_rows
 from benchmarks.in_time import time_rows
 from benchmarks.peers import comparable
 from benchmarks.rows import REPAIR, generated_rows, prism_rows
+from benchmarks.tradeoffs import tradeoff_rows
 
 OUR_SECONDS = 60
 MOST_REPEATS, REPEAT_UNDER_SECONDS = 5, 3
@@ -138,7 +139,11 @@ def main():
     sys.set_int_max_str_digits(0)
     em.query(REPAIR.with_name("robot.prism"), 'Pmax=? [F "delivered"]')  # imports the PRISM reader
     beside_peers = chain(
-        generated_rows(), float_rows(), prism_rows(options.qvbs), time_rows(options.qvbs)
+        generated_rows(),
+        float_rows(),
+        prism_rows(options.qvbs),
+        time_rows(options.qvbs),
+        tradeoff_rows(),
     )
     rows = feature_rows() if options.features else beside_peers
     header = ["Work", "Seconds", "MB", "Peer", "Its seconds", "Its MB", "Ratio", "Target"]

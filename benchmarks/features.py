@@ -13,6 +13,7 @@ CRITERION = em.Discounted(DISCOUNT)
 DISCOUNTED = ["--discount", str(DISCOUNT)]
 SUFFIXES = ".yaml", ".json", ".csv", ".drn", ".prism"
 THIRDS = ",".join(f"x{state}=1/3" for state in range(50))
+SPANS = ",".join(f"x{state}=1/4:1/2" for state in range(50))
 
 
 def _on_random(work, size, folder):
@@ -130,7 +131,9 @@ FEATURES = {
     "command: regions": (5, partial(_command, ["solve", *DISCOUNTED], parameters=2, actions=2)),
     "command: sensitivity": (
         100,
-        partial(_command, ["sensitivity", *DISCOUNTED, "--set", THIRDS], parameters=50),
+        partial(
+            _command, ["sensitivity", *DISCOUNTED, "--set", THIRDS, "--range", SPANS], parameters=50
+        ),
     ),
     "command: verify": (100, _verify_command),
     "command: query": (100_000, _query_command),

@@ -11,8 +11,12 @@ answer is then a formula in it.
 
 from exactmdp import examples, interop, learning, plot, typing
 from exactmdp.analysis.classification import Classification, Witness, classify, diameter
+from exactmdp.analysis.comparisons import Comparison, NamedValues, Threshold, compare
+from exactmdp.analysis.constrained_solutions import ConstrainedSolution
 from exactmdp.analysis.curves import Curve, Extremum, Monotonicity
 from exactmdp.analysis.derivation import Derivation
+from exactmdp.analysis.extremes import BoxExtremum, Extremes, extremes
+from exactmdp.analysis.fronts import ParetoFront, Vertex, pareto
 from exactmdp.analysis.linear_programs import LinearProgram, linear_program
 from exactmdp.analysis.results import Evaluation, Result
 from exactmdp.analysis.sensitivities import Effects, Sensitivity, sensitivity
@@ -30,6 +34,7 @@ from exactmdp.criteria.time_to import TimeTo
 from exactmdp.criteria.total import Total
 from exactmdp.errors import (
     ExactMDPError,
+    InfeasibleError,
     NoOptimumError,
     NotApplicableError,
     OutOfTimeError,
@@ -50,7 +55,7 @@ from exactmdp.model.views import ActionValues, StateValues
 from exactmdp.presentation import printer as _printer
 from exactmdp.progress import time_limit
 from exactmdp.querying import query
-from exactmdp.typing import Labels, Positions
+from exactmdp.typing import Between, Labels, Positions
 from exactmdp.verification.certificates import certificate, verify
 from exactmdp.verification.checker import Verification
 from exactmdp.verification.verdicts import Mistake, Verdict, check
@@ -61,9 +66,13 @@ __all__ = [
     "MDP",
     "ActionValues",
     "Average",
+    "Between",
     "Blackwell",
+    "BoxExtremum",
     "CanonicalForm",
     "Classification",
+    "Comparison",
+    "ConstrainedSolution",
     "Criterion",
     "Curve",
     "Derivation",
@@ -71,16 +80,20 @@ __all__ = [
     "Effects",
     "Evaluation",
     "ExactMDPError",
+    "Extremes",
     "Extremum",
     "FiniteHorizon",
+    "InfeasibleError",
     "Labels",
     "LinearProgram",
     "MarkovChain",
     "Mistake",
     "Monotonicity",
+    "NamedValues",
     "NoOptimumError",
     "NotApplicableError",
     "OutOfTimeError",
+    "ParetoFront",
     "Piece",
     "Positions",
     "Reach",
@@ -94,6 +107,7 @@ __all__ = [
     "StepPolicy",
     "Sweep",
     "Switch",
+    "Threshold",
     "TimeTo",
     "TooLargeError",
     "Total",
@@ -102,17 +116,21 @@ __all__ = [
     "UnknownNameError",
     "Verdict",
     "Verification",
+    "Vertex",
     "Witness",
     "certificate",
     "check",
     "classify",
+    "compare",
     "diameter",
     "evaluate",
     "examples",
+    "extremes",
     "interop",
     "learning",
     "linear_program",
     "load",
+    "pareto",
     "plot",
     "query",
     "save",

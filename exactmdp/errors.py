@@ -63,6 +63,21 @@ class NoOptimumError(ExactMDPError):
     """
 
 
+class InfeasibleError(ExactMDPError):
+    """No policy meets the bounds. The message gives the best that can be had.
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> model = em.MDP({"s": {"a": "s"}}, named_rewards={"pay": {"s": 1}, "cost": {"s": 2}})
+    >>> try:
+    ...     em.solve(model, em.Average(), subject_to=["cost <= 1"])
+    ... except em.InfeasibleError as error:
+    ...     print(error)
+    no policy has cost <= 1; the least cost that can be had is 2
+    """
+
+
 class UndecidedError(ExactMDPError):
     """Two irrational numbers agree to very many digits, and cannot be proved equal or different.
 

@@ -381,7 +381,7 @@ def to_scipy(model: MDP) -> Arrays:
     >>> [matrix.nnz for matrix in em.interop.to_scipy(em.examples.repair()).transitions]
     [6, 3]
     """
-    definition = definition_of(model).require_steps("a model in arrays")
+    definition = definition_of(model, "a model in arrays").require_steps("a model in arrays")
     if definition.names:
         raise ExactMDPError(f"arrays need numbers; give values to {listed(definition.names)}")
     kernel, actions = definition.kernel, model.all_actions or (None,)

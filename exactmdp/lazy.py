@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING, Any
 
-__all__ = ["gymnasium", "matplotlib_axes", "networkx", "scipy_sparse", "sympy", "yaml"]
+__all__ = ["gymnasium", "matplotlib_axes", "networkx", "pandas", "scipy_sparse", "sympy", "yaml"]
 
 
 class _LazyModule:
@@ -23,6 +23,7 @@ class _LazyModule:
 if TYPE_CHECKING:
     import gymnasium
     import networkx
+    import pandas
     import sympy
     import yaml
     from matplotlib import axes as matplotlib_axes
@@ -31,6 +32,7 @@ else:
     gymnasium = _LazyModule("gymnasium")
     matplotlib_axes = _LazyModule("matplotlib.axes")
     networkx = _LazyModule("networkx")
+    pandas = _LazyModule("pandas")
     scipy_sparse = _LazyModule("scipy.sparse")
     sympy = _LazyModule("sympy")
     yaml = _LazyModule("yaml")

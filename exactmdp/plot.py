@@ -9,11 +9,15 @@ from exactmdp.errors import ExactMDPError
 from exactmdp.model.display import MAX_ROWS, record_of
 from exactmdp.model.mdp import MDP, model_of
 from exactmdp.presentation.pictures.graphs import to_dot, to_svg, to_tikz
-from exactmdp.presentation.pictures.plots import regions, regret, tornado, trace, values
+from exactmdp.presentation.pictures.plots import regions, regret, trace, values
 from exactmdp.presentation.pictures.report import page
+from exactmdp.presentation.pictures.tradeoffs import budget, front, plane, tornado
 from exactmdp.progress import time_limit as limited
 
 __all__ = [
+    "budget",
+    "front",
+    "plane",
     "regions",
     "regret",
     "report",
@@ -65,5 +69,7 @@ def report(
     if not isinstance(result, Result):
         raise ExactMDPError("a report is made from the result of solve() or evaluate()")
     with limited(time_limit):
-        structure = overview(model_of(record_of(result).model, MDP), _OVERVIEW_SECONDS)
+        model, structure = record_of(result).model, None
+        if not model.varies and not model.has_intervals:
+            structure = overview(model_of(model, MDP), _OVERVIEW_SECONDS)
         return page(result, title, sensitivity, structure, result.steps(), rows)

@@ -18,19 +18,16 @@ from exactmdp.arrays import vectors
 from exactmdp.arrays.sparse import Sparse
 from exactmdp.arrays.types import Indices
 from exactmdp.criteria.base import Criterion
-from exactmdp.errors import ExactMDPError, listed, quoted
+from exactmdp.criteria.robust import Robust
+from exactmdp.errors import ExactMDPError, NotApplicableError, listed, quoted
 from exactmdp.model import parameters
 from exactmdp.model.definition import Definition
 from exactmdp.model.distributions import Reader, substituted_rows
 from exactmdp.model.draft import reported
-from exactmdp.model.mdp import definition_of
+from exactmdp.model.mdp import any_definition_of
 from exactmdp.model.parameters import Values
 from exactmdp.model.policies import Schedule, read_schedule
 from exactmdp.solvers.outcomes import Outcome, Search
-
-SMALLEST_DEFERRED = 50
-"""With fewer states, exact values cost no more than enclosures."""
-_BRANCHES_FOR_A_STATE = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,8 +39,10 @@ class Problem:
     """The policy to evaluate, or `None` to optimise."""
 
     @classmethod
-    def to_solve(cls, model: Any, criterion: Any, goal: str | None = None) -> Problem:
-        definition = definition_of(model)
+    def to_solve(
+        cls, model: Any, criterion: Any, goal: str | None = None, nature: str = "worst"
+    ) -> Problem:
+        definition = any_definition_of(model)
         if isinstance(criterion, type) and issubclass(criterion, Criterion):
             raise ExactMDPError(f"call the criterion, as in {criterion.__name__}(...)")
         if not isinstance(criterion, Criterion):
@@ -61,14 +60,31 @@ class Problem:
             definition = replace(definition, symbols=symbols)
         if definition.fixed:
             criterion = criterion.substituted(definition.fixed)
-        return cls(definition, criterion.for_model(definition), 1 if goal == "max" else -1)
+        definition.timetable.refuse_in(criterion.scalars(), "the criterion")
+        criterion = criterion.for_model(definition)
+        if definition.varies and criterion.horizon is None:
+            raise NotApplicableError(
+                "the model changes with the step, so it needs a finite horizon with a number of "
+                "steps (--horizon N, or FiniteHorizon)"
+            )
+        if definition.varies:
+            definition = definition.staged(criterion.horizon or 0)
+        if nature not in ("worst", "best"):
+            raise ExactMDPError(f"nature must be 'worst' or 'best', not {quoted(nature)}")
+        direction = 1 if goal == "max" else -1
+        if definition.has_intervals:
+            criterion = Robust(criterion, nature == "best", direction)
+        elif nature == "best":
+            definition = definition.noting("The model has no intervals, so nature has no choice.")
+        return cls(definition, criterion, direction)
 
     @classmethod
     def to_solve_or_evaluate(
-        cls, model: Any, criterion: Any, goal: str | None, policy: Any
+        cls, model: Any, criterion: Any, goal: str | None, policy: Any, nature: str = "worst"
     ) -> Problem:
-        problem = cls.to_solve(model, criterion, goal)
-        if policy is not None and goal is not None:
+        problem = cls.to_solve(model, criterion, goal, nature)
+        # Against nature, the goal says which case is the worst.
+        if policy is not None and goal is not None and not problem.model.has_intervals:
             raise ExactMDPError(
                 "a given policy is evaluated, not optimised; leave out the goal (--min, --max)"
             )
@@ -102,7 +118,9 @@ class Problem:
                 symbols=reader.symbols,
                 notes=(*model.notes, *reader.notes, *reported(reader.repairs)),
             )
-        return replace(self, model=model, policy=schedule)
+        problem = replace(self, model=model, policy=schedule)
+        model.timetable.refuse_in(problem._weights, "a policy's probabilities")
+        return problem
 
     @cached_property
     def _weights(self) -> list[Scalar]:
@@ -218,13 +236,9 @@ class Problem:
     @cached_property
     def working_model(self) -> Definition:
         """Deferred wherever the criterion allows it and exact values may be long."""
-        kernel = self.model.kernel
         if self.names or not self.criterion.defers:
             return self.exact_model
-        size = max(kernel.size, len(kernel.transitions.columns) // _BRANCHES_FOR_A_STATE)
-        if size >= SMALLEST_DEFERRED or kernel.is_deferred or self.constants:
-            return replace(self.model, kernel=kernel.deferred)
-        return self.model
+        return self.model.deferred_anyway if self.constants else self.model.deferred
 
     def outcome(self) -> Outcome:
         """Of the policy, or else of an optimal one where there are no parameters.
@@ -240,6 +254,14 @@ class Problem:
         return self.criterion.evaluate(self.exact_model, self.policy, self.domain)
 
     def optimised(self, order: Order | None = None, start: Indices | None = None) -> Outcome:
-        return self.criterion.optimise(
-            self.exact_model, Search(self.direction, order or AtPoint(), start)
-        )
+        """At one point of the parameters. A given policy leaves only nature to optimise."""
+        search = Search(self.direction, order or AtPoint(), start)
+        if self.policy is None:
+            return self.criterion.optimise(self.exact_model, search)
+        return self.criterion.evaluate_at(self.exact_model, self.policy, self.domain, search)
+
+    @property
+    def has_pieces(self) -> bool:
+        """Whether someone's best choice may change with the parameters."""
+        chooses = self.policy is None or self.model.has_intervals
+        return bool(self.names) and chooses and not self.criterion.is_formula_in_time

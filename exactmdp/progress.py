@@ -9,10 +9,11 @@ import gc
 import math
 import numbers
 from collections.abc import Callable, Iterator
+from concurrent.futures import Executor
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from time import monotonic
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from exactmdp.errors import ExactMDPError, OutOfTimeError, TooLargeError, quoted
 
@@ -103,6 +104,12 @@ def allowance(default: float) -> float:
 
 def seconds_left() -> float:
     return _deadline.get() - monotonic()
+
+
+def as_executor(given: Any) -> Executor:
+    """A Dask client has one of its own."""
+    executor: Executor = given.get_executor(pure=False) if hasattr(given, "get_executor") else given
+    return executor
 
 
 @contextmanager

@@ -11,20 +11,22 @@ from typing import Any
 import numpy as np
 
 from exactmdp.algebra.constants import parameters_in
+from exactmdp.algebra.text.symbolic import to_sympy
 from exactmdp.analysis.answers import Answer
 from exactmdp.errors import ExactMDPError, counted, located, quoted, unknown_name
 from exactmdp.formats.files import as_path, read_text
-from exactmdp.formats.loading import read_definition
+from exactmdp.formats.loading import open_model
 from exactmdp.formats.prism.parser import parse_properties
 from exactmdp.formats.settings import Settings
 from exactmdp.lazy import sympy
 from exactmdp.model import parameters
 from exactmdp.model.definition import Definition
-from exactmdp.model.mdp import MDP, definition_of
+from exactmdp.model.mdp import MDP, any_definition_of
 from exactmdp.model.rewards import Reward
 from exactmdp.problem import Problem
 from exactmdp.progress import time_limit as limited
 from exactmdp.properties.criterion import PropertyCriterion
+from exactmdp.properties.objectives import Points
 from exactmdp.statespace.builder import Variables
 from exactmdp.statespace.syntax import Program, Property, Query
 from exactmdp.typing import Assumptions, Parameter, ParameterValues, PathLike, State
@@ -72,8 +74,8 @@ def query(
     Returns
     -------
     sympy.Basic, bool or dict
-        The value from the start, or a bool for a bound. For a file or several properties, a dict
-        by name, or by text where there is none.
+        The value from the start, or a bool for a bound; for a front, a list of its vertices. For a
+        file or several properties, a dict by name, or by text where there is none.
 
     Examples
     --------
@@ -87,6 +89,8 @@ def query(
 
     def value(answer: Answer) -> Any:
         truth = truth_of(answer)
+        if isinstance(front := answer.outcomes[0].values[0], Points):
+            return [tuple(to_sympy(x, {}) for x in vertex) for vertex in front.vertices]
         return answer.reader([o.values for o in answer.outcomes])(0) if truth is None else truth
 
     if len(answers) == 1 and not _is_file(property):
@@ -99,6 +103,8 @@ def answer_all(source: Any, written: Any, settings: Settings, assume: Any = ()) 
     with located(place):
         own = parse_properties(read_text(as_path(written)) if _is_file(written) else written)
     model = _model(source, own, settings)
+    if model.timetable.names:
+        raise ExactMDPError("properties are not for a model that changes with the step")
     variables = model.variables
     if not isinstance(variables, Variables):
         variables = Variables(np.arange(model.kernel.size)[:, None])
@@ -118,6 +124,8 @@ def answer_all(source: Any, written: Any, settings: Settings, assume: Any = ()) 
             criterion = PropertyCriterion.of(
                 asked, names, variables.keys, partial(_reward, model, listed)
             )
+            if model.has_intervals:
+                criterion = replace(criterion, is_one_optimum=False)
             problem = Problem(
                 bare, criterion.substituted(model.fixed) if model.fixed else criterion
             )
@@ -136,14 +144,16 @@ def _model(source: Any, own: Program, settings: Settings) -> Definition:
     if not isinstance(source, MDP):
         inside = (item for asked in own.properties for item in own.inside(asked.expression))
         needed = {q.reward or 1 for q in inside if isinstance(q, Query) and q.letter == "R"}
-        return read_definition(as_path(source), replace(settings, only_rewards=needed))
-    model = definition_of(source)
+        return any_definition_of(
+            open_model(as_path(source), replace(settings, only_rewards=needed))
+        )
+    model = any_definition_of(source)
     if settings.max_states is not None or not set(settings.free) <= set(own.constants):
         raise ExactMDPError("max_states and free are for reading a file; give them to load()")
     shared = {
         n: v for n, v in values.items() if n in model.all_parameters or n not in own.constants
     }
-    model = definition_of(source.subs(shared)) if shared else model
+    model = any_definition_of(source.subs(shared)) if shared else model
     return model if settings.start is None else model.starting_at(settings.start)
 
 

@@ -14,7 +14,7 @@ from typing import Literal, Protocol, SupportsFloat, TypeAlias, TypeVar
 __all__ = [
     *("Action", "ArrayLike", "Assumptions", "Goal", "Json", "MappingLike", "NumberLike"),
     *("Parameter", "ParameterValues", "PathLike", "PolicyLike", "Quantity", "RewardsLike"),
-    *("StartLike", "State", "States"),
+    *("StartLike", "State", "States", "Counting", "GridLike", "Nature", "RangesLike"),
 ]
 
 _Item = TypeVar("_Item", covariant=True)
@@ -47,8 +47,14 @@ NumberLike: TypeAlias = str | SupportsFloat
 """An int, a float, a `Fraction`, a `Decimal`, a sympy expression, or text such as `"1 - p"`."""
 Parameter: TypeAlias = Hashable
 """A parameter's name, or its sympy symbol."""
-ParameterValues: TypeAlias = MappingLike[NumberLike]
-"""A number or a formula for each of some parameters."""
+ParameterValues: TypeAlias = MappingLike[NumberLike | ArrayLike]
+"""A number or a formula for each of some parameters; in a model, also a list by step."""
+GridLike: TypeAlias = (
+    MappingLike[NumberLike | Iterable[NumberLike]] | Iterable[MappingLike[NumberLike]]
+)
+"""Some values for each parameter, to be crossed; or a list of points, or a DataFrame of them."""
+RangesLike: TypeAlias = MappingLike[ArrayLike]
+"""The lower and the upper end for each of some parameters."""
 Assumptions: TypeAlias = str | _Relation | Iterable[str | _Relation]
 """One or more inequalities, as text such as `"0 < p < 1/3"` or in sympy."""
 StartLike: TypeAlias = State | MappingLike[NumberLike] | ArrayLike
@@ -57,6 +63,10 @@ RewardsLike: TypeAlias = MappingLike[object] | ArrayLike
 """Rewards by state, by state and action, or by state, action and next state."""
 Goal: TypeAlias = Literal["max", "min"]
 """Whether to maximise or to minimise."""
+Nature: TypeAlias = Literal["worst", "best"]
+"""How probabilities are picked from their intervals: against the goal, or for it."""
+Counting: TypeAlias = Literal["start", "end", "half"]
+"""When a step's reward is counted: before its move, after it, or half and half."""
 Quantity: TypeAlias = Literal["values", "gain", "bias"]
 """Which of a result's numbers is meant."""
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -107,7 +117,36 @@ class Labels:
     """As given."""
 
 
-PolicyLike: TypeAlias = (
-    MappingLike[object] | ArrayLike | Labels | Positions | Literal["uniform"] | None
-)
+@dataclass(frozen=True)
+class Between:
+    """A probability that is known only to lie in an interval.
+
+    Nature picks it afresh for each state, action and step, so that each row sums to 1. `solve` and
+    `evaluate` take the worst case, or with `nature="best"` the best.
+
+    Parameters
+    ----------
+    low, high : NumberLike
+        The ends, which belong to the interval. They may hold parameters.
+
+    See Also
+    --------
+    extremes : For a parameter that has one unknown value throughout.
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> shot = {"hit": em.Between("2/5", "9/10"), "miss": em.Between("1/2", "4/5")}
+    >>> model = em.MDP({"aim": {"shoot": shot}}, terminal=["hit", "miss"])
+    >>> em.solve(model, em.Reach("hit"), nature="best").values["aim"]
+    1/2
+    """
+
+    low: NumberLike
+    """As given."""
+    high: NumberLike
+    """As given."""
+
+
+PolicyLike: TypeAlias = MappingLike[object] | ArrayLike | Labels | Positions | str | None
 """An action or a distribution over actions for each state; see `exactmdp.evaluate`."""

@@ -10,7 +10,16 @@ import exactmdp as em
 PACKAGE = Path(__file__).parent.parent / "exactmdp"
 LAYERS = [
     *("errors", "progress", "lazy", "typing", "algebra", "arrays", "linear", "markov", "model"),
-    *("documents", "solvers", "criteria", "problem", "parametric", "analysis", "statespace"),
+    *(
+        "documents",
+        "solvers",
+        "criteria",
+        "problem",
+        "parametric",
+        "tradeoffs",
+        "analysis",
+        "statespace",
+    ),
     *("properties", "formats", "querying", "verification", "simulation", "presentation"),
     *("examples", "interop", "learning", "plot", "testing", "cli", "__main__", "__init__"),
 ]
@@ -106,7 +115,7 @@ def test_only_the_criteria_know_which_one_they_are():
 
 
 def test_presentation_takes_only_records_from_the_solving_layers():
-    solving = ("linear", "solvers", "criteria", "parametric", "analysis", "progress")
+    solving = ("linear", "solvers", "criteria", "parametric", "tradeoffs", "analysis", "progress")
     accessors = {"study_of", "worst_pair"}
     taken = [
         (module, name)

@@ -42,8 +42,7 @@ ByCell = Sequence[Vector | OverDenominator]
 
 def partition_of(problem: Problem) -> Partition:
     """By the method that the number of parameters calls for."""
-    has_pieces = problem.require_unmixed().names and not problem.criterion.is_formula_in_time
-    if problem.policy is not None or not has_pieces:
+    if not problem.require_unmixed().has_pieces:
         return Partition.whole(problem.outcome())
     return (IntervalSearch if len(problem.names) == 1 else RegionSearch)(problem).partition()
 
@@ -149,8 +148,12 @@ class Answer:
     @cached_property
     def values_by_step(self) -> list[ByCell]:
         policies = map(self.problem.policy_in, self.outcomes)
-        by_step = partial(self.problem.criterion.values_by_step, self.problem.working_model)
-        return [*zip(*map(by_step, policies))]
+        models = map(self.model_behind, self.outcomes)
+        return [*zip(*map(self.problem.criterion.values_by_step, models, policies))]
+
+    def model_behind(self, outcome: Outcome) -> Definition:
+        """With intervals, it holds nature's pick."""
+        return self.problem.criterion.model_behind(self.problem.working_model, outcome)
 
     def laurent(self, order: int) -> dict[int, ByCell]:
         if not isinstance(order, int) or order < -1:

@@ -82,7 +82,7 @@ class Classification(Displayed):
 
     @cached_property
     def _diameter(self) -> Answer:
-        return diameter_of(definition_of(self._model))
+        return diameter_of(definition_of(self._model, "the diameter"))
 
     @property
     def diameter(self) -> sympy.Expr:
@@ -128,7 +128,7 @@ def diameter(model: MDP, *, time_limit: float | None = None) -> sympy.Expr:
     >>> em.diameter(em.examples.repair())
     6
     """
-    answer = diameter_of(definition_of(model), time_limit)
+    answer = diameter_of(definition_of(model, "the diameter"), time_limit)
     return answer.reader(answer.by_cell("values"), "values")(0)
 
 
@@ -163,7 +163,7 @@ def classify(
 
 
 def _classified(model: MDP, budget: int) -> Classification:
-    definition = definition_of(model)
+    definition = definition_of(model, "a classification")
     kernel = definition.kernel
     components, inside = end_components(kernel)
     witnesses: dict[str, Witness] = {}

@@ -14,7 +14,7 @@ from exactmdp.algebra.analytic import Analytic
 from exactmdp.algebra.extended import BySign, Value, extended_at
 from exactmdp.algebra.rationals import sign
 from exactmdp.algebra.real.domain import Constraint
-from exactmdp.algebra.real.limits import Extended, compare_extended
+from exactmdp.algebra.real.limits import compare_extended
 from exactmdp.algebra.scalars import (
     Point,
     RationalFunction,
@@ -25,7 +25,12 @@ from exactmdp.algebra.scalars import (
     value_at,
 )
 from exactmdp.algebra.text.inputs import read_scalar
-from exactmdp.algebra.text.symbolic import real_to_sympy, symbol, to_condition, to_sympy
+from exactmdp.algebra.text.symbolic import (
+    extended_to_sympy,
+    symbol,
+    to_condition,
+    to_sympy,
+)
 from exactmdp.analysis.answers import Answer
 from exactmdp.errors import ExactMDPError, quoted, unknown_name
 from exactmdp.lazy import sympy
@@ -84,10 +89,6 @@ def _number(given: Any, what: str) -> fmpq:
     if not isinstance(value, fmpq):
         raise ExactMDPError(f"{what} must be a fraction or a decimal, not {quoted(given)}")
     return value
-
-
-def _sympy(value: Extended) -> Any:
-    return to_sympy(value, {}) if isinstance(value, float) else real_to_sympy(value)
 
 
 class Curve:
@@ -291,7 +292,9 @@ class Curve:
             knot, attained = monotone_arcs.extreme(monotone_arcs.knots(arcs), direction)
         at = knot.inner if attained else knot.at
         return Extremum(
-            _sympy(knot.value), -knot.side * sympy.oo if at is None else _sympy(at), attained
+            extended_to_sympy(knot.value),
+            -knot.side * sympy.oo if at is None else extended_to_sympy(at),
+            attained,
         )
 
     def monotonicity(self, parameter: Parameter = None) -> Monotonicity:
@@ -340,7 +343,7 @@ class Curve:
 
     def _shown(self, points: list[Mapping[str, Any]] | None) -> Any:
         return points and tuple(
-            {symbol(n, self._symbols): _sympy(x) for n, x in p.items()} for p in points
+            {symbol(n, self._symbols): extended_to_sympy(x) for n, x in p.items()} for p in points
         )
 
     def _moves(self, name: str) -> Iterator[tuple[int, list[Mapping[str, Any]]]]:

@@ -12,6 +12,7 @@ from exactmdp.algebra.real.roots import Real, rational_between
 from exactmdp.algebra.scalars import Scalar
 from exactmdp.analysis.answers import Answer
 from exactmdp.arrays import denominators
+from exactmdp.arrays.digits import as_vector
 from exactmdp.arrays.sparse import Sparse
 from exactmdp.arrays.types import Indices, Vector
 from exactmdp.documents.blocks import Block, abridged
@@ -88,6 +89,8 @@ def derive(answer: Answer, start: Any = None, sweeps: int = 0) -> Working:
         raise ExactMDPError("a starting policy is for solving a numeric model with no horizon")
     if sweeps and deciding and problem.names:
         raise ExactMDPError("sweeps need numbers to choose by")
+    if model.has_intervals:
+        problem.require_numbers("with intervals, the working")
     working = Working(answer, start)
     with within_limit(problem, None):
         if sweeps:
@@ -96,7 +99,10 @@ def derive(answer: Answer, start: Any = None, sweeps: int = 0) -> Working:
             kernel = model.kernel.mixing(policy) if isinstance(policy, Sparse) else model.kernel
             working.sweeps = criterion.value_iteration(kernel, sweeps, problem.direction)
         if deciding:
-            working.optimality_equations += criterion.optimality_equations(model, problem.direction)
+            behind = answer.model_behind(answer.outcomes[0])
+            working.optimality_equations += criterion.optimality_equations(
+                behind, problem.direction
+            )
         for cell in () if deciding and stepwise else abridged(len(answer.outcomes)):
             if isinstance(cell, int):
                 outcome = answer.outcomes[cell]
@@ -110,8 +116,9 @@ def derive(answer: Answer, start: Any = None, sweeps: int = 0) -> Working:
             criterion.optimise(model, Search(problem.direction, start=first, trace=trace))
             working.rounds = [criterion.shown_round(model, found) for found in working.rounds]
         elif stepwise:
-            policy = problem.policy_in(answer.outcomes[0])
-            working.values_back = criterion.values_by_step(model, policy)[:-1][::-1]
+            working.values_back = [as_vector(by_cell[0]) for by_cell in answer.values_by_step][:-1][
+                ::-1
+            ]
     return working
 
 

@@ -11,7 +11,7 @@ from exactmdp.algebra.text.symbolic import to_sympy
 from exactmdp.criteria.base import Criterion
 from exactmdp.lazy import sympy
 from exactmdp.model.display import Facade
-from exactmdp.model.mdp import MDP
+from exactmdp.model.mdp import MDP, definition_of
 from exactmdp.model.views import action_values, state_values
 from exactmdp.parametric.time_limits import within_limit
 from exactmdp.problem import Problem
@@ -139,6 +139,7 @@ def linear_program(
     >>> em.linear_program(em.examples.repair(), em.Average()).dual["good"]
     {'wait': 9/28, 'repair': 0}
     """
+    definition_of(model, "a linear program")
     problem = Problem.to_solve(model, criterion, goal).require_fractions("a linear program")
     problem.model.require_steps("a linear program")
     with within_limit(problem, time_limit):

@@ -53,7 +53,7 @@ def overview(
     with_matrices: bool = False,
     power: str | None = None,
 ) -> Overview:
-    definition = definition_of(model)
+    definition = definition_of(model, "the analysis of structure")
     chain = ChainMatrices(definition.uniformised) if definition.kernel.is_chain else None
     if chain is None and (with_matrices or power is not None):
         raise ExactMDPError("matrices belong to a chain; give a policy with --policy")

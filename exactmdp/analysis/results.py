@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from concurrent.futures import Executor
 from functools import cached_property
 
@@ -13,14 +12,13 @@ from exactmdp.analysis.curves import Curve
 from exactmdp.analysis.derivation import Derivation, derive
 from exactmdp.analysis.sweeps import Sweep, tabulate
 from exactmdp.criteria.base import Criterion
-from exactmdp.errors import counted
+from exactmdp.errors import NotApplicableError, counted
 from exactmdp.lazy import sympy
 from exactmdp.model.display import Facade
-from exactmdp.model.views import ActionValues, StateValues
+from exactmdp.model.views import ActionValues, Picks, StateValues, transition_view
 from exactmdp.progress import time_limit as limited
 from exactmdp.typing import (
-    MappingLike,
-    NumberLike,
+    GridLike,
     ParameterValues,
     PolicyLike,
     Quantity,
@@ -143,6 +141,23 @@ class Result(Facade[Answer]):
         return sum(w * self.values[s] for w, s in zip(weights, model.named(model.start.columns)))
 
     @property
+    def nature(self) -> Picks:
+        """With intervals: the probabilities that nature picks, by state, action and next state.
+
+        With a finite horizon they are those of the first step.
+        """
+        return self.nature_by_step[0]
+
+    @cached_property
+    def nature_by_step(self) -> list[Picks]:
+        """With intervals and a finite horizon, `nature` at each step."""
+        answer = self._record
+        if not answer.model.has_intervals:
+            raise NotApplicableError("the model has no intervals, so nature has no choice")
+        picked = answer.model_behind(answer.only_outcome("nature's pick"))
+        return [transition_view(stage) for stage in picked.stages or [picked]]
+
+    @property
     def cesaro_states(self) -> tuple[State, ...]:
         """Under `Total`: the states whose partial sums can oscillate, and have a Cesàro limit."""
         return self._record.model.named(self.criterion.cesaro_states(self._record.outcomes))
@@ -244,7 +259,7 @@ class Result(Facade[Answer]):
 
     def sweep(
         self,
-        grid: MappingLike[NumberLike | Iterable[NumberLike]],
+        grid: GridLike,
         quantity: Quantity = "values",
         *,
         executor: Executor | None = None,

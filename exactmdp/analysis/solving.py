@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from typing import overload
+
 from exactmdp.analysis.answers import Answer
+from exactmdp.analysis.constrained_solutions import BoundedAnswer, ConstrainedSolution
 from exactmdp.analysis.results import Evaluation
 from exactmdp.analysis.solutions import Solution
 from exactmdp.criteria.base import Criterion
@@ -11,11 +14,16 @@ from exactmdp.model.mdp import MDP
 from exactmdp.parametric.several_parameters import RegionSearch
 from exactmdp.parametric.time_limits import within_limit
 from exactmdp.problem import Problem
-from exactmdp.typing import Goal, ParameterValues, PolicyLike
+from exactmdp.typing import Assumptions, Goal, Nature, ParameterValues, PolicyLike
 
 
 def evaluate(
-    model: MDP, policy: PolicyLike, criterion: Criterion, *, time_limit: float | None = None
+    model: MDP,
+    policy: PolicyLike,
+    criterion: Criterion,
+    *,
+    nature: Nature = "worst",
+    time_limit: float | None = None,
 ) -> Evaluation:
     """Find the values of a policy, in closed form in any free parameters.
 
@@ -26,10 +34,10 @@ def evaluate(
     policy : PolicyLike
         From each state to an action, or to a distribution over actions that may hold parameters.
         States with one action may be left out. It may also be an array in the order of the states,
-        `"uniform"`, or `None` for a chain; and with a finite horizon, a list of them by step.
-    criterion : Criterion
-        As for `solve`.
-    time_limit : float, optional
+        `"uniform"`, or `None` for a chain; and with a finite horizon, a list of them by step,
+        which may end in `...` to repeat its last. Text is the name of one of the file's policies,
+        or an action that is taken wherever it can be.
+    criterion, nature, time_limit
         As for `solve`.
 
     Returns
@@ -49,17 +57,42 @@ def evaluate(
     """
     if isinstance(policy, Criterion):
         raise ExactMDPError("the policy comes before the criterion; for a chain it is None")
-    return Evaluation(Answer.to(Problem.to_solve(model, criterion).with_policy(policy), time_limit))
+    return Evaluation(
+        Answer.to(Problem.to_solve(model, criterion, None, nature).with_policy(policy), time_limit)
+    )
 
 
+@overload
 def solve(
     model: MDP,
     criterion: Criterion,
     *,
     goal: Goal | None = None,
+    nature: Nature = "worst",
+    near: ParameterValues | None = None,
+    subject_to: None = None,
+    time_limit: float | None = None,
+) -> Solution: ...
+@overload
+def solve(
+    model: MDP,
+    criterion: Criterion,
+    *,
+    goal: Goal | None = None,
+    nature: Nature = "worst",
+    subject_to: Assumptions,
+    time_limit: float | None = None,
+) -> ConstrainedSolution: ...
+def solve(
+    model: MDP,
+    criterion: Criterion,
+    *,
+    goal: Goal | None = None,
+    subject_to: Assumptions | None = None,
+    nature: Nature = "worst",
     near: ParameterValues | None = None,
     time_limit: float | None = None,
-) -> Solution:
+) -> Solution | ConstrainedSolution:
     """Find the optimal values and a policy that attains them.
 
     With free parameters the answer comes in pieces: each has one policy, its values as formulas,
@@ -74,6 +107,11 @@ def solve(
         `RewardTo`.
     goal : {"max", "min"}, optional
         By default max, but min for `TimeTo` and for a model of costs.
+    subject_to : str or list of str, optional
+        Bounds on named rewards, such as `"cost <= 10"`, under the same criterion and from the
+        model's start. Only their levels may hold parameters.
+    nature : {"worst", "best"}, default "worst"
+        How probabilities are picked from their intervals, if the model has any.
     near : mapping, optional
         A number for each free parameter. Only the piece around that point is found.
     time_limit : float, optional
@@ -81,10 +119,13 @@ def solve(
 
     Returns
     -------
-    Solution
+    Solution or ConstrainedSolution
+        The latter with `subject_to`.
 
     Raises
     ------
+    InfeasibleError
+        If no policy meets the bounds.
     NoOptimumError
         If under `RewardTo` a loop can lower the total without end.
     OutOfTimeError
@@ -120,7 +161,11 @@ def solve(
     Interval.open(0, 1/20 + sqrt(61)/20) wait repair
     Interval.Ropen(1/20 + sqrt(61)/20, 1) wait wait
     """
-    problem = Problem.to_solve(model, criterion, goal)
+    problem = Problem.to_solve(model, criterion, goal, nature)
+    if subject_to is not None:
+        if near is not None:
+            raise ExactMDPError("near is not for bounds; give their parameters values")
+        return ConstrainedSolution(BoundedAnswer.subject_to(problem, subject_to, time_limit))
     if near is None or not (point := problem.read_inner_point(near)):
         return Solution(Answer.to(problem, time_limit))
     with within_limit(problem, time_limit):

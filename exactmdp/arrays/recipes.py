@@ -320,6 +320,19 @@ class Entrywise(Recipe):
         return indexing.distinct_rows(operand.identities(places) for operand in operands)[1]
 
 
+class Quotient(Recipe):
+    """Entry by entry, where no divisor is 0."""
+
+    def __init__(self, top: Recipe, bottom: Recipe) -> None:
+        super().__init__(top.size, top, bottom)
+        self._top, self._bottom = top, bottom
+
+    def _compute(self, places: Places, bits: int) -> Any:
+        if bits == FLOAT:
+            return Balls.of_arbs(self.at(places, 2 * FLOAT))
+        return self._top.at(places, bits) / self._bottom.at(places, bits)
+
+
 class Product(Recipe):
     """A sparse matrix in compressed rows, times a vector."""
 

@@ -1,7 +1,8 @@
 """The `exactmdp` command: arguments in, a call, a printer out.
 
-`commands` and `writers` define the subcommands from the shared `options`. Each reads a `Request`
-and gives a `Reply`; under a time limit, `worker` runs it in a process that can be stopped.
+`commands`, `studies` and `writers` define the subcommands from the shared `options`. Each reads a
+`Request` and gives a `Reply`; under a time limit, `worker` runs it in a process that can be
+stopped.
 """
 
 from __future__ import annotations
@@ -13,7 +14,7 @@ from collections.abc import Sequence
 
 import click
 
-from exactmdp.cli import commands, writers  # noqa: F401  (they add the subcommands)
+from exactmdp.cli import commands, studies, writers  # noqa: F401  (they add the subcommands)
 from exactmdp.cli.registry import group
 from exactmdp.errors import ExactMDPError
 

@@ -8,12 +8,13 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from exactmdp.algebra.rationals import DECIMAL
 from exactmdp.algebra.text.parsing import parse_scalar
 from exactmdp.errors import ExactMDPError, quoted
 from exactmdp.formats.assignments import Assignment, read_policy_file, read_values_file
 from exactmdp.model.policy_arrays import Token
 
-_ITEM = re.compile(r'(?:"[^"]*"|\((?:[^()]|\([^()]*\))*\)|[^,])+')
+_ITEM = re.compile(r'(?:"[^"]*"|\[[^\]]*\]|\((?:[^()]|\([^()]*\))*\)|[^,])+')
 
 
 def split_list(texts: Iterable[str]) -> list[str]:
@@ -70,6 +71,8 @@ def read_policy_option(text: str | None) -> Assignment:
         "=" not in text and "," not in text and Path(text).suffix[1:2].isalpha()
     ):
         return read_policy_file(Path(text))
+    if "=" not in text and "," not in text and not DECIMAL.fullmatch(text.strip()):
+        return Assignment(text.strip())
     if "=" not in text:
         return Assignment([*map(Token, split_list([text]))])
     return Assignment(_typed_policy(text))

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
+from exactmdp import plot
 from exactmdp.analysis import solving
 from exactmdp.analysis.answers import Details
 from exactmdp.analysis.classification import SEARCH_BUDGET
@@ -25,11 +28,15 @@ from exactmdp.cli.options import (
     DIGITS,
     GOAL,
     MODEL,
+    NATURE,
+    PLOT,
     POLICY,
     POLICY_AS,
+    RANGE,
     STEPS,
     STYLE,
     TABLES,
+    VERSUS,
     flag,
     option,
     together,
@@ -38,9 +45,10 @@ from exactmdp.cli.registry import command
 from exactmdp.cli.reply import Reply
 from exactmdp.cli.request import Request
 from exactmdp.errors import ExactMDPError
+from exactmdp.formats.points import read_points
 from exactmdp.model.chain_laws import Laws, starting_law
 from exactmdp.model.display import record_of
-from exactmdp.model.mdp import definition_of
+from exactmdp.model.mdp import any_definition_of, with_free
 from exactmdp.querying import answer_all
 from exactmdp.typing import Quantity
 from exactmdp.verification import certificates, verdicts
@@ -79,27 +87,36 @@ def _working(request: Request, result: Result) -> list[Working]:
 
 
 def sensitivity_of(request: Request, freed: list[str]) -> Sensitivity:
-    point = definition_of(request.loaded(request.values, [])).adjustable
-    studied = freed or list(point)
-    if not studied or not set(studied) <= set(point):
+    """The point is the file's values and --set."""
+    loaded = request.loaded(request.values, [])
+    point: Mapping[str, Any] = any_definition_of(loaded).adjustable
+    studied = [*freed, *request.ranges] if freed else list(point)
+    if not studied or not {*studied, *request.ranges} <= set(point):
         raise ExactMDPError("give each parameter to be studied a value, in the file or with --set")
-    model = request.loaded({n: v for n, v in request.values.items() if n not in studied}, studied)
-    criterion = request.criterion_for(model)
-    used = {*definition_of(model).all_parameters, *request.names_elsewhere}
-    at: dict[str, Any] = {name: point[name] for name in studied if name in used}
+    model = with_free(loaded, studied)
     return find_sensitivity(
         model,
-        criterion,
-        at=at,
+        request.criterion_for(model),
+        at={name: point[name] for name in studied},
         policy=request.policy,
+        versus=request.versus,
         goal=request.goal,
+        nature=request["nature"] or "worst",
     )
 
 
 @command(
     CRITERION,
     GOAL,
+    NATURE,
     MODEL,
+    option(
+        "--subject-to",
+        multiple=True,
+        metavar="BOUND",
+        help="Such as 'cost <= 10'; a name for the level gives the value as a function of it.",
+    ),
+    PLOT,
     option(
         "--near",
         multiple=True,
@@ -119,10 +136,13 @@ def sensitivity_of(request: Request, freed: list[str]) -> Sensitivity:
 def solve(request: Request) -> Reply:
     """Find the optimal policy and its values."""
     proof = request["certificate"] and request.output("certificate")
+    if request["subject_to"]:
+        return _solve_under_bounds(request, proof)
     solution = solving.solve(
         request.model,
         request.criterion,
         goal=request.goal,
+        nature=request["nature"],
         near=assignments(request["near"], "--near") or None,
     )
     files: dict[Path, str | bytes] = {proof: certificates.as_text(solution)} if proof else {}
@@ -131,13 +151,44 @@ def solve(request: Request) -> Reply:
         problem.names or problem.constants or problem.model.is_timed
     )
     details = _details(request, solution, threshold)
-    return replace(request.show(*_working(request, solution), details), files=files)
+    reply = replace(request.show(*_working(request, solution), details), files=files)
+    return request.with_plot(
+        reply, partial(plot.regions if len(problem.names) == 2 else plot.values, solution)
+    )
 
 
-@command(CRITERION, POLICY, MODEL, DETAILS, TABLES)
+def _solve_under_bounds(request: Request, proof: Path | None) -> Reply:
+    for name in (
+        "near",
+        "steps",
+        "start_policy",
+        "sweeps",
+        "q",
+        "laurent",
+        "variance",
+        "returns_from",
+    ):
+        if request[name] or (name == "laurent" and request[name] is not None):
+            raise ExactMDPError(f"--{name.replace('_', '-')} does not go with --subject-to")
+    best = solving.solve(
+        request.model,
+        request.criterion,
+        goal=request.goal,
+        nature=request["nature"],
+        subject_to=request["subject_to"],
+    )
+    reply = replace(
+        request.show(record_of(best)), files={proof: certificates.as_text(best)} if proof else {}
+    )
+    return request.with_plot(reply, partial(plot.budget, best))
+
+
+@command(CRITERION, POLICY, NATURE, MODEL, DETAILS, TABLES)
 def evaluate(request: Request) -> Reply:
     """Find the values of a given policy."""
-    result = solving.evaluate(request.model, request.policy, request.criterion)
+    result = solving.evaluate(
+        request.model, request.policy, request.criterion, nature=request["nature"]
+    )
     return request.show(*_working(request, result), _details(request, result))
 
 
@@ -165,7 +216,7 @@ def distribution(request: Request) -> Reply:
     if request["density"] and not targets:
         raise ExactMDPError("--density needs --hitting")
     request = request.without_start() if targets else request
-    model, given = definition_of(request.model.chain(request.policy)), times or request["trace"]
+    model, given = any_definition_of(request.model.chain(request.policy)), times or request["trace"]
     if targets:
         return request.show(Laws.hitting(model, model.select(targets), given, request["density"]))
     return request.show(Laws.trace(model, starting_law(model, None), given))
@@ -191,6 +242,13 @@ def distribution(request: Request) -> Reply:
 def info(request: Request) -> Reply:
     """Describe the structure of a model, or of a policy's chain."""
     model = request.model if request.policy is None else request.model.chain(request.policy)
+    definition = any_definition_of(model)
+    if (definition.varies or definition.has_intervals) and not (
+        request["matrices"] or request["power"]
+    ):
+        return request.show(
+            definition.noting("Its classes are not analysed, as its graph may change.")
+        )
     seconds = (request["time_limit"] or 0) / 4 or INFO_SECONDS
     return request.show(
         overview(model, seconds, request["budget"], request["matrices"], request["power"])
@@ -208,8 +266,12 @@ def lp(request: Request) -> Reply:
 @command(
     CRITERION,
     GOAL,
+    NATURE,
     POLICY,
+    VERSUS,
     MODEL,
+    RANGE,
+    PLOT,
     option("--state", help="Rank the effects at this state, not from the start."),
     flag("--formulas", "Also show the derivatives as formulas."),
     STEPS,
@@ -224,7 +286,8 @@ def sensitivity(request: Request) -> Reply:
     study = study_of(found)[0]
     state = None if request["state"] is None else study.problem.model.index(request["state"])
     findings = Findings.of(study, state, request["formulas"])
-    return request.show(*_working(request, found.solution), findings)
+    reply = request.show(*_working(request, found.solution), findings)
+    return request.with_plot(reply, partial(plot.tornado, found, request["state"]))
 
 
 @command(
@@ -235,23 +298,41 @@ def sensitivity(request: Request) -> Reply:
     option(
         "--grid",
         multiple=True,
-        required=True,
         metavar="NAME=A,B,... | NAME=FIRST:LAST:COUNT",
         help="One for each parameter.",
     ),
+    option(
+        "--points",
+        type=click.Path(path_type=Path),
+        metavar="FILE",
+        help="A table with a column for each parameter, and a row for each point.",
+    ),
+    NATURE,
     flag("--bias", "Show the bias, not the gain."),
     TABLES,
 )
 def sweep(request: Request) -> Reply:
-    """Tabulate the values on a grid of parameter values."""
+    """Tabulate the values and the optimal actions on a grid, or at a list of points."""
     request, grid = request.without_start(), dict(map(grid_axis, request["grid"]))
     if len(grid) < len(request["grid"]):
         raise ExactMDPError("--grid: a parameter is given twice; list all its values at once")
-    model = request.loaded(request.values, [*grid, *split_list(request["free"])])
+    if bool(grid) == (request["points"] is not None):
+        raise ExactMDPError("give either --grid or --points")
+    points, notes = ([], []) if grid else read_points(request["points"])
+    model = request.loaded(request.values, [*(grid or points[0]), *split_list(request["free"])])
     quantity: Quantity = "bias" if request["bias"] else "values"
     criterion = request.criterion_for(model)
-    table = run_sweep(model, criterion, grid, quantity, policy=request.policy, goal=request.goal)
-    return request.show(record_of(table))
+    table = run_sweep(
+        model,
+        criterion,
+        grid or points,
+        quantity,
+        policy=request.policy,
+        goal=request.goal,
+        nature=request["nature"],
+    )
+    found = record_of(table)
+    return request.show(replace(found, notes=(*notes, *found.notes)))
 
 
 @command(MODEL, click.argument("property", metavar="PROPERTY_OR_FILE"), STYLE, DIGITS)

@@ -41,7 +41,11 @@ def flag(name: str, help: str, target: str | None = None) -> Decorator:
 MODEL = together(
     click.argument("model", type=click.Path(path_type=Path)),
     option(
-        "--set", "values", multiple=True, metavar="NAME=VALUE,...", help="Give parameters values."
+        "--set",
+        "values",
+        multiple=True,
+        metavar="NAME=VALUE,...",
+        help="Give parameters values; [A,B,...] has one for each step.",
     ),
     option("--free", multiple=True, metavar="NAME,...", help="Keep parameters symbolic."),
     option("--assume", multiple=True, metavar="CONDITION", help="Such as '0 < p < 1/3'."),
@@ -99,10 +103,31 @@ POLICY_AS = option(
 POLICY = together(
     option(
         "--policy",
-        metavar="A=X,... | FILE | uniform",
-        help="An action for each state. A random choice repeats the state: A=X:2/5,A=Y:3/5.",
+        metavar="A=X,... | NAME | FILE | uniform",
+        help="An action for each state; a random choice repeats the state: A=X:2/5,A=Y:3/5. "
+        "Or a policy that the model names, or one action for all states.",
     ),
     POLICY_AS,
+)
+RANGE = option(
+    "--range",
+    "ranges",
+    multiple=True,
+    metavar="NAME=LOW:HIGH,...",
+    help="Where a parameter may lie.",
+)
+NATURE = option(
+    "--nature",
+    type=click.Choice(["worst", "best"]),
+    default="worst",
+    help="How probabilities are picked from their intervals; by default the worst case.",
+)
+VERSUS = option("--versus", metavar="POLICY", help="Study the values of --policy less this one's.")
+PLOT = option(
+    "--plot",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Also draw it, as .svg, .png or .pdf.",
 )
 TIME_LIMIT = option(
     "--time-limit",

@@ -5,7 +5,9 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
 from functools import cached_property, reduce
+from operator import methodcaller
 from pathlib import Path
 from typing import Any
 
@@ -27,17 +29,19 @@ from exactmdp.criteria.time_to import TimeTo
 from exactmdp.criteria.total import Total
 from exactmdp.errors import ExactMDPError, unknown_name
 from exactmdp.formats.assignments import Assignment, read_q_file
-from exactmdp.formats.loading import read_definition
+from exactmdp.formats.loading import open_model
 from exactmdp.formats.settings import Settings
-from exactmdp.model.continuous import as_model
 from exactmdp.model.definition import Definition
 from exactmdp.model.display import MAX_ROWS
 from exactmdp.model.distributions import checked_substitution
 from exactmdp.model.draft import refuse_rate_as_discount
-from exactmdp.model.mdp import MDP, definition_of
+from exactmdp.model.mdp import MDP, any_definition_of, changed
+from exactmdp.model.ranges import Ranges, read_ranges
+from exactmdp.presentation.pictures.figures import rendered
 from exactmdp.presentation.printer import render, to_json
 from exactmdp.typing import Goal, Labels, Positions
 
+PLOT_ENDINGS = (".svg", ".png", ".pdf")
 _CRITERIA: dict[str, Callable[[Any], Criterion]] = {
     "horizon": FiniteHorizon,
     "total": lambda _: Total(),
@@ -95,7 +99,7 @@ class Request:
 
     def criterion_for(self, model: MDP) -> Criterion:
         """The file's discount applies unless the options give another."""
-        stated, definition = self._stated_criterion, definition_of(model)
+        stated, definition = self._stated_criterion, any_definition_of(model)
         discount: Any = (
             definition.discount if self._stated_discount is None else self._stated_discount
         )
@@ -129,7 +133,9 @@ class Request:
     @cached_property
     def _given(self) -> dict[str, Assignment]:
         """What the options give for each state, perhaps from files."""
-        policies = {name: read_policy_option(self[name]) for name in ("policy", "start_policy")}
+        policies = {
+            name: read_policy_option(self[name]) for name in ("policy", "start_policy", "versus")
+        }
         if self["policy_as"] and not any(isinstance(p.items, list) for p in policies.values()):
             raise ExactMDPError("--policy-as is for a policy that is a list of actions")
         return {
@@ -153,6 +159,14 @@ class Request:
     def start_policy(self) -> Any:
         return self._policy("start_policy")
 
+    @property
+    def versus(self) -> Any:
+        return self._policy("versus")
+
+    @cached_property
+    def ranges(self) -> Ranges:
+        return read_ranges(assignments(self["ranges"] or (), "--range"))
+
     def given(self, name: str) -> Any:
         """The numbers that an option of `check` gives."""
         return self._given[name].items
@@ -169,6 +183,8 @@ class Request:
         rows = [row for step in steps if isinstance(step, dict) for row in step.values()]
         weights = " ".join(str(w) for row in rows if isinstance(row, dict) for w in row.values())
         weights += " " + " ".join(filter(None, [self["power"], *(self["at"] or ())]))
+        for option in ("subject_to", "goals", "mentioned"):
+            weights += " " + " ".join(self[option] or ())
         discount: Any = 1 if self._stated_discount is None else self._stated_discount
         stated = FiniteHorizon(0, discount, self._final).scalars()
         if self._stated_criterion in _CRITERIA:
@@ -181,11 +197,16 @@ class Request:
         }
         terminal = split_list(self["terminal"])
         return Settings.of(
-            values, free, elsewhere=self.names_elsewhere, terminal=terminal, **options
+            values,
+            free,
+            elsewhere=self.names_elsewhere,
+            terminal=terminal,
+            ranges=self.ranges,
+            **options,
         )
 
     def loaded(self, values: dict[str, Any], free: list[str]) -> MDP:
-        model = read_definition(self["model"], self.settings(values, free))
+        model = any_definition_of(opened := open_model(self["model"], self.settings(values, free)))
         known = {*model.all_parameters, *model.fixed, *self.names_elsewhere}
         for condition in self["assume"]:
             sides = (
@@ -193,8 +214,8 @@ class Request:
             )
             for name in set(parameters_in(sides)) - known:
                 raise ExactMDPError(f"--assume: {unknown_name('parameter', name, sorted(known))}")
-        model = model.assuming(self["assume"]) if self["assume"] else model
-        return as_model(model.noting(*self._notes(model)))
+        opened = opened.assuming(self["assume"]) if self["assume"] else opened
+        return changed(opened, methodcaller("noting", *self._notes(model)))
 
     def _notes(self, model: Definition) -> Iterator[str]:
         """On what was given and plays no part."""
@@ -210,7 +231,11 @@ class Request:
         """The file that an option names, once it is sure to replace no input."""
         path: Path = self[name]
         target = os.path.realpath(path)  # as it will be written, even through a missing folder
-        for source in filter(None, map(self.options.get, ("model", *self._given))):
+        inputs = [
+            *map(self.options.get, ("model", "points", *self._given)),
+            *(self["compared"] or ()),
+        ]
+        for source in filter(None, inputs):
             if (
                 os.path.exists(source)
                 and os.path.exists(target)
@@ -222,6 +247,14 @@ class Request:
         if endings and path.suffix.lower() not in endings:
             raise ExactMDPError(f"{path}: the name must end in {' or '.join(endings)}")
         return path
+
+    def with_plot(self, reply: Reply, draw: Callable[..., object]) -> Reply:
+        """With the picture that --plot asks for."""
+        if self["plot"] is None:
+            return reply
+        path = self.output("plot", PLOT_ENDINGS)
+        picture = rendered(lambda ax: draw(ax=ax), path.suffix.lower()[1:])
+        return replace(reply, files={**reply.files, path: picture})
 
     def without_start(self) -> Request:
         """For a command whose answer does not depend on where the process starts."""

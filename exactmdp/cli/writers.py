@@ -10,30 +10,42 @@ from typing import Any
 
 import click
 
+from exactmdp import plot
 from exactmdp.analysis.answers import Answer
 from exactmdp.analysis.results import Evaluation, Result
 from exactmdp.analysis.solutions import Solution
 from exactmdp.cli.arguments import split_list
 from exactmdp.cli.commands import sensitivity_of
-from exactmdp.cli.options import ALL_ROWS, CRITERION, DIGITS, GOAL, JSON, MODEL, POLICY, option
+from exactmdp.cli.options import (
+    ALL_ROWS,
+    CRITERION,
+    DIGITS,
+    GOAL,
+    JSON,
+    MODEL,
+    NATURE,
+    POLICY,
+    RANGE,
+    VERSUS,
+    option,
+)
 from exactmdp.cli.registry import command
 from exactmdp.cli.reply import Reply
-from exactmdp.cli.request import Request
+from exactmdp.cli.request import PLOT_ENDINGS, Request
 from exactmdp.documents.numbers import showing
 from exactmdp.documents.renderers import Text
 from exactmdp.errors import ExactMDPError
 from exactmdp.formats import saving
 from exactmdp.model.definition import Definition
 from exactmdp.model.display import record_of
-from exactmdp.model.mdp import MDP, definition_of
+from exactmdp.model.mdp import MDP, any_definition_of
 from exactmdp.plot import report as page
-from exactmdp.presentation.pictures import graphs, plots
+from exactmdp.presentation.pictures import graphs
 from exactmdp.presentation.pictures.figures import rendered
 from exactmdp.problem import Problem
 
 _GRAPH_WRITERS = {".dot": graphs.to_dot, ".svg": graphs.to_svg, ".tex": graphs.to_tikz}
 _TRACE_POINTS = 60
-_PLOT_ENDINGS = (".svg", ".png", ".pdf")
 OUTPUT_FILE = option(
     "-o", "--output", type=click.Path(path_type=Path), required=True, metavar="FILE"
 )
@@ -41,7 +53,7 @@ OUTPUT_FILE = option(
 
 def _result(request: Request) -> Result:
     problem = Problem.to_solve_or_evaluate(
-        request.model, request.criterion, request.goal, request.policy
+        request.model, request.criterion, request.goal, request.policy, request["nature"]
     )
     return (Solution if request.policy is None else Evaluation)(Answer.to(problem))
 
@@ -54,7 +66,7 @@ def _written(request: Request, path: Path, content: str | bytes, notes: tuple[st
     )
 
 
-@command(CRITERION, GOAL, POLICY, MODEL, OUTPUT_FILE, DIGITS, ALL_ROWS, JSON)
+@command(CRITERION, GOAL, NATURE, POLICY, MODEL, RANGE, OUTPUT_FILE, DIGITS, ALL_ROWS, JSON)
 def report(request: Request) -> Reply:
     """Write one HTML page with the model, the answer, the derivation and pictures."""
     path, effects = request.output("output", (".html", ".htm")), None
@@ -70,8 +82,11 @@ def report(request: Request) -> Reply:
 @command(
     CRITERION,
     GOAL,
+    NATURE,
     POLICY,
+    VERSUS,
     MODEL,
+    RANGE,
     OUTPUT_FILE,
     option(
         "--kind",
@@ -92,12 +107,17 @@ def draw(request: Request) -> Reply:
     """
     kind, path = request["kind"], request.output("output")
     subject: Any = None
+    if request["versus"] is not None and kind != "tornado":
+        raise ExactMDPError("--versus is for --kind tornado")
     if request["trace"]:
         if kind or request.has_criterion or request.goal:
             raise ExactMDPError("--trace takes neither a criterion nor --kind")
         chain, last = request.model.chain(request.policy), request["trace"]
         smooth = [Fraction(last * k, _TRACE_POINTS) for k in range(_TRACE_POINTS + 1)]
-        kind, subject = "trace", chain.trace(smooth if definition_of(chain).is_continuous else last)
+        kind, subject = (
+            "trace",
+            chain.trace(smooth if any_definition_of(chain).is_continuous else last),
+        )
     elif kind == "tornado":
         subject = sensitivity_of(request, split_list(request["free"]))
     else:
@@ -114,15 +134,15 @@ def draw(request: Request) -> Reply:
         policy = request.policy if subject is None else subject.policy
         content = _GRAPH_WRITERS[ending](request.model, policy)
         return _written(request, path, content, request.model.notes)
-    if ending not in _PLOT_ENDINGS:
+    if ending not in PLOT_ENDINGS:
         raise ExactMDPError("a plot is written as .svg, .png or .pdf")
-    picture = rendered(lambda ax: getattr(plots, kind)(subject, ax=ax), ending[1:])
+    picture = rendered(lambda ax: getattr(plot, kind)(subject, ax=ax), ending[1:])
     noted = subject.solution if kind == "tornado" else request.model if kind == "trace" else subject
     notes = noted.notes
     return _written(request, path, picture, notes)
 
 
-@command(MODEL, click.argument("output", type=click.Path(path_type=Path)), JSON)
+@command(MODEL, RANGE, click.argument("output", type=click.Path(path_type=Path)), JSON)
 def convert(request: Request) -> Reply:
     """Write a model as YAML, JSON, CSV, DRN or PRISM, by the ending of OUTPUT.
 
@@ -130,7 +150,7 @@ def convert(request: Request) -> Reply:
     """
 
     def kept(model: MDP) -> Definition:
-        definition = definition_of(model)
+        definition = any_definition_of(model)
         return definition if request["rewards"] is None else definition.with_one_reward()
 
     def reopened(names: list[str]) -> Definition:
@@ -140,5 +160,5 @@ def convert(request: Request) -> Reply:
     path = request.output("output")
     text, notes = saving.converted(kept(request.model), reopened, path)
     return _written(
-        request, path, text, definition_of(request.model).notes_apart_from_rewards + notes
+        request, path, text, any_definition_of(request.model).notes_apart_from_rewards + notes
     )

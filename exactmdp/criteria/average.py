@@ -9,7 +9,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from exactmdp.algebra.rationals import ZERO
+from exactmdp.algebra.rationals import ONE, ZERO
 from exactmdp.algebra.real.domain import Domain
 from exactmdp.arrays import vectors
 from exactmdp.arrays.comparisons import absolute, are_equal
@@ -24,13 +24,16 @@ from exactmdp.criteria.shared.long_run import (
     gain_is_uncertain,
     terms_of,
 )
+from exactmdp.criteria.shared.occupation import LongRunProgram, start_vector
 from exactmdp.criteria.shared.variance import marked_at, squared_increments
 from exactmdp.markov.kernel import Kernel
 from exactmdp.markov.long_run import LongRun
+from exactmdp.markov.reachability import end_components
 from exactmdp.model.definition import Definition
 from exactmdp.model.policies import Schedule
 from exactmdp.model.rewards import Reward
 from exactmdp.solvers.outcomes import LinearSolution, Outcome, Search
+from exactmdp.solvers.programs import Measure, OccupationProgram
 from exactmdp.solvers.tangents import Sides, Tangent
 
 
@@ -134,6 +137,17 @@ class Average(LongRunCriterion):
         multiple = max([ZERO, *(-h / g for g, h in zip(*self._losses(model, best)) if g)])
         note = "The optimal gain differs between states, so ρ is only the gain of the best ones."
         return LinearSolution(rate, bias + gain * multiple, dual, notes=(note,))
+
+    def occupation_program(self, measures: Sequence[Measure]) -> OccupationProgram:
+        kernel = (model := measures[0].model).uniformised.kernel
+        rewards = [own.model.kernel.rewards / model.kernel.times * own.sign for own in measures]
+        shares = ONE / model.kernel.times if model.is_timed and not model.is_continuous else None
+        if model.start is None and len(end_components(kernel)[0]) == 1:  # then any start will do
+            model = model.starting_at(model.states[0])
+        constants = [ZERO] * len(rewards)
+        return LongRunProgram(
+            kernel.choice_starts, rewards, constants, kernel, start_vector(model), shares
+        )
 
     def laurent_terms(self, model: Definition, policy: Schedule) -> Iterator[Vector]:
         return terms_of(model, policy)

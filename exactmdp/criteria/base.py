@@ -23,8 +23,10 @@ from exactmdp.model.distributions import checked_substitution
 from exactmdp.model.parameters import Values, defined
 from exactmdp.model.policies import Schedule
 from exactmdp.solvers.backward_induction import Step
+from exactmdp.solvers.nature import Adversary, Solver
 from exactmdp.solvers.outcomes import LinearSolution, Outcome, Search
 from exactmdp.solvers.policy_iteration import Round
+from exactmdp.solvers.programs import Measure, OccupationProgram
 from exactmdp.solvers.tangents import Sides, Tangent
 
 Equality = Callable[[Sequence[Scalar], Sequence[Scalar]], bool]
@@ -70,6 +72,16 @@ class Criterion(ABC):
     def optimise(self, model: Definition, search: Search) -> Outcome:
         """Find an optimal policy, its values, and the margins that the choice rests on."""
 
+    def evaluate_at(
+        self, model: Definition, policy: Schedule, domain: Domain, search: Search
+    ) -> Outcome:
+        """Evaluate a policy, where the formulas may depend on the point of the parameters."""
+        return self.evaluate(model, policy, domain)
+
+    def model_behind(self, model: Definition, outcome: Outcome) -> Definition:
+        """Give the ordinary model whose numbers the outcome has."""
+        return model
+
     def q_values(self, model: Definition, outcome: Outcome, domain: Domain) -> Vector:
         """Find the value of making each choice once and then following the outcome's policy."""
         raise self.refusal("Q-values")
@@ -102,6 +114,11 @@ class Criterion(ABC):
     @property
     def horizon(self) -> int | None:
         """The number of steps, if a policy may differ from step to step."""
+        return None
+
+    @property
+    def step_discount(self) -> Scalar | None:
+        """The factor of each step, if the criterion is a plain sum of discounted rewards."""
         return None
 
     @property
@@ -250,6 +267,19 @@ class Criterion(ABC):
     def linear_program(self, model: Definition, direction: int) -> LinearSolution:
         """Solve the criterion's linear program and its dual."""
         raise self.refusal("linear program", "the discounted and the average reward have one")
+
+    def against(
+        self, nature: Adversary, solve: Solver, policy: Schedule | None, direction: int
+    ) -> tuple[Outcome, Definition]:
+        """Let nature pick from the intervals. Give `solve`'s outcome, and the model picked."""
+        raise self.refusal(
+            "answer for intervals of probabilities",
+            "discounting, a finite horizon, the total reward and targets have",
+        )
+
+    def occupation_program(self, measures: Sequence[Measure]) -> OccupationProgram:
+        """Give several rewards of one model as linear functions of its occupation measure."""
+        raise self.refusal("front or bounds")
 
     def return_law(self, model: Definition, policy: Schedule, state: int) -> dict[Scalar, Scalar]:
         """Find the probability of each return from a state."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -25,6 +25,7 @@ from exactmdp.criteria.shared.discounts import (
     within_unit_interval,
 )
 from exactmdp.criteria.shared.equations import Bellman
+from exactmdp.criteria.shared.occupation import DiscountedProgram, start_vector
 from exactmdp.criteria.shared.variance import squared_increments
 from exactmdp.documents.blocks import Block, Paragraph
 from exactmdp.errors import ExactMDPError
@@ -36,7 +37,9 @@ from exactmdp.model.policies import Schedule, require_stationary
 from exactmdp.model.rewards import Reward
 from exactmdp.solvers.backward_induction import Step, value_iteration
 from exactmdp.solvers.levels import Level
+from exactmdp.solvers.nature import Adversary, Solver
 from exactmdp.solvers.outcomes import LinearSolution, Outcome, Search
+from exactmdp.solvers.programs import Measure, OccupationProgram
 from exactmdp.solvers.tangents import Basepoint, Sides, Tangent
 from exactmdp.typing import NumberLike
 
@@ -117,6 +120,27 @@ class Discounted(Criterion):
         squares = squared_increments(model, model.reward, outcome.values, self._factor)
         return Discounted(self._factor**2).evaluate(squares, policy, domain).values  # type: ignore[arg-type]
 
+    @property
+    def step_discount(self) -> Scalar | None:
+        return self._factor
+
+    def against(
+        self, nature: Adversary, solve: Solver, policy: Schedule | None, direction: int
+    ) -> tuple[Outcome, Definition]:
+        return nature.settle(solve, self._factor)
+
+    def occupation_program(self, measures: Sequence[Measure]) -> OccupationProgram:
+        kernel, factor = self._step(model := measures[0].model)
+        rewards = [self._step(own.model)[0].rewards * own.sign for own in measures]
+        constants, start, shares = [ZERO] * len(rewards), start_vector(model), self._shares(model)
+        return DiscountedProgram(
+            kernel.choice_starts, rewards, constants, kernel, factor, start, shares
+        )
+
+    def _shares(self, model: Definition) -> Vector | None:
+        """The factors from a policy's shares of the decisions to its weights."""
+        return None
+
     def tied_policies_are_optimal(self, direction: int) -> bool:
         return True
 
@@ -186,6 +210,10 @@ class _InTime(Discounted):
         factors = self._factors(model)
         return scaled_rows(model.kernel, factors, self._earned(model, factors).by_choice), ONE
 
+    @property
+    def step_discount(self) -> None:
+        return None
+
     def scalars_with(self, model: Definition) -> list[Scalar]:
         return vectors.formulas(self._factors(model))
 
@@ -216,6 +244,9 @@ class _InContinuousTime(_InTime):
 
     def _earned(self, model: Definition, factors: Vector) -> Reward:
         return Reward(model.kernel.rewards * factors)
+
+    def _shares(self, model: Definition) -> Vector:
+        return model.kernel.times * self._factors(model)
 
     def _chain(self, model: Definition, kernel: Kernel, policy: Schedule) -> Kernel:
         return kernel.mixing(

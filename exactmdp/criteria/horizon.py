@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,9 @@ from flint import fmpq
 
 from exactmdp.algebra.analytic import notes_on
 from exactmdp.algebra.constants import is_number
-from exactmdp.algebra.rationals import ONE
+from exactmdp.algebra.rationals import ONE, ZERO
 from exactmdp.algebra.real.domain import Constraint, Domain
+from exactmdp.algebra.real.order import AtPoint
 from exactmdp.algebra.scalars import Scalar
 from exactmdp.algebra.text.inputs import read_scalar
 from exactmdp.algebra.text.printing import exact_text, short_text
@@ -28,19 +30,22 @@ from exactmdp.criteria.shared.discounts import read_discount, within_unit_interv
 from exactmdp.criteria.shared.elapsed import Elapsed
 from exactmdp.criteria.shared.equations import BEST, Bellman
 from exactmdp.criteria.shared.in_time import Drift
+from exactmdp.criteria.shared.occupation import HorizonProgram, start_vector
 from exactmdp.criteria.shared.return_laws import return_law
 from exactmdp.documents import columns
 from exactmdp.documents.blocks import Block, Paragraph
 from exactmdp.errors import ExactMDPError, TooLargeError, counted, located
 from exactmdp.markov.evolution import checked_time
 from exactmdp.markov.kernel import Kernel
-from exactmdp.model.definition import Definition
+from exactmdp.model.definition import MAX_STAGED_BRANCHES, Definition
 from exactmdp.model.parameters import checked_domain
 from exactmdp.model.policies import Schedule, require_stationary
 from exactmdp.progress import checkpoint
-from exactmdp.solvers.backward_induction import Step, steps_back
+from exactmdp.solvers.backward_induction import Stages, Step, steps_back, steps_back_through
 from exactmdp.solvers.deferred_induction import DeferredInduction
+from exactmdp.solvers.nature import Adversary, NatureByStep, Solver
 from exactmdp.solvers.outcomes import Outcome, Search
+from exactmdp.solvers.programs import Measure, OccupationProgram
 from exactmdp.solvers.tangents import Sides, Tangent
 from exactmdp.typing import MappingLike, NumberLike
 
@@ -132,19 +137,39 @@ class FiniteHorizon(Criterion):
         return result
 
     def _steps_back(
-        self, model: Definition, policy: Schedule | None, search: Search
+        self,
+        model: Definition,
+        policy: Schedule | None,
+        search: Search,
+        stages: Stages | None = None,
     ) -> Iterator[Step]:
-        by_step = policy if isinstance(policy, tuple) else ()
         if isinstance(policy, tuple) and len(policy) != self._count:
             raise ExactMDPError(
-                f"the policy has {counted(len(policy), 'step')} but the horizon is {self._count}"
+                f"the policy has {counted(len(policy), 'step')} but the horizon is {self._count}; "
+                "a list that ends in ... repeats its last"
             )
-        kernel, final = _kernel_under(model, policy), self._final_values(model)
+        rest = self._count, self._factor, self._final_values(model), search
+        if model.stages or stages:
+            by_step = () if policy is None else self._by_step(policy)
+            kernel, stages = model.at_step(0).kernel, stages or partial(_stage, model)
+            if kernel.is_deferred:
+                return iter(DeferredInduction(kernel, *rest, by_step, stages))
+            return steps_back_through(stages, *rest, by_step)
+        kernel, by_step = _kernel_under(model, policy), policy if isinstance(policy, tuple) else ()
         if kernel.is_deferred:
-            return iter(
-                DeferredInduction(kernel, self._count, self._factor, final, search, by_step)
-            )
-        return steps_back(kernel, self._count, self._factor, final, search, by_step)
+            return iter(DeferredInduction(kernel, *rest, by_step))
+        return steps_back(kernel, *rest, by_step)
+
+    def against(
+        self, nature: Adversary, solve: Solver, policy: Schedule | None, direction: int
+    ) -> tuple[Outcome, Definition]:
+        model, picks = nature.model, NatureByStep(nature, self._factor)
+        first = replace(nature, model=model.at_step(0)).picked()
+        first = first.deferred if nature.order == AtPoint() and not first.names else first
+        deque(self._steps_back(first, policy, Search(direction, nature.order), picks), 0)
+        stages = tuple(picks.picked[step] for step in range(self._count))
+        picked = replace(stages[0], stages=stages) if stages else first
+        return solve(picked), picked
 
     def _outcome(self, model: Definition, last: Iterable[Step], **policy: Any) -> Outcome:
         """From the last two steps back, or fewer if the horizon is shorter."""
@@ -183,7 +208,7 @@ class FiniteHorizon(Criterion):
         following = outcome.following
         if self._count == 0:
             return outcome.values[model.kernel.owners]
-        return model.kernel.look_ahead(
+        return model.at_step(0).kernel.look_ahead(
             divided(following.numerators, following.denominator), self._factor
         )
 
@@ -191,10 +216,11 @@ class FiniteHorizon(Criterion):
         self, model: Definition, policy: Schedule, outcome: Outcome, domain: Domain
     ) -> Vector:
         values, variances = self.values_by_step(model, policy), vectors.filled(model.kernel.size)
-        kernel, branches = model.kernel, model.kernel.transitions
-        earned, states = kernel.rewards_by_branch(), kernel.owners[branches.rows]
         for step, weights in reversed([*enumerate(self._by_step(policy))]):
             checkpoint("variance, step", self._count - step, self._count)
+            kernel = model.at_step(step).kernel
+            branches, earned = kernel.transitions, kernel.rewards_by_branch()
+            states = kernel.owners[branches.rows]
             increments = (
                 earned + values[step + 1][branches.columns] * self._factor - values[step][states]
             )
@@ -205,14 +231,42 @@ class FiniteHorizon(Criterion):
     def _by_step(self, policy: Schedule) -> Sequence[Sparse]:
         return policy if isinstance(policy, tuple) else [policy] * self._count
 
-    def return_law(self, model: Definition, policy: Schedule, state: int) -> dict[Scalar, Scalar]:
-        return return_law(
-            model.kernel, self._by_step(policy), self._factor, self._final_values(model), state
+    def occupation_program(self, measures: Sequence[Measure]) -> OccupationProgram:
+        if not (steps := range(self._count)):
+            raise self.refusal("front or bounds")
+        # A reward that changes with the step has stages, even where another has none.
+        staged = next((own.model for own in measures if own.model.stages), measures[0].model)
+        kernels = [staged.at_step(step).kernel for step in steps]
+        if sum(len(own.transitions.columns) for own in kernels) > MAX_STAGED_BRANCHES:
+            raise TooLargeError(f"all steps together have over {MAX_STAGED_BRANCHES:,} transitions")
+
+        def rewards(own: Measure) -> Vector:
+            parts = [own.model.at_step(step).kernel.rewards for step in steps]
+            if own.is_own:
+                parts[-1] = (
+                    parts[-1]
+                    + kernels[-1].transitions.dot(self._final_values(staged)) * self._factor
+                )
+            return np.asarray(np.concatenate(parts) * own.sign)
+
+        starts = indexing.starts_of(np.tile(np.diff(kernels[0].choice_starts), len(steps)))
+        constants, start = [ZERO] * len(measures), start_vector(staged)
+        return HorizonProgram(
+            starts, [*map(rewards, measures)], constants, kernels, self._factor, start
         )
+
+    def return_law(self, model: Definition, policy: Schedule, state: int) -> dict[Scalar, Scalar]:
+        kernels = (model.at_step(step).kernel for step in range(self._count))
+        steps = zip(kernels, self._by_step(policy))
+        return return_law(steps, self._factor, self._final_values(model), state)
 
     @property
     def horizon(self) -> int | None:
         return self._count
+
+    @property
+    def step_discount(self) -> Scalar | None:
+        return self._factor
 
     @property
     def needs_rewards(self) -> bool:
@@ -242,10 +296,16 @@ class FiniteHorizon(Criterion):
     def _recursion(self, model: Definition, kernel: Kernel, best: str) -> Iterator[Block]:
         yield Paragraph(f"With W the values one step later, V(s) is the {best} of these values Q:")
         yield Bellman(model, kernel, self._factor, "W").table()
+        if model.timetable.step:
+            yield Paragraph(f"The first step has {model.timetable.step} = 0.")
+        elif model.stages and not model.timetable.lists:
+            yield Paragraph("These are the numbers of the first step.")
         yield Paragraph("After the last step, the values are:")
         yield columns.state_table(model, columns.value_columns("V", self._final_values(model)))
 
-    def slopes(self, tangent: Tangent) -> Sides:
+    def slopes(self, tangent: Tangent) -> Sides | None:
+        if tangent.base.numeric.stages:
+            return None
         base, kernel = tangent.base, tangent.base.numeric.kernel
         final, factor = self._final_values(base.symbolic), base.value(self._factor)
 
@@ -296,8 +356,8 @@ class _UpToStep(FiniteHorizon):
 
     # These are defined for a number of steps only.
     q_values, values_by_step = Criterion.q_values, Criterion.values_by_step
-    return_law = Criterion.return_law
-    slopes, claim = Criterion.slopes, Criterion.claim  # type: ignore[assignment]
+    return_law, against = Criterion.return_law, Criterion.against
+    slopes, claim = Criterion.slopes, Criterion.claim
     defers = False
 
     @property
@@ -306,6 +366,10 @@ class _UpToStep(FiniteHorizon):
 
     @property
     def horizon(self) -> None:
+        return None
+
+    @property
+    def step_discount(self) -> None:
         return None
 
     @property
@@ -363,6 +427,10 @@ class _UpToTime(_UpToStep):
             f"From the terminal rewards at time 0, each value grows at this rate{decay}:"
         )
         yield Drift(model, model.jump_chain(require_stationary(policy)), "V").table("dV/dt")
+
+
+def _stage(model: Definition, step: int, later: Vector) -> Kernel:
+    return model.at_step(step).kernel
 
 
 def _kernel_under(model: Definition, policy: Schedule | None) -> Kernel:

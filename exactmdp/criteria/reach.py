@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from exactmdp.algebra.rationals import ONE
+from exactmdp.algebra.rationals import ONE, ZERO
 from exactmdp.algebra.real.domain import Domain
 from exactmdp.arrays import vectors
 from exactmdp.arrays.types import Mask, Vector
+from exactmdp.criteria.shared.ending import EndingProgram
+from exactmdp.criteria.shared.occupation import start_vector
 from exactmdp.criteria.shared.targets import TargetCriterion, avoidance, completed
 from exactmdp.markov.kernel import Kernel
 from exactmdp.markov.passage import prob0_and_prob1, reach_probabilities
@@ -16,6 +19,7 @@ from exactmdp.model.definition import Definition
 from exactmdp.model.policies import Schedule
 from exactmdp.solvers.absorption import optimise_until_absorbed
 from exactmdp.solvers.outcomes import Outcome, Search
+from exactmdp.solvers.programs import Measure, OccupationProgram
 from exactmdp.typing import States
 
 
@@ -41,7 +45,7 @@ class Reach(TargetCriterion):
     """As given."""
 
     _type = "reach"
-    _at_target = 1
+    _at_target, _avoiding = 1, -1
     _when_lost = "never reached, so V is 0"
 
     def describe(self, noun: str = "reward") -> str:
@@ -74,6 +78,16 @@ class Reach(TargetCriterion):
     ) -> Vector:
         result: Vector = outcome.values * (ONE - outcome.values)
         return result
+
+    def occupation_program(self, measures: Sequence[Measure]) -> OccupationProgram:
+        targets = self._marked(model := measures[0].model)
+        entering = model.kernel.transitions.dot(vectors.indicator(targets))
+        already = sum(start_vector(model)[targets], ZERO)
+        rewards = [
+            (entering if own.is_own else own.model.kernel.rewards) * own.sign for own in measures
+        ]
+        constants = [already * own.sign * own.is_own for own in measures]
+        return EndingProgram.of(model, rewards, constants, targets, ~targets)
 
     @property
     def needs_rewards(self) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,8 +12,11 @@ from exactmdp.algebra.rationals import ZERO
 from exactmdp.algebra.real.domain import Domain
 from exactmdp.arrays import vectors
 from exactmdp.arrays.types import Mask, Vector
+from exactmdp.criteria.shared.ending import EndingProgram
+from exactmdp.criteria.shared.occupation import start_vector
 from exactmdp.criteria.shared.targets import TargetCriterion, avoidance, completed
 from exactmdp.criteria.shared.variance import squared_increments
+from exactmdp.errors import NotApplicableError
 from exactmdp.markov.kernel import Kernel
 from exactmdp.markov.passage import expected_until, prob0_and_prob1
 from exactmdp.markov.reachability import prob1
@@ -21,6 +25,7 @@ from exactmdp.model.policies import Schedule
 from exactmdp.model.rewards import Reward
 from exactmdp.solvers.absorption import optimise_until_absorbed
 from exactmdp.solvers.outcomes import Outcome, Search
+from exactmdp.solvers.programs import Measure, OccupationProgram
 from exactmdp.typing import States
 
 
@@ -77,6 +82,23 @@ class RewardTo(TargetCriterion):
     ) -> Vector:
         squares = squared_increments(model, self._earned(model), outcome.values)
         return RewardTo(self.targets).evaluate(squares, policy, domain).values
+
+    def occupation_program(self, measures: Sequence[Measure]) -> OccupationProgram:
+        targets = self._marked(model := measures[0].model)
+        may_miss = avoidance(model.kernel, targets)[2][vectors.nonzero(start_vector(model))].any()
+        if may_miss and any(own.sign > 0 for own in measures):
+            raise NotApplicableError(
+                "a policy can miss the targets, which makes every reward infinite, so no "
+                "stationary policy need be optimal where more of one is better; ask for the total "
+                "reward with terminal targets"
+            )
+        rewards = [
+            (self._rewards(own.model.kernel) if own.is_own else own.model.kernel.rewards) * own.sign
+            for own in measures
+        ]
+        return EndingProgram.of(
+            model, rewards, [ZERO] * len(rewards), targets, np.zeros_like(targets)
+        )
 
     def _earned(self, model: Definition) -> Reward:
         return model.reward

@@ -14,12 +14,13 @@ from itertools import islice
 import numpy as np
 
 from exactmdp.algebra.extended import BySign, Value, infinite_unless_zero
-from exactmdp.algebra.rationals import ZERO, sign
+from exactmdp.algebra.rationals import ONE, ZERO, sign
 from exactmdp.algebra.real.domain import Domain
 from exactmdp.algebra.scalars import RationalFunction, Scalar
 from exactmdp.arrays import vectors
 from exactmdp.arrays.comparisons import measured, signs
 from exactmdp.arrays.types import Indices, Mask, Vector
+from exactmdp.criteria.shared.ending import EndingProgram
 from exactmdp.criteria.shared.long_run import (
     GainAndBias,
     LongRunCriterion,
@@ -36,10 +37,12 @@ from exactmdp.errors import listed
 from exactmdp.markov.classes import Classes
 from exactmdp.markov.kernel import Kernel
 from exactmdp.markov.long_run import LongRun
-from exactmdp.markov.reachability import can_reach
+from exactmdp.markov.reachability import can_reach, end_components
 from exactmdp.model.definition import Definition
 from exactmdp.model.policies import Schedule, require_stationary
+from exactmdp.solvers.nature import LOWER_ENDS_OF_ZERO, Adversary, Solver, kept_from
 from exactmdp.solvers.outcomes import Outcome, Search, margins_of
+from exactmdp.solvers.programs import Measure, OccupationProgram
 from exactmdp.solvers.tangents import Sides, Tangent
 
 
@@ -120,6 +123,34 @@ class Total(LongRunCriterion):
         squares = squared_increments(model, model.reward, gain_and_bias(outcome)[1])
         totals = [*islice(terms_of(squares, policy), 2)][1]
         return marked_at(can_reach(chain, endless), totals, math.nan)
+
+    @property
+    def step_discount(self) -> Scalar:
+        return ONE
+
+    def against(
+        self, nature: Adversary, solve: Solver, policy: Schedule | None, direction: int
+    ) -> tuple[Outcome, Definition]:
+        model, kernel = nature.model, nature.model.kernel
+        repeatable = end_components(kernel)[1]
+        if vectors.nonzero(kernel.rewards_by_branch())[repeatable[kernel.transitions.rows]].any():
+            raise self.refusal("answer for intervals where a reward can be earned again and again")
+        settled = vectors.marked(kernel.size, kernel.owners[repeatable])
+        if model.vanishing.any() and (
+            not repeatable[settled[kernel.owners]].all()
+            or vectors.has_parameters(model.intervals.highs)
+            or kept_from(model, settled, kernel.every_choice(), by_every=False).any()
+        ):
+            raise self.refusal("answer", LOWER_ENDS_OF_ZERO)
+        return nature.settle(solve)
+
+    def occupation_program(self, measures: Sequence[Measure]) -> OccupationProgram:
+        model, rewards = (
+            measures[0].model,
+            [own.model.kernel.rewards * own.sign for own in measures],
+        )
+        nowhere = np.zeros(model.kernel.size, dtype=bool)
+        return EndingProgram.of(model, rewards, [ZERO] * len(rewards), nowhere, ~nowhere)
 
     def notes(self, model: Definition, outcomes: Sequence[Outcome]) -> Iterator[str]:
         yield from super().notes(model, outcomes)

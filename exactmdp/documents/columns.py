@@ -8,7 +8,8 @@ from typing import Any
 from exactmdp.algebra.text.printing import exact_text
 from exactmdp.arrays.denominators import OverDenominator
 from exactmdp.arrays.types import Vector
-from exactmdp.documents.blocks import Content, Table
+from exactmdp.documents import notation
+from exactmdp.documents.blocks import Content, Table, joined
 from exactmdp.documents.numbers import Shown
 from exactmdp.errors import listed
 from exactmdp.markov.classes import Classes
@@ -48,11 +49,20 @@ def choice_table(model: Definition, columns: Sequence[Column]) -> Table:
     return table(model.kernel.choice_count, [*keys, *columns], keys=2)
 
 
+def outcomes(model: Definition, choice: int) -> Content:
+    """A choice's next states, with their probabilities or rates."""
+    row = model.weights.row(choice)
+    shown: list[Content] = [
+        (f"{model.states[t]}: ", notation.value(p)) for t, p in list(row.items())[:12]
+    ]
+    return joined(", ", shown + ["..."] * (len(row) > 12))
+
+
 def by_state(model: Definition, values: Vector) -> dict[str, str]:
     return {str(state): exact_text(value) for state, value in zip(model.states, values)}
 
 
-def by_action(model: Definition, texts: Sequence[str]) -> dict[str, dict[str, str]]:
+def by_action(model: Definition, texts: Sequence[Any]) -> dict[str, dict[str, Any]]:
     return {
         str(state): {str(action): texts[c] for action, c in model.choices_by_action(index).items()}
         for index, state in enumerate(model.states)

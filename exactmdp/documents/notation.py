@@ -19,6 +19,7 @@ from exactmdp.algebra.text.decimals import decimal_text, enclosure_text
 from exactmdp.algebra.text.symbolic import real_to_sympy
 from exactmdp.documents.blocks import Math, Part
 from exactmdp.lazy import sympy
+from exactmdp.markov.intervals import ends_of, is_interval
 
 _REMARK = "Approximate numbers are proved to within one unit of their last digit."
 _SPECIAL = {
@@ -100,6 +101,11 @@ def value(item: Value) -> Math:
         if item.is_number and (exact.is_Float or len(text) > printing.LONGEST_CONSTANT):
             return approximately(enclosure_text(item))
         return typeset(printing.shortened(text), lambda: exact)
+    if isinstance(item, RationalFunction) and is_interval(item):
+        low, high = map(value, ends_of(item))
+        return Math(
+            f"[{low.text}, {high.text}]", lambda: rf"\left[{low.latex()}, {high.latex()}\right]"
+        )
     if isinstance(item, fmpq | RationalFunction) and not printing.is_readable(item):
         return approximately(decimal_text(item))
     return typeset(printing.short_text(item), lambda: symbolic.to_sympy(item, {}))
@@ -133,13 +139,15 @@ def rounded(number: Real, digits: int = 6) -> Math:
 
 def real(number: Real, variable: str, digits: int = 6) -> tuple[Part, ...]:
     """The exact number and its decimal."""
+    if not isinstance(number, Root) and not printing.is_readable(number):
+        return (approximately(decimal_text(number, digits)),)
     if not isinstance(number, Root):
         return (
             (value(number), f" ({decimal_text(number, digits)})")
             if number.q != 1
             else (value(number),)
         )
-    approximately = Math(" ~ ", lambda: r"\approx")
+    about = Math(" ~ ", lambda: r"\approx")
     if number.polynomial.degree() <= 8:
         exact = real_to_sympy(number)
         if not exact.has(sympy.CRootOf):
@@ -148,7 +156,7 @@ def real(number: Real, variable: str, digits: int = 6) -> tuple[Part, ...]:
                 fused(
                     [
                         Math(str(exact), lambda: latex_of(exact)),
-                        approximately,
+                        about,
                         rounded(number, digits),
                     ]
                 ),

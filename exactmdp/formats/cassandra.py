@@ -11,13 +11,12 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import product
-from pathlib import Path
 
 from flint import fmpq
 
 from exactmdp.algebra.rationals import DECIMAL
 from exactmdp.errors import ExactMDPError, TooLargeError, quoted, unknown_name
-from exactmdp.formats.files import read_text
+from exactmdp.formats.files import Readable, read_text
 from exactmdp.formats.settings import Settings
 from exactmdp.formats.source import Source
 from exactmdp.model.definition import Definition
@@ -89,7 +88,7 @@ class _Names:
         return [self._indices[word]]
 
 
-def read_cassandra(path: Path, settings: Settings) -> Definition:
+def read_cassandra(path: Readable, settings: Settings) -> Definition:
     entries = _entries(read_text(path))
     preamble: dict[str, _Entry] = {}
     for entry in entries:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 from functools import partial
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -15,21 +15,25 @@ from exactmdp.arrays import vectors
 from exactmdp.arrays.types import Vector
 from exactmdp.errors import ExactMDPError, quoted, unknown_name
 from exactmdp.formats.annotation import find_annotation
-from exactmdp.formats.files import read_text
+from exactmdp.formats.files import Readable, read_text
 from exactmdp.formats.identifiers import Identifiers, Written
 from exactmdp.formats.restoring import restored_numbered
 from exactmdp.formats.settings import Settings
 from exactmdp.formats.source import Source
+from exactmdp.markov.intervals import ends_of, is_interval
 from exactmdp.model.definition import CHAIN_ACTION, Definition
 from exactmdp.model.draft import Choice, Draft, Earnings
 from exactmdp.model.parameters import Values
 from exactmdp.model.rounding import rounding_of
 from exactmdp.model.tables.cells import Estimates
 from exactmdp.progress import checkpoint
+from exactmdp.typing import Between
 
-_STATE = re.compile(r"state\s+(\d+)\s*(?:!(\S+)\s*)?(?![\s\d!{])(?:\[([^\]]*)\])?(.*)")
-_ACTION = re.compile(r"action\s+(\S+)\s*(?:\[([^\]]*)\])?")
-_VALUE_TYPES = ("double", "rational", "parametric", "exact")
+_LISTING = r"(?:\[((?:[^\[\]\n]|\[[^\[\]\n]*\])*)\])"
+_STATE = re.compile(r"state\s+(\d+)\s*(?:!(\S+)\s*)?(?![\s\d!{])" + _LISTING + "?(.*)")
+_ACTION = re.compile(r"action\s+(\S+)\s*" + _LISTING + "?")
+_VALUE_TYPES = ("double", "rational", "parametric", "exact", "double-interval", "rational-interval")
+_ITEM = re.compile(r"(?:\[[^\]]*\]|[^,])+")
 
 
 _SECTIONS = (
@@ -61,11 +65,9 @@ def _header(lines: Iterator[tuple[int, str]]) -> dict[str, list[str]]:
 
 def _reward_names(listing: str, text: str) -> list[str]:
     """A name for each column of rewards. One without a name goes by its position, from 1."""
-    first = re.search(
-        r"^\s*(?:state|action)\s+\S+\s*(?:!\S+\s*)?\[([^\]\n]*)\]", text, re.MULTILINE
-    )
+    first = re.search(r"^\s*(?:state|action)\s+\S+\s*(?:!\S+\s*)?" + _LISTING, text, re.MULTILINE)
     names = listing.split()
-    count = len(names) if first is None else first[1].count(",") + 1
+    count = len(names) if first is None else len(_ITEM.findall(first[1])) or 1
     if len(names) != count:
         # Storm writes each name and then a space.
         names = listing.removesuffix(" ").split(" ") if names else [""] * count
@@ -76,7 +78,7 @@ def _reward_names(listing: str, text: str) -> list[str]:
     return [name or str(position) for position, name in enumerate(names, 1)]
 
 
-def read_drn(path: Path, settings: Settings) -> Definition:
+def read_drn(path: Readable, settings: Settings) -> Definition:
     text = read_text(path)
     numbered = enumerate(text.split("\n"), 1)
     lines = ((n, line) for n, line in numbered if line.strip()[:2] not in ("", "//"))
@@ -110,7 +112,8 @@ def read_drn(path: Path, settings: Settings) -> Definition:
     if len(draft.labels.get("init", [])) == 1:
         draft.start = draft.labels["init"][0]
     _check_exit_rates(draft, body.exit_rates)
-    draft.rounding = rounding_of(choice.probabilities for choice in draft.choices())
+    rows = (choice.probabilities for choice in draft.choices())
+    draft.rounding = rounding_of(row for row in rows if Between not in map(type, row))
     restore = partial(
         restored_numbered,
         annotation=find_annotation(text)[0],
@@ -144,16 +147,18 @@ class _Body:
         self._state_rewards: list[str] = []
         self._action_rewards: list[tuple[Choice | Earnings, str]] = []
 
-    def _value(self, text: str, number: int) -> str:
-        text = text.strip()
-        if text.startswith("["):
-            raise ExactMDPError(f"line {number}: intervals are not supported")
-        return self.placeholders.get(text, text)
+    def _value(self, text: str, number: int) -> Any:
+        text = self.placeholders.get(text.strip(), text.strip())
+        if not text.startswith("["):
+            return text
+        if not text.endswith("]") or len(ends := [x.strip() for x in text[1:-1].split(",")]) != 2:
+            raise ExactMDPError(f"line {number}: write an interval as [low, high]")
+        return ends[0] if ends[0] == ends[1] else Between(*ends)
 
     def _rewards(self, listing: str | None, number: int) -> list[str]:
         if not listing:
             return ["0"] * len(self.draft.rewards)
-        if len(items := listing.split(",")) != len(self.draft.rewards):
+        if len(items := _ITEM.findall(listing)) != len(self.draft.rewards):
             raise ExactMDPError(f"line {number}: expected one reward for each reward model")
         return [self._value(item, number) for item in items]
 
@@ -201,6 +206,8 @@ def expanded_text(value: Scalar) -> str:
     """With only + - * / and brackets, which every tool reads alike."""
     if not isinstance(value, RationalFunction):
         return str(value)
+    if is_interval(value):
+        return f"[{', '.join(map(expanded_text, ends_of(value)))}]"
 
     def polynomial(part: poly.Polynomial) -> str:
         return "+".join(
@@ -225,10 +232,11 @@ def write_drn(model: Definition, defaults: Values) -> Written:
     )
     amounts = (amount for reward in model.rewards.values() for amount in reward.formulas)
     parameters = sorted({*model.names, *names_in(amounts)})
+    value_type = "parametric" if parameters else "rational" + "-interval" * model.has_intervals
     rows = model.weights.dicts()
     lines = [
         f"@type: {names.kind.upper()}",
-        f"@value_type: {'parametric' if parameters else 'rational'}",
+        f"@value_type: {value_type}",
         *("@parameters", " ".join(parameters)),
         *("@reward_models", " ".join(names.rewards)),
         *("@nr_states", str(kernel.size)),

@@ -5,9 +5,11 @@ from __future__ import annotations
 import os
 import shutil
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import TypeAlias
 
 from exactmdp.errors import ExactMDPError, TooLargeError, quoted
 from exactmdp.typing import PathLike
@@ -21,7 +23,24 @@ def as_path(path: PathLike) -> Path:
     return Path(path)
 
 
-def read_bytes(path: Path) -> bytes:
+@dataclass(frozen=True)
+class Snapshot:
+    """A file as it was when it was opened, which can be read again after it has changed."""
+
+    path: Path
+    data: bytes
+
+    @property
+    def suffix(self) -> str:
+        return self.path.suffix
+
+
+Readable: TypeAlias = Path | Snapshot
+
+
+def read_bytes(path: Readable) -> bytes:
+    if isinstance(path, Snapshot):
+        return path.data
     try:
         with path.open("rb") as file:
             too_large = os.fstat(file.fileno()).st_size > MAX_FILE_BYTES
@@ -37,7 +56,7 @@ def read_bytes(path: Path) -> bytes:
     return data
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Readable) -> str:
     try:
         text = read_bytes(path).decode("utf-8-sig")
     except UnicodeDecodeError as error:

@@ -19,7 +19,8 @@ _KEYWORDS = (
     "endrewards endsystem false formula filter func F global G init invariant I int label max mdp "
     "min module X nondeterministic observable observables of Pmax Pmin P pomdp popta probabilistic "
     "prob pta rate rewards Rmax Rmin R S stochastic system true U W floor ceil round pow mod log "
-    "ma smg player endplayer deadlock state_index model"
+    "ma smg player endplayer deadlock state_index model idtmc imdp "
+    "Pmaxmax Pmaxmin Pminmax Pminmin Rmaxmax Rmaxmin Rminmax Rminmin"
 )
 RESERVED = frozenset(_KEYWORDS.split())
 MOST_LABELLED_STATES = 1000
@@ -96,6 +97,11 @@ class Identifiers:
         self.is_chain = model.kernel.is_chain and set(model.all_actions) <= {CHAIN_ACTION}
         if model.is_timed and not (model.is_continuous and self.is_chain):
             raise ExactMDPError(f"{format} cannot hold actions that take time; write YAML or JSON")
+        if model.has_intervals and any(r.by_branch is not None for r in model.all_rewards.values()):
+            raise ExactMDPError(
+                f"with intervals, {format} cannot hold rewards that depend on the next state; "
+                "write YAML or JSON"
+            )
         self.kind = "ctmc" if model.is_continuous else "dtmc" if self.is_chain else "mdp"
         self._by_action = identifiers(model.actions.tolist(), [*model.all_parameters, *taken])
         self.actions = [self._by_action[action] for action in model.actions.tolist()]

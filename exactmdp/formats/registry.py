@@ -8,7 +8,7 @@ from pathlib import Path
 
 from exactmdp.errors import ExactMDPError
 from exactmdp.formats import cassandra, drn
-from exactmdp.formats.files import read_text
+from exactmdp.formats.files import Readable, Snapshot, read_text
 from exactmdp.formats.identifiers import Written
 from exactmdp.formats.native import reader as native
 from exactmdp.formats.native.writer import write_csv, write_json, write_yaml
@@ -26,20 +26,24 @@ _LISTS, _TABLES, _WORKBOOKS = ("terminal",), ("terminal", "counts"), ("terminal"
 @dataclass(frozen=True)
 class Format:
     endings: tuple[str, ...]
-    read: Callable[[Path, Settings], Definition]
+    read: Callable[[Readable, Settings], Definition]
     options: tuple[str, ...] = ()
     """Those of `terminal`, `counts` and `sheet` that it has a use for."""
     write: Callable[[Definition, Values], Written] | None = None
     """From a model and the default values of its parameters."""
     keeps_values: bool = False
     """Whether a file can hold a parameter together with its default value."""
+    holds_all: bool = False
+    """Whether it has a place for steps, ranges and named policies."""
     recognises: Callable[[str], bool] | None = None
     """A test of the text, where a later row has the same ending."""
 
 
 FORMATS = (
-    Format((".yaml", ".yml"), native.read_yaml, _TABLES, write_yaml, keeps_values=True),
-    Format((".json",), native.read_json, _TABLES, write_json, keeps_values=True),
+    Format(
+        (".yaml", ".yml"), native.read_yaml, _TABLES, write_yaml, keeps_values=True, holds_all=True
+    ),
+    Format((".json",), native.read_json, _TABLES, write_json, keeps_values=True, holds_all=True),
     Format((".csv",), read_table_file, _TABLES, write_csv),
     Format((".tsv", ".txt"), read_table_file, _TABLES),
     Format(WORKBOOK_SUFFIXES, read_table_file, _WORKBOOKS),
@@ -55,13 +59,13 @@ FORMATS = (
 )
 
 
-def format_to_read(path: Path) -> Format:
-    ending, inner = path.suffix.lower(), Path(path.stem).suffix.lower()
+def format_to_read(file: Snapshot) -> Format:
+    ending, inner = file.suffix.lower(), Path(file.path.stem).suffix.lower()
     added = ending == ".txt" and inner not in WORKBOOK_SUFFIXES  # by an editor or a browser
     for candidate in [inner, ending] if added else [ending]:
         for format in FORMATS:
             test = format.recognises
-            if candidate in format.endings and (test is None or test(read_text(path))):
+            if candidate in format.endings and (test is None or test(read_text(file))):
                 return format
     raise _unknown_ending(FORMATS)
 

@@ -14,7 +14,7 @@ from exactmdp.formats.files import as_path, write_file
 from exactmdp.formats.identifiers import Written
 from exactmdp.formats.registry import format_to_write
 from exactmdp.model.definition import Definition
-from exactmdp.model.mdp import MDP, definition_of
+from exactmdp.model.mdp import MDP, any_definition_of
 from exactmdp.model.parameters import Values, values_text
 from exactmdp.typing import PathLike
 
@@ -41,7 +41,7 @@ def save(model: MDP, path: PathLike) -> tuple[str, ...]:
     >>> em.load("repair.yaml") == em.examples.repair()
     True
     """
-    text, notes = _as_file(definition_of(model), {}, as_path(path))
+    text, notes = _as_file(any_definition_of(model), {}, as_path(path))
     with located(str(path)):
         write_file(as_path(path), text)
     return notes
@@ -68,10 +68,22 @@ def converted(
 
 def _as_file(model: Definition, defaults: Values, path: Path) -> Written:
     with located(str(path)):
-        write = format_to_write(path).write
-        assert write is not None
+        format = format_to_write(path)
+        assert format.write is not None
         _check_names(model)
-        return write(with_default_first(model), defaults)
+        if not format.holds_all and any(
+            model.earning(r).varies for r in model.all_rewards.values()
+        ):
+            raise ExactMDPError(
+                "numbers that change with the step are written only as YAML or JSON"
+            )
+        text, notes = format.write(with_default_first(model), defaults)
+    lost = [
+        name for name in ("ranges", "policies") if getattr(model, name) and not format.holds_all
+    ]
+    return Written(
+        text, (*notes, *(f"The {name} are left out; YAML and JSON hold them." for name in lost))
+    )
 
 
 def with_default_first(model: Definition) -> Definition:

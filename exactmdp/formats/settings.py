@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from exactmdp.algebra.scalars import Scalar
 from exactmdp.algebra.text.inputs import Symbols, read_name
 from exactmdp.algebra.text.parsing import NAME
 from exactmdp.errors import ExactMDPError, quoted, unknown_name
-from exactmdp.model.parameters import one_or_many, read_values
+from exactmdp.model.parameters import by_name, one_or_many, read_values
+from exactmdp.model.ranges import Ranges
 from exactmdp.statespace.overrides import Overrides
 
 _SCOPES = {"sheet": "workbooks", "counts": "tables", "terminal": "files that list their states"}
@@ -25,6 +26,7 @@ class Settings(Overrides):
     counts: bool = False
     sheet: str | None = None
     rewards: Any = None
+    ranges: Ranges = field(default_factory=dict)
     elsewhere: Collection[str] = ()
     """Names that a criterion or a policy uses, which may be set though the file lacks them."""
     only_rewards: Collection[str | int] | None = None
@@ -37,7 +39,7 @@ class Settings(Overrides):
                 f"give values as a mapping such as {{'p': '1/2'}}, not {quoted(values)}"
             )
         symbols: Symbols = {}
-        given = {read_name(key, {}): value for key, value in (values or {}).items()}
+        given = by_name(values or {})
         freed = [read_name(key, symbols) for key in one_or_many(free)]
         if both := set(freed).intersection(given):
             raise ExactMDPError(f"{both.pop()} is both set and freed; choose one")
@@ -56,7 +58,7 @@ class Settings(Overrides):
     def check_names(self, parameters: Collection[str], rewards: Collection[str]) -> None:
         weights = filter(NAME.fullmatch, self.names_in_rewards.difference(rewards))
         known = {*parameters, *self.elsewhere, *weights}
-        for name in [*self.values, *self.free]:
+        for name in [*self.values, *self.free, *self.ranges]:
             if name not in known:
                 raise ExactMDPError(unknown_name("parameter", name, sorted(known)))
 

@@ -91,11 +91,10 @@ def prob1(kernel: Kernel, targets: Mask) -> tuple[Mask, Mask]:
     return safe, allowed
 
 
-def end_components(kernel: Kernel) -> tuple[list[Indices], Mask]:
+def end_components(kernel: Kernel, among: Mask | None = None) -> tuple[list[Indices], Mask]:
     """The states of each maximal end component, and the choices that stay inside theirs."""
-    allowed = kernel.every_choice()
-    transitions = kernel.transitions
-    inside = np.ones(kernel.size, dtype=bool)
+    allowed, transitions = kernel.every_choice() if among is None else among, kernel.transitions
+    inside = vectors.marked(kernel.size, kernel.owners[allowed])
     for done in count():
         checkpoint("finding end components")
         labels = graphs.strong_components(kernel.size, *kernel.edges(allowed))

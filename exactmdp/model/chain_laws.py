@@ -17,6 +17,7 @@ from exactmdp.algebra.scalars import Scalar
 from exactmdp.algebra.text.inputs import Symbols, read_scalar
 from exactmdp.algebra.text.symbolic import to_sympy
 from exactmdp.arrays import vectors
+from exactmdp.arrays.deferred import deferred
 from exactmdp.arrays.sparse import Sparse
 from exactmdp.arrays.types import Mask, Vector
 from exactmdp.errors import ExactMDPError, TooLargeError, located
@@ -33,6 +34,7 @@ from exactmdp.model.views import StateValues, state_values
 from exactmdp.typing import State
 
 MAX_TRACE_ENTRIES = 5_000_000
+MAX_IRRATIONAL_STEPS = 200
 
 
 def read_time(model: Definition, written: Any, symbols: Symbols) -> Scalar:
@@ -45,6 +47,7 @@ def motion(model: Definition) -> Sparse:
     """A chain's transition matrix, or in continuous time its generator."""
     if model.is_continuous:
         return generator(model.kernel)
+    model.require_plain("this law")
     return model.require_steps("a law at a given time").kernel.transitions.exactly()
 
 
@@ -79,7 +82,26 @@ def transition_function(model: Definition, time: Scalar) -> Vector:
 
 
 def distribution(model: Definition, start: Vector, time: Scalar) -> Vector:
+    if model.varies:
+        return _staged_distributions(model, start, [time])[0]
     return evolved(motion(model).transposed(), start, time, model.is_continuous, model.domain)
+
+
+def _staged_distributions(model: Definition, start: Vector, times: list[Scalar]) -> list[Vector]:
+    """Of a chain that changes with the step."""
+    if not all(isinstance(time, fmpq) for time in times):
+        raise ExactMDPError("the model changes with the step, so give a number of steps")
+    steps = [int(str(time)) for time in times]
+    staged, laws = model.without_rewards().staged(max(steps)), [start]
+    is_long = staged.constants and not (staged.names or vectors.has_parameters(start))
+    if is_long and max(steps) > MAX_IRRATIONAL_STEPS:
+        raise TooLargeError(
+            f"irrational numbers that change are followed for up to {MAX_IRRATIONAL_STEPS} steps"
+        )
+    for step in range(max(steps)):
+        arrivals = motion(staged.at_step(step)).transposed()
+        laws.append(arrivals.dot(deferred(laws[-1]) if is_long else laws[-1]))
+    return [laws[step] for step in steps]
 
 
 def hitting_law(model: Definition, targets: Mask, time: Scalar, is_density: bool) -> Vector:
@@ -105,6 +127,8 @@ class Laws:
     @classmethod
     def trace(cls, model: Definition, start: Vector, times: Any) -> Laws:
         points = _read_times(model, times)
+        if model.varies:
+            return cls(model, "Distribution", points, _staged_distributions(model, start, points))
         matrix, rows = motion(model).transposed(), [start]
         for before, time in pairwise([ZERO, *points]):
             goes_on = not model.is_continuous and is_number(time) and is_number(before)

@@ -32,7 +32,7 @@ class ChainQuantities:
 
     @cached_property
     def _chain(self) -> ChainMatrices:
-        return ChainMatrices(self._definition.uniformised)
+        return ChainMatrices(self._definition.require_plain("this quantity").uniformised)
 
     def _by_state(self, values: Vector) -> StateValues:
         return state_values(self._definition, values, self._definition.symbols)

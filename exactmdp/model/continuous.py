@@ -10,6 +10,7 @@ from exactmdp.markov.time import generator
 from exactmdp.model import from_python
 from exactmdp.model.definition import Definition
 from exactmdp.model.mdp import MDP, MarkovChain, model_of
+from exactmdp.model.origins import Origin
 from exactmdp.model.reward_inputs import add_rewards
 from exactmdp.model.selections import listed_states
 from exactmdp.model.time_inputs import add_reward_rates, from_generator, from_rates
@@ -162,8 +163,8 @@ class CTMC(MarkovChain, CTMDP):
         return model_of(self._definition.in_steps(), MarkovChain)
 
 
-def as_model(definition: Definition) -> MDP:
+def as_model(definition: Definition, origin: Origin | None = None) -> MDP:
     """In the class that fits it."""
     if definition.is_continuous:
-        return model_of(definition, CTMC if definition.kernel.is_chain else CTMDP)
-    return model_of(definition, MarkovChain if definition.kernel.is_chain else MDP)
+        return model_of(definition, CTMC if definition.kernel.is_chain else CTMDP, origin)
+    return model_of(definition, MarkovChain if definition.kernel.is_chain else MDP, origin)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Container, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 from unicodedata import normalize
 
@@ -18,9 +18,18 @@ from exactmdp.algebra.text.inputs import Symbols
 from exactmdp.arrays import indexing, vectors
 from exactmdp.arrays.sparse import Sparse
 from exactmdp.arrays.types import Indices, Mask, Vector
-from exactmdp.errors import ExactMDPError, NotApplicableError, listed, located, unknown_name
+from exactmdp.errors import (
+    ExactMDPError,
+    NotApplicableError,
+    TooLargeError,
+    listed,
+    located,
+    unknown_name,
+)
 from exactmdp.markov import time
+from exactmdp.markov.intervals import ANYWHERE, Intervals
 from exactmdp.markov.kernel import Kernel
+from exactmdp.markov.products import WithMemory
 from exactmdp.model import parameters
 from exactmdp.model.distributions import (
     checked_substitution,
@@ -29,10 +38,17 @@ from exactmdp.model.distributions import (
     substituted_vector,
 )
 from exactmdp.model.parameters import Values
+from exactmdp.model.ranges import Ranges
 from exactmdp.model.rewards import Reward, combination
-from exactmdp.model.selections import as_mask, listed_states
+from exactmdp.model.selections import Renumbered, as_mask, listed_states
+from exactmdp.model.timetables import Timetable
+from exactmdp.progress import checkpoint
 
 CHAIN_ACTION = "go"
+MAX_STAGED_BRANCHES = 20_000_000
+SMALLEST_DEFERRED = 50
+"""With fewer states, exact values cost no more than enclosures."""
+_BRANCHES_FOR_A_STATE = 16
 _OTHER_REWARDS = "The model has other rewards too:"
 
 
@@ -91,6 +107,14 @@ class Definition:
     """Whether the kernel's durations are the means of exponential times, and not fixed."""
     reward_rates: Vector | None = None
     """`by_time` of the reward in use."""
+    timetable: Timetable = field(default_factory=Timetable)
+    stages: tuple[Definition, ...] = ()
+    """Where the numbers change with the step, and a horizon is known: the model at each step."""
+    ranges: Ranges = field(default_factory=dict)
+    usual: Values = field(default_factory=dict)
+    """The values that the freed parameters had."""
+    policies: Mapping[str, Any] = field(default_factory=dict)
+    """The named policies of a file, as they were written."""
 
     @property
     def is_timed(self) -> bool:
@@ -101,6 +125,78 @@ class Definition:
             kind = "continuous time" if self.is_continuous else "actions with durations"
             raise NotApplicableError(f"{what} needs steps of equal length, not {kind}")
         return self
+
+    @cached_property
+    def varies(self) -> bool:
+        """Whether the transitions, or the reward in use, change with the step."""
+        return bool(self.stages) or not self.timetable.names.isdisjoint(self._all_names)
+
+    @cached_property
+    def has_intervals(self) -> bool:
+        return ANYWHERE in self._all_names
+
+    @cached_property
+    def intervals(self) -> Intervals:
+        return Intervals.of(self.kernel.transitions)
+
+    @cached_property
+    def vanishing(self) -> Mask:
+        """The branches that nature may be able to remove."""
+        return self.intervals.may_vanish(self.domain)
+
+    def require_plain(self, what: str) -> Definition:
+        """For a question that needs one known transition matrix for each action."""
+        if self.varies:
+            raise NotApplicableError(f"{what} is not for a model that changes with the step")
+        if self.has_intervals:
+            raise NotApplicableError(f"{what} is not for a model with intervals of probabilities")
+        return self
+
+    def with_timetable(self, timetable: Timetable) -> Definition:
+        own = [self.discount, *(assumption.value for assumption in self.assumptions)]
+        timetable.refuse_in(own, "the discount and the assumptions")
+        timetable.refuse_in([] if self.start is None else self.start.entries, "the start")
+        if timetable.names:
+            self.require_steps("a model that changes with the step")
+        return replace(self, timetable=timetable.substituted(self.fixed))
+
+    def staged(self, steps: int) -> Definition:
+        """With its `stages`. Steps that have the same numbers share one."""
+        if steps * len(self.kernel.transitions.columns) > MAX_STAGED_BRANCHES:
+            raise TooLargeError(
+                f"all steps together are past the limit of {MAX_STAGED_BRANCHES:,} transitions"
+            )
+        plain, known = replace(self.with_one_reward(), timetable=Timetable()), {}
+
+        def stage(step: int) -> Definition:
+            checkpoint("reading step", step, steps)
+            with located(f"step {step}"):
+                values = self.timetable.values_at(step, self._all_names)
+                if (key := frozenset(values.items())) not in known:
+                    known[key] = plain.substituted(values, {})
+            return known[key]
+
+        return replace(self, stages=tuple(map(stage, range(max(steps, 1)))))
+
+    def at_step(self, step: int) -> Definition:
+        return self.stages[step] if self.stages else self
+
+    def in_each_stage(self, change: Callable[[Definition], Definition]) -> tuple[Definition, ...]:
+        return tuple(map(cache(change), self.stages))
+
+    @cached_property
+    def deferred(self) -> Definition:
+        """With which the solvers decide by enclosures, if exact values may be long."""
+        kernel = self.at_step(0).kernel
+        size = max(kernel.size, len(kernel.transitions.columns) // _BRANCHES_FOR_A_STATE)
+        is_long = size >= SMALLEST_DEFERRED or kernel.is_deferred or self.constants
+        return self.deferred_anyway if is_long else self
+
+    @cached_property
+    def deferred_anyway(self) -> Definition:
+        if self.stages:
+            return replace(self, stages=self.in_each_stage(lambda stage: stage.deferred_anyway))
+        return replace(self, kernel=self.kernel.deferred)
 
     @cached_property
     def uniformised(self) -> time.Uniformised:
@@ -194,11 +290,21 @@ class Definition:
     @cached_property
     def names(self) -> list[str]:
         """The free parameters of the transitions, the rewards and the start."""
+        staged = (name for stage in dict.fromkeys(self.stages) for name in stage.names)
+        return self._free_among([*self._all_names, *staged])
+
+    @cached_property
+    def _all_names(self) -> list[str]:
         return parameters_in(self._formulas)
+
+    def _free_among(self, names: Iterable[str]) -> list[str]:
+        return sorted(self.timetable.expanded(names) - {ANYWHERE})
 
     @cached_property
     def constants(self) -> list[str]:
         """The irrational constants of those, and of the assumptions."""
+        if self.stages:
+            return sorted({name for stage in set(self.stages) for name in stage.constants})
         return constants_in([*self._formulas, *(own.value for own in self.assumptions)])
 
     @cached_property
@@ -215,7 +321,7 @@ class Definition:
         """Every parameter that a value can be given to."""
         mentioned = [self.discount, *(assumption.value for assumption in self.assumptions)]
         mentioned += [amount for reward in self.rewards.values() for amount in reward.formulas]
-        return sorted({*self.names, *parameters_in(mentioned)})
+        return self._free_among([*self.names, *parameters_in(mentioned)])
 
     @cached_property
     def domain(self) -> Domain:
@@ -225,11 +331,18 @@ class Definition:
     def constraints(self) -> list[Constraint]:
         constraints = [*self.assumptions, *parameters.symbol_assumptions(self.symbols)]
         if self.names:
-            constraints += parameters.positive(vectors.formulas(self.weights.entries))
+            if self.has_intervals:
+                constraints += self.intervals.constraints()
+            else:
+                constraints += parameters.positive(vectors.formulas(self.weights.entries))
             if not self.is_continuous:
                 constraints += parameters.positive(vectors.formulas(self.kernel.times))
             constraints += parameters.positive([] if self.start is None else self.start.entries)
             constraints += parameters.defined(self._written_formulas)
+        if changing := self.timetable.names:  # each stage has its own form of these
+            constraints = [c for c in constraints if changing.isdisjoint(parameters_in([c.value]))]
+        for stage in dict.fromkeys(self.stages):
+            constraints += stage.constraints
         return constraints
 
     @property
@@ -244,6 +357,8 @@ class Definition:
 
     def validated(self) -> Definition:
         """Refused if its domain is empty."""
+        if self.has_intervals:
+            self.require_steps("a model with intervals").intervals.require_distributions(self.place)
         _ = self.domain
         return self
 
@@ -313,8 +428,10 @@ class Definition:
         """The model at these values. Branches whose probability becomes 0 disappear."""
         assumptions = parameters.substituted_assumptions(self.assumptions, values)
         model, start, discount = self, self.start, self.discount
-        if set(values).intersection(self.all_parameters if self.rewards else self.names):
+        if set(values).intersection([*self.all_parameters * bool(self.rewards), *self._all_names]):
             model = self._with_values(values)
+            if self.has_intervals and not model.has_intervals:
+                model.intervals.require_distributions(self.place)
             if start is not None:
                 start = substituted_rows(start, values, lambda _: "start")[0]
         reused = parameters_in(values.values())  # as in p -> 1 - p, after which p is still free
@@ -325,6 +442,8 @@ class Definition:
             discount=None if discount is None else checked_substitution(discount, values),
             assumptions=assumptions,
             symbols=symbols | self.symbols,
+            timetable=self.timetable.substituted(values),
+            stages=self.in_each_stage(lambda stage: stage.substituted(values, symbols)),
             fixed={name: v for name, v in {**earlier, **values}.items() if name not in reused},
         ).validated()
 
@@ -369,6 +488,30 @@ class Definition:
     def starting_at(self, state: Any) -> Definition:
         return replace(self, start=Sparse.from_dicts([{self.index(state): ONE}], self.kernel.size))
 
+    def seen_from(self, state: Any) -> Definition:
+        """Starting at a state; with `None`, at its own start or else its first state."""
+        if state is None and self.start is not None:
+            return self
+        return self.starting_at(self.states[0] if state is None else state)
+
+    def with_memory(self, pairs: WithMemory) -> Definition:
+        """Each state keeps its name, whatever the memory."""
+        start = self.start
+        if start is not None:
+            start = Sparse(
+                start.starts, pairs.entries[start.columns], start.entries, pairs.kernel.size
+            )
+        return replace(
+            self.with_one_reward(),
+            kernel=pairs.kernel,
+            states=Renumbered(self.states, pairs.states),
+            actions=self.actions[pairs.choices],
+            terminal=self.terminal[pairs.states],
+            start=start,
+            labels={},
+            reward_rates=None,
+        )
+
     def in_steps(self) -> Definition:
         """Its jump chain or its decisions, each as one step."""
 
@@ -388,6 +531,8 @@ class Definition:
     def chain_of(self, weights: Sparse) -> Definition:
         """The chain of a policy."""
         actions = vectors.filled(self.kernel.size, CHAIN_ACTION)
+        if self.has_intervals and len(weights.columns) > self.kernel.size:
+            raise ExactMDPError("with intervals, a random policy has no chain; use evaluate")
         assumptions = (
             *self.assumptions,
             *parameters.positive(vectors.distinct(weights.entries)[0]),
@@ -413,7 +558,9 @@ class Definition:
             return replace(lumps.over_time(kernel, by_time), by_state=reward.by_state)
 
         chain = self.with_kernel(kernel := self.kernel.mixing(shares), mixed)
-        return replace(chain, actions=actions, action_order=(), assumptions=assumptions).validated()
+        stages = self.in_each_stage(lambda stage: stage.chain_of(weights))
+        chain = replace(chain, actions=actions, action_order=(), policies={}, stages=stages)
+        return replace(chain, assumptions=assumptions).validated()
 
     def contents(self) -> tuple[Any, ...]:
         """Plain data that is equal for equal models."""
@@ -422,7 +569,7 @@ class Definition:
             (tuple(self.states), self.kernel.choice_starts.tolist(), self.actions.tolist()),
             (self.is_continuous, self.kernel.times.tolist(), _rates_in(self.reward)),
             (self.kernel.outcomes(), self.is_cost, self.discount, set(self.domain.constraints)),
-            None if self.start is None else self.start.dicts(),
+            (self.timetable, None if self.start is None else self.start.dicts()),
             {name: mask.tolist() for name, mask in self.labels.items()},
             {
                 name: (reward.is_cost, reward.by_choice.tolist(), _rates_in(reward))

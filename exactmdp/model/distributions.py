@@ -14,7 +14,7 @@ from exactmdp.algebra.rationals import (
     ONE,
     ZERO,
 )
-from exactmdp.algebra.scalars import PENDING, Scalar, names_in
+from exactmdp.algebra.scalars import PENDING, Scalar, names_in, variable
 from exactmdp.algebra.simplification import simplified
 from exactmdp.algebra.text.decimals import decimal_text
 from exactmdp.algebra.text.functions import with_values
@@ -28,8 +28,12 @@ from exactmdp.arrays.deferred import recipe_in
 from exactmdp.arrays.sparse import Sparse
 from exactmdp.arrays.types import Mask, Vector
 from exactmdp.errors import ExactMDPError, listed
+from exactmdp.markov.intervals import interval, is_interval
 from exactmdp.model.rounding import Rounding, mended
+from exactmdp.typing import Between
 
+REST = "rest"
+"""Stands for the probability that the other outcomes leave."""
 _SHORTEST_REMEMBERED = 16
 
 
@@ -45,6 +49,8 @@ class Reader:
         self.repairs: list[str] = []
         self.notes: list[str] = []
         self.names_read: set[str] = set()
+        self.lists: Mapping[str, Sequence[Scalar]] = {}
+        """The parameters that have a value for each step."""
         self._known: dict[tuple[type, Any], Scalar] = {}
         self._rows: dict[bytes, tuple[tuple[list[Scalar], str], list[Any]]] = {}
         self._parts: dict[Any, Scalar] = {}
@@ -63,7 +69,21 @@ class Reader:
         except TypeError:
             return self._read(written)
 
+    def probability(self, written: Any) -> Any:
+        """An interval as a scalar; anything else as it is."""
+        if not isinstance(written, Between):
+            return written
+        low, high = self.scalar(written.low), self.scalar(written.high)
+        if known_sign(high - 1) == 1:
+            raise ExactMDPError(f"an interval cannot end at {short_text(high)}, which is above 1")
+        return interval(low, high)
+
     def _read(self, written: Any) -> Scalar:
+        if isinstance(written, Between):
+            raise ExactMDPError(
+                "only the probability of a transition can be an interval; for anything else, "
+                "give a parameter a range"
+            )
         value = read_scalar(written, self.symbols, self._parts)
         if isinstance(value, fmpq) or not (names := parameters_in([value])):
             return value
@@ -101,6 +121,10 @@ class Reader:
         total = simplified(sum(values[1:], values[0])) if values else ZERO
         if total == ONE or known_sign(total - 1) == 0:
             return values, ""
+        if (completed := _with_the_rest(written, values, total)) is not None:
+            return completed, ""
+        if is_interval(total) or self._sums_to_one_at_each_step(total):
+            return values, ""
         numbers = [value for value in values if isinstance(value, fmpq)]
         if len(numbers) == len(values) and isinstance(total, fmpq):
             if repaired := mended(written, numbers, total):
@@ -113,6 +137,27 @@ class Reader:
                 miss = decimal_text(abs(total - 1), 2)
                 return [*repaired], f"the rounded probabilities missed 1 by {miss} and were {done}"
         raise ExactMDPError(_wrong_sum(written, values, total))
+
+    def _sums_to_one_at_each_step(self, total: Scalar) -> bool:
+        lists = {name: self.lists[name] for name in parameters_in([total]) if name in self.lists}
+        steps = range(max(map(len, lists.values()), default=0))
+        rows = ({n: own[min(step, len(own) - 1)] for n, own in lists.items()} for step in steps)
+        return bool(lists) and all(checked_substitution(total, row) == 1 for row in rows)
+
+
+def _with_the_rest(
+    written: Sequence[Any], values: list[Scalar], total: Scalar
+) -> list[Scalar] | None:
+    """If one outcome is written as `rest`, and that is no parameter of the row's others."""
+    places = [i for i, x in enumerate(written) if type(x) is str and x.strip().lower() == REST]
+    if len(places) != 1 or values[places[0]] != variable(name := written[places[0]].strip()):
+        return None
+    if name in parameters_in([others := total - values[places[0]]]):
+        return None
+    if known_sign(1 - others) == -1:
+        raise ExactMDPError(f"the others sum to {short_text(others)}, so there is no rest")
+    rest = interval(ZERO, ONE) if is_interval(others) else 1 - others
+    return [rest if place == places[0] else value for place, value in enumerate(values)]
 
 
 def _identity(items: Sequence[Any]) -> bytes:

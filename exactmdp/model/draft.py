@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import astuple, dataclass, field, replace
 from itertools import compress, count, repeat
 from operator import is_not
 from typing import Any
@@ -37,7 +37,9 @@ from exactmdp.model.distributions import Reader
 from exactmdp.model.rates import read_rates
 from exactmdp.model.rewards import Reward, is_cost_by_name
 from exactmdp.model.rounding import Rounding
+from exactmdp.model.timetables import Timetable
 from exactmdp.progress import checkpoint, collector_paused
+from exactmdp.typing import Between
 
 _NO_JUMP = "a reward is paid at a jump, and there is none here; give a reward rate"
 
@@ -108,6 +110,7 @@ class Draft:
     """Whether each named reward is a cost. A model with one unnamed reward has none."""
     default_reward: str = ""
     is_continuous: bool = False
+    timetable: Timetable = field(default_factory=Timetable)
 
     def name_rewards(
         self, names: Sequence[str], costs: Sequence[bool] = (), default: int = 0
@@ -152,6 +155,8 @@ class Draft:
         texts = {self.discount, *spread.values(), *others}
         for choice in self.choices():
             texts.update(x for x in choice.probabilities if type(x) is str)
+            for own_range in (x for x in choice.probabilities if type(x) is Between):
+                texts.update(astuple(own_range))
             for own in choice.all_earnings():
                 texts.update(
                     x for x in (own.reward, own.reward_rate, *own.rewards) if type(x) is str
@@ -159,6 +164,8 @@ class Draft:
         if floats := printed_floats(texts):
 
             def meant(written: Any) -> Any:
+                if type(written) is Between:
+                    return Between(meant(written.low), meant(written.high))
                 return floats.get(written, written) if type(written) is str else written
 
             for choice in self.choices():
@@ -189,7 +196,8 @@ class Draft:
     @collector_paused()
     def build(self, reader: Reader | None = None) -> Definition:
         reader = reader or Reader()
-        reader.rounding = self.rounding
+        reader.rounding, timetable = self.rounding, self.timetable.substituted(reader.fixed)
+        reader.lists = {name: own.values for name, own in timetable.lists.items()}
         ended = self._terminal_states()
         states = (*self.table, *(state for state in ended if state not in self.table))
         if not states:
@@ -221,26 +229,30 @@ class Draft:
             self.notes.append(
                 f"In formulas, {name} is a parameter, and not the reward of that name."
             )
-        return Definition(
-            kernel=kernel,
-            rewards=rewards,
-            reward_name=self.default_reward,
-            states=states,
-            actions=vectors.vector(branches.actions),
-            terminal=vectors.marked(len(states), [indices[state] for state in ended]),
-            start=start,
-            assumptions=assumptions,
-            symbols=reader.symbols,
-            fixed=reader.fixed,
-            is_cost=self.is_cost,
-            discount=discount,
-            labels=labels,
-            action_order=self.action_order,
-            about=self.about,
-            is_continuous=self.is_continuous,
-            reward_rates=used.by_time,
-            notes=(*reported(reader.repairs), *self.notes),
-        ).validated()
+        return (
+            Definition(
+                kernel=kernel,
+                rewards=rewards,
+                reward_name=self.default_reward,
+                states=states,
+                actions=vectors.vector(branches.actions),
+                terminal=vectors.marked(len(states), [indices[state] for state in ended]),
+                start=start,
+                assumptions=assumptions,
+                symbols=reader.symbols,
+                fixed=reader.fixed,
+                is_cost=self.is_cost,
+                discount=discount,
+                labels=labels,
+                action_order=self.action_order,
+                about=self.about,
+                is_continuous=self.is_continuous,
+                reward_rates=used.by_time,
+                notes=(*reported(reader.repairs), *self.notes),
+            )
+            .with_timetable(timetable)
+            .validated()
+        )
 
     def _assumptions(self, reader: Reader) -> tuple[Constraint, ...]:
         written = parameters.read_assumptions(self.assume, reader.symbols)
@@ -399,6 +411,8 @@ class _Branches:
 
         scalar, line, amounts = self.reader.scalar, choice.line, []
         try:
+            if Between in map(type, choice.probabilities) and not self.draft.is_continuous:
+                choice.probabilities = [*map(self.reader.probability, choice.probabilities)]
             if (targets := self._targets(choice)) is None or any(choice.lines):
                 for target, probability, line in zip(
                     choice.targets, choice.probabilities, choice.lines

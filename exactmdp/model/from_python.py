@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from exactmdp.algebra.rationals import ZERO
+from exactmdp.algebra.text.inputs import read_name
 from exactmdp.errors import ExactMDPError, listed, quoted, unknown_name
 from exactmdp.model.definition import CHAIN_ACTION, Definition
 from exactmdp.model.draft import Choice, Draft
@@ -23,6 +24,7 @@ from exactmdp.model.tables.frames import (
     is_unlabelled,
 )
 from exactmdp.model.tables.weights import divide_counts
+from exactmdp.model.timetables import Timetable
 from exactmdp.progress import collector_paused
 
 Cells = list[list[tuple[int, Any]]]
@@ -205,13 +207,15 @@ def require_actions(actions: Iterable[Any], known: Collection[Any]) -> None:
             raise ExactMDPError(unknown_name("action", action, known))
 
 
-def finished(draft: Draft, terminal: Any, assume: Any, start: Any) -> Definition:
+def finished(draft: Draft, terminal: Any, assume: Any, start: Any, step: Any = None) -> Definition:
     """With the arguments that all the constructors share."""
     states = list(draft.table)
     if not draft.terminal and (ended := listed_states(terminal)):  # a table has its own by now
         mask = as_mask(ended, states)
         draft.terminal = ended if mask is None else list(compress(states, mask))
     draft.assume, draft.start = one_or_many(assume), start_of(start, states)
+    if step is not None:
+        draft.timetable = Timetable(read_name(step, {}))
     return draft.build()
 
 

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import replace
+from functools import partial
+from operator import methodcaller
 from typing import Any, Self, TypeVar
 
 import numpy as np
 
 from exactmdp.algebra.scalars import variable
-from exactmdp.algebra.text.inputs import Symbols
 from exactmdp.algebra.text.symbolic import domain_condition, to_condition, to_matrix, to_sympy
 from exactmdp.arrays import vectors
 from exactmdp.arrays.sparse import Sparse
@@ -20,10 +22,9 @@ from exactmdp.model.chain_forms import reversed_chain
 from exactmdp.model.chain_quantities import ChainQuantities
 from exactmdp.model.definition import Definition
 from exactmdp.model.display import Displayed
-from exactmdp.model.distributions import Reader
-from exactmdp.model.draft import reported
 from exactmdp.model.from_arrays import Arguments
-from exactmdp.model.policies import read_policy
+from exactmdp.model.origins import Change, Origin, Substitution
+from exactmdp.model.policies import following
 from exactmdp.model.reward_inputs import add_rewards
 from exactmdp.model.selections import listed_states
 from exactmdp.model.tables.cells import Estimates
@@ -36,6 +37,7 @@ from exactmdp.typing import (
     Assumptions,
     MappingLike,
     NumberLike,
+    Parameter,
     ParameterValues,
     PolicyLike,
     RewardsLike,
@@ -54,7 +56,8 @@ class MDP(Displayed):
     Parameters
     ----------
     transitions : mapping
-        From state to action to `{next state: probability}`, or to a single next state.
+        From state to action to `{next state: probability}`, or to a single next state. One
+        probability in a row may be `"rest"`, and any may be a `Between`.
     rewards : mapping, optional
         By state, by state and action, or by state, action and next state. A missing one is 0.
     terminal : States, optional
@@ -71,6 +74,9 @@ class MDP(Displayed):
     durations : mapping, optional
         The time that an action takes, by state or by state and action; 1 if left out. Its reward
         is paid at once, and what follows is discounted by `discount ** duration`.
+    step : Parameter, optional
+        A name for the number of the decision, 0, 1, ..., on which probabilities and rewards may
+        then depend. Such a model needs a finite horizon.
 
     See Also
     --------
@@ -86,6 +92,7 @@ class MDP(Displayed):
     """
 
     _definition: Definition
+    _origin: Origin | None = None
 
     def __init__(
         self,
@@ -98,11 +105,12 @@ class MDP(Displayed):
         start: StartLike = None,
         named_rewards: Mapping[str, MappingLike[object]] | None = None,
         durations: MappingLike[object] | None = None,
+        step: Parameter = None,
     ) -> None:
         draft = from_python.from_dicts(transitions)
         add_rewards(draft, rewards, costs, named_rewards)
         add_durations(draft, durations)
-        vars(self)["_definition"] = from_python.finished(draft, terminal, assume, start)
+        vars(self)["_definition"] = from_python.finished(draft, terminal, assume, start, step)
 
     @classmethod
     def from_rows(
@@ -115,6 +123,7 @@ class MDP(Displayed):
         start: StartLike = None,
         counts: bool = False,
         reward_names: Sequence[str] | None = None,
+        step: Parameter = None,
     ) -> MDP:
         """Build a model from one row for each transition.
 
@@ -124,7 +133,7 @@ class MDP(Displayed):
             Each holds a state, an action, a next state, a probability and perhaps a reward.
             Repeated next states add up. A DataFrame, or mappings, are read by their headings, as
             a table in a file is.
-        terminal, assume, start
+        terminal, assume, start, step
             As for `MDP`.
         costs : bool, default False
             Whether the rewards are costs.
@@ -148,7 +157,7 @@ class MDP(Displayed):
         terminal = listed_states(terminal)
         draft = from_python.from_rows(rows, terminal, counts, costs, reward_names)
         return model_of(
-            from_python.finished(from_python.in_steps(draft), terminal, assume, start), MDP
+            from_python.finished(from_python.in_steps(draft), terminal, assume, start, step), MDP
         )
 
     @classmethod
@@ -272,6 +281,17 @@ class MDP(Displayed):
         return sympy.And(domain_condition(model.domain, model.symbols), others)
 
     @property
+    def ranges(self) -> dict[str, tuple[sympy.Expr, sympy.Expr]]:
+        """The lower and upper end for each parameter that the file, or `load`, gave a range."""
+        ranges = self._definition.ranges.items()
+        return {name: (self._sympy(own.low), self._sympy(own.high)) for name, own in ranges}
+
+    @property
+    def policy_names(self) -> tuple[str, ...]:
+        """The policies that the file names. Such a name is accepted wherever a policy is."""
+        return tuple(self._definition.policies)
+
+    @property
     def notes(self) -> tuple[str, ...]:
         """What was changed or passed over in reading the model."""
         return self._definition.notes
@@ -300,16 +320,17 @@ class MDP(Displayed):
         >>> em.solve(model.with_reward("wtp*qaly - cost"), em.Average()).breakpoints
         [4000]
         """
-        return model_of(self._definition.with_reward(reward), type(self))
+        return changed(self, methodcaller("with_reward", reward))
 
     def subs(self, values: ParameterValues) -> Self:
-        """Put numbers or formulas in place of some parameters.
+        """Put numbers or formulas in place of some parameters, or change the values that they have.
 
         Parameters
         ----------
         values : mapping
             By name or by symbol. A value may lie on the boundary of the domain; transitions whose
-            probability becomes 0 then disappear.
+            probability becomes 0 then disappear. A list gives a value for each step; if it ends in
+            `...`, its last value holds from then on.
 
         Returns
         -------
@@ -323,16 +344,15 @@ class MDP(Displayed):
         [1 - a,       a],
         [  2*a, 1 - 2*a]])
         """
-        symbols: Symbols = {}
-        definition = self._definition
-        for name in parameters.read_values(values, {}).keys() - definition.all_parameters:
-            if name in definition.fixed:
-                raise ExactMDPError(
-                    f"{name} already has a value; load the model with free=[{name!r}], "
-                    f"or with values={{{name!r}: ...}}"
-                )
-        given = parameters.read_values(values, symbols, definition.all_parameters)
-        return model_of(definition.substituted(given, symbols), type(self))
+        definition, given = self._definition, parameters.by_name(values)
+        known = {*definition.fixed, *definition.timetable.lists}
+        again = {name: given.pop(name) for name in known.intersection(given)}
+        model = _remade(self, again, ()) if again else self
+        for name in given.keys() - model._definition.all_parameters - definition.timetable.names:
+            raise ExactMDPError(
+                unknown_name("parameter", name, sorted({*definition.all_parameters, *known}))
+            )
+        return changed(model, Substitution(given)) if given else model
 
     def assuming(self, *conditions: Assumptions) -> Self:
         """Narrow the domain of the parameters.
@@ -352,7 +372,7 @@ class MDP(Displayed):
         >>> em.examples.repair(p_e="p").assuming("p < 1/3").domain
         (p > 0) & (p < 1/3)
         """
-        return model_of(self._definition.assuming(conditions), type(self))
+        return changed(self, methodcaller("assuming", conditions))
 
     def chain(self, policy: PolicyLike = None) -> MarkovChain:
         """Give the Markov chain that results from following a policy.
@@ -372,11 +392,10 @@ class MDP(Displayed):
         >>> em.examples.repair().chain(["wait", "wait", "repair"]).stationary()
         [{'good': 9/28, 'belt': 15/28, 'engine': 1/7}]
         """
-        definition = self._definition
-        reader = Reader(definition.fixed, definition.symbols)
-        weights = read_policy(definition, policy, reader)
-        noted = replace(definition.noting(*reported(reader.repairs)), symbols=reader.symbols)
-        return self._as_chain(noted.chain_of(weights))
+        followed = changed(self, partial(following, policy=deepcopy(policy)))
+        chain = self._as_chain(followed._definition)
+        vars(chain)["_origin"] = followed._origin
+        return chain
 
     def _as_chain(self, definition: Definition) -> MarkovChain:
         return model_of(definition, MarkovChain)
@@ -406,7 +425,7 @@ class MDP(Displayed):
         return self._rows_of(action, self._definition.kernel.transitions)
 
     def _rows_of(self, action: Action, by_choice: Sparse) -> sympy.ImmutableMatrix:
-        definition, kernel = self._definition, self._definition.kernel
+        definition, kernel = self._without_intervals("a matrix"), self._definition.kernel
         if action is None and kernel.is_chain:
             return state_matrix(definition, by_choice.dense())
         if action not in self.all_actions:
@@ -435,7 +454,7 @@ class MDP(Displayed):
         [0, -10]])
         """
         columns = {action: column for column, action in enumerate(self.all_actions)}
-        definition = self._definition
+        definition = self._without_intervals("a matrix")
         table = vectors.filled((definition.kernel.size, len(columns)))
         for state in range(definition.kernel.size):
             for action, choice in definition.choices_by_action(state).items():
@@ -458,7 +477,7 @@ class MDP(Displayed):
         {'action': 'repair', 'probability': 1, 'reward': -10}
         """
         definition, kernel = self._definition, self._definition.kernel
-        definition.require_steps("a networkx graph")
+        definition.require_steps("a networkx graph").require_plain("a networkx graph")
         if definition.lookup(None) is not None:
             raise ExactMDPError("networkx cannot have None as a node; give that state a name")
         own = {"costs": definition.is_cost, "start": self.start, "labels": self.labels}
@@ -478,12 +497,16 @@ class MDP(Displayed):
     def _shown(self) -> Definition:
         return self._definition
 
+    def _without_intervals(self, what: str) -> Definition:
+        definition = self._definition
+        return definition.require_plain(what) if definition.has_intervals else definition
+
     def _sympy(self, value: Any) -> Any:
         return to_sympy(value, self._definition.symbols)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, MDP) and (
-            self is other or self._definition.contents() == definition_of(other).contents()
+            self is other or self._definition.contents() == any_definition_of(other).contents()
         )
 
     def __hash__(self) -> int:
@@ -510,7 +533,7 @@ class MarkovChain(ChainQuantities, MDP):
         The names of a matrix's states; by default 0, 1, ...
     rewards : RewardsLike, optional
         By state, or by state and next state.
-    terminal, assume, costs, start, named_rewards
+    terminal, assume, costs, start, named_rewards, step
         As for `MDP`.
     counts : bool, default False
         Whether the entries are counts, to be divided by their row's total.
@@ -535,6 +558,7 @@ class MarkovChain(ChainQuantities, MDP):
         start: StartLike = None,
         counts: bool = False,
         named_rewards: Mapping[str, RewardsLike] | None = None,
+        step: Parameter = None,
     ) -> None:
         terminal = listed_states(terminal)
         given = Arguments(rewards, costs, named_rewards, terminal, assume, start)
@@ -544,7 +568,7 @@ class MarkovChain(ChainQuantities, MDP):
         draft = from_python.in_steps(from_python.from_chain(matrix, states, terminal, counts))
         add_rewards(draft, rewards, costs, named_rewards)
         try:
-            vars(self)["_definition"] = from_python.finished(draft, terminal, assume, start)
+            vars(self)["_definition"] = from_python.finished(draft, terminal, assume, start, step)
         except ExactMDPError:
             refuse_transposed(draft, Estimates())
             raise
@@ -568,15 +592,44 @@ class MarkovChain(ChainQuantities, MDP):
 _Model = TypeVar("_Model", bound=MDP)
 
 
-def model_of(definition: Definition, kind: type[_Model]) -> _Model:
+def model_of(definition: Definition, kind: type[_Model], origin: Origin | None = None) -> _Model:
     """The public face of a definition."""
     model = object.__new__(kind)
-    vars(model)["_definition"] = definition
+    vars(model).update(_definition=definition, _origin=origin)
     return model
 
 
-def definition_of(model: object) -> Definition:
-    """The definition behind a model that a user has passed."""
+def changed(model: _Model, change: Change) -> _Model:
+    """With a change that is made again if the model's parameters get other values."""
+    definition = any_definition_of(model)
+    origin = (model._origin or Origin(definition)).then(change)
+    return model_of(change(definition), type(model), origin)
+
+
+def _remade(model: _Model, values: Mapping[str, Any], free: Collection[str]) -> _Model:
+    origin = (model._origin or Origin(model._definition)).replacing(values, free)
+    return model_of(origin.model(), type(model), origin)
+
+
+def with_free(model: _Model, names: Iterable[str]) -> _Model:
+    """With those of these parameters free that have a value."""
+    fixed = any_definition_of(model).fixed
+    if not (usual := {name: fixed[name] for name in names if name in fixed}):
+        return model
+    return changed(_remade(model, {}, usual), partial(_with_usual, values=usual))
+
+
+def _with_usual(definition: Definition, values: parameters.Values) -> Definition:
+    return replace(definition, usual={**definition.usual, **values})
+
+
+def definition_of(model: object, what: str) -> Definition:
+    """The definition behind a model that a user has passed, for a question of plain models."""
+    return any_definition_of(model).require_plain(what)
+
+
+def any_definition_of(model: object) -> Definition:
+    """Likewise, where the model may change with the step, or have intervals."""
     if not isinstance(model, MDP):
         hint = "; read the file with load() first" if isinstance(model, str) else ""
         raise ExactMDPError(f"expected an MDP or a MarkovChain, not {quoted(model)}{hint}")

@@ -28,17 +28,26 @@ def one_or_many(items: Any) -> list[Any]:
     return list(items) if isinstance(items, Iterable) and not isinstance(items, str) else [items]
 
 
-def read_values(
-    given: Any, symbols: Symbols, known: Collection[str] | None = None
-) -> dict[str, Scalar]:
-    """Values by parameter name. With `known`, any other name is refused."""
+def by_name(given: Any) -> dict[str, Any]:
+    """A copy of some parameters' values, whose keys may be symbols."""
     if not isinstance(given, Mapping):
         raise ExactMDPError(
             f"give parameter values as a mapping such as {{'p': '1/2'}}, not {quoted(given)}"
         )
+    return {
+        read_name(key, {}): list(value)
+        if getattr(value, "ndim", type(value) is list) == 1
+        else value
+        for key, value in given.items()
+    }
+
+
+def read_values(
+    given: Any, symbols: Symbols, known: Collection[str] | None = None
+) -> dict[str, Scalar]:
+    """Values by parameter name. With `known`, any other name is refused."""
     values = {}
-    for key, value in given.items():
-        name = read_name(key, {})
+    for name, value in by_name(given).items():
         if known is not None and name not in known:
             raise ExactMDPError(unknown_name("parameter", name, known))
         with located(f"the value of {name}"):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from numbers import Real
 from typing import Any, NoReturn
 
@@ -10,12 +11,14 @@ import numpy as np
 from flint import fmpq
 
 from exactmdp.algebra.rationals import ONE
+from exactmdp.algebra.text.symbolic import to_sympy
 from exactmdp.arrays import vectors
 from exactmdp.arrays.sparse import Sparse
 from exactmdp.arrays.types import Indices
-from exactmdp.errors import ExactMDPError, TooLargeError, listed, located, quoted
-from exactmdp.model.definition import Definition
+from exactmdp.errors import ExactMDPError, TooLargeError, listed, located, quoted, unknown_name
+from exactmdp.model.definition import Definition, find
 from exactmdp.model.distributions import Reader
+from exactmdp.model.draft import reported
 from exactmdp.model.policy_arrays import (
     choices_at_once,
     holds_floats,
@@ -25,6 +28,7 @@ from exactmdp.model.policy_arrays import (
     state_counts,
 )
 from exactmdp.model.tables.frames import aligned, is_frame, is_series, is_unlabelled
+from exactmdp.model.timetables import without_repeat
 from exactmdp.typing import Action, Labels, Positions, State
 
 Schedule = Sparse | tuple[Sparse, ...]
@@ -42,14 +46,14 @@ class StepPolicy(Mapping[State, Action]):
     ('repair', 'wait')
     """
 
-    def __init__(self, definition: Definition, choices: Sequence[Indices]) -> None:
+    def __init__(self, definition: Definition, choices: Sequence[Indices | Sparse]) -> None:
         self._definition, self._choices = definition, choices
-        self._first = definition.policy_of(choices[0]) if choices else {}
+        self._first = _by_name(definition, choices[0]) if choices else {}
 
     @property
     def steps(self) -> list[dict[State, Action]]:
         """The decision of each step, the first one first."""
-        return [self._definition.policy_of(choices) for choices in self._choices]
+        return [_by_name(self._definition, choices) for choices in self._choices]
 
     def __getitem__(self, state: Any) -> Any:
         return self._first[state]
@@ -67,10 +71,36 @@ class StepPolicy(Mapping[State, Action]):
         raise ExactMDPError("a policy is a mapping, not an array; read .steps")
 
 
+def _by_name(model: Definition, choices: Indices | Sparse) -> dict[State, Any]:
+    if not isinstance(choices, Sparse):
+        return model.policy_of(choices)
+    policy = model.policy_of(choices.columns[choices.starts[:-1]])
+    for state in np.flatnonzero(np.diff(choices.starts) > 1).tolist():
+        shares = choices.row(state).items()
+        policy[model.states[state]] = {
+            model.actions[c]: to_sympy(p, model.symbols) for c, p in shares
+        }
+    return policy
+
+
+def shown_policy(model: Definition, policy: Schedule) -> Mapping[State, Any]:
+    """As users read it, and as `evaluate` takes it back."""
+    return StepPolicy(model, policy) if isinstance(policy, tuple) else _by_name(model, policy)
+
+
 def read_policy(definition: Definition, policy: Any, reader: Reader) -> Sparse:
     """A row for each state, with the probability of each of its choices."""
     first = dict(policy) if isinstance(policy, StepPolicy) else policy
     return require_stationary(read_schedule(definition, first, reader, None))
+
+
+def following(definition: Definition, policy: Any) -> Definition:
+    """The chain of a policy as the user gave it."""
+    reader = Reader(definition.fixed, definition.symbols)
+    weights = read_policy(definition, policy, reader)
+    definition.timetable.refuse_in(weights.entries, "a policy's probabilities")
+    noted = replace(definition.noting(*reported(reader.repairs)), symbols=reader.symbols)
+    return noted.chain_of(weights)
 
 
 def require_stationary(policy: Schedule) -> Sparse:
@@ -89,12 +119,18 @@ def read_schedule(
             "the model has a choice of actions, so give a policy: an action for each state, "
             "or 'uniform'"
         )
+    if isinstance(policy, str) and policy in definition.policies:
+        with located(f"the policy {policy}"):
+            return _named(definition, definition.policies[policy], reader, steps)
     if policy is None or (isinstance(policy, str) and policy == "uniform"):
         counts, codes = np.unique(np.diff(kernel.choice_starts), return_inverse=True)
         shares = vectors.vector(fmpq(1, count) for count in counts.tolist())[codes[kernel.owners]]
         choices = np.arange(kernel.choice_count)
         return Sparse(kernel.choice_starts, choices, shares, kernel.choice_count)
     with located("policy"):
+        is_open_ended = isinstance(policy, list | tuple) and policy and without_repeat(policy)[1]
+        if isinstance(policy, str) or is_open_ended:
+            return _named(definition, policy, reader, steps)
         if (taken := choices_at_once(definition, policy)) is not None:
             return kernel.weights_of(taken)
         stated = isinstance(policy, Positions | Labels)
@@ -106,6 +142,27 @@ def read_schedule(
             policy = _from_frame(definition, policy, steps)
         found = _readings(definition, _unwrapped(definition, policy), reader, steps, meanings)
         return _unambiguous(definition, found)
+
+
+def _named(definition: Definition, policy: Any, reader: Reader, steps: int | None) -> Schedule:
+    """As in a file: a list is by step, and an action alone is taken wherever it can be."""
+    if isinstance(policy, list | tuple):
+        items, repeats = without_repeat(policy)
+        rows = [require_stationary(_named(definition, item, reader, None)) for item in items]
+        if repeats and steps is not None:
+            rows = [rows[min(step, len(rows) - 1)] for step in range(steps)]
+        return tuple(rows)
+    if isinstance(policy, str):
+        actions = {action: place for place, action in enumerate(definition.all_actions)}
+        if policy not in map(str, actions):
+            known = [*definition.policies, *actions, "uniform"]
+            raise ExactMDPError(unknown_name("policy or action", policy, known))
+        action = definition.all_actions[find(policy, actions, "action")]
+        having = (
+            s for s in range(definition.kernel.size) if action in definition.choices_by_action(s)
+        )
+        policy = dict.fromkeys(definition.named(having), action)
+    return _weights(definition, policy, reader, False)
 
 
 def _from_frame(definition: Definition, frame: Any, steps: int | None) -> Any:

@@ -19,6 +19,7 @@ from exactmdp.algebra.scalars import (
     variable,
 )
 from exactmdp.algebra.text.inputs import Symbols, read_scalar, remember
+from exactmdp.algebra.text.printing import short_text
 from exactmdp.arrays import vectors
 from exactmdp.arrays.sparse import Sparse
 from exactmdp.arrays.types import Vector
@@ -95,7 +96,7 @@ def combination(
     """The reward of that name, or a linear combination. Its new symbols are added to `symbols`."""
     if str(expression).strip() in rewards:
         return rewards[str(expression).strip()]
-    terms = [(w, rewards[name]) for name, w in _weights(expression, rewards, symbols)]
+    terms = [(w, rewards[name]) for name, w in weights_in(expression, rewards, symbols)]
     # Each term whose sign is plain says whether less is better. That must not hang on the values
     # of parameters, or the goal would change when they are set.
     votes = [(_plain_sign(w) > 0) == reward.is_cost for w, reward in terms if _plain_sign(w)]
@@ -116,33 +117,44 @@ def _plain_sign(weight: Scalar) -> int:
     return math.prod(map(sum, signs))
 
 
-def _weights(
+def weights_in(
     expression: Any, rewards: Collection[str], symbols: Symbols
 ) -> list[tuple[str, Scalar]]:
-    """A reward may be written in any letter case, and with _ for what a name cannot hold."""
     found: Symbols = {}
-    total = read_scalar(expression, found)
+    terms, rest = reward_terms(total := read_scalar(expression, found), rewards)
+    if strays := parameters_in([rest]):
+        raise ExactMDPError(unknown_name("reward", strays[-1], rewards))
+    if rest or not terms:
+        raise ExactMDPError(f"each term of {quoted(expression)} needs a reward: {listed(rewards)}")
+    for name in found.keys() - _words(total, rewards):
+        remember(symbols, found[name])
+    return terms
+
+
+def _words(total: Scalar, rewards: Collection[str]) -> dict[str, str]:
+    """A reward may be written in any letter case, and with _ for what a name cannot hold."""
     loosely = {re.sub(r"\W+", "_", name).strip("_").lower(): name for name in rewards}
     meant = {n: n if n in rewards else loosely.get(n.lower()) for n in parameters_in([total])}
     exact = set(meant).intersection(rewards)
     # Beside the reward c, C is a parameter.
-    words = {
+    return {
         word: name for word, name in meant.items() if name and (word == name or name not in exact)
     }
+
+
+def reward_terms(
+    total: Scalar, rewards: Collection[str]
+) -> tuple[list[tuple[str, Scalar]], Scalar]:
+    """Each reward in a linear formula with its weight, and what is left."""
+    words = _words(total, rewards)
     weights = {word: derivative(total, word) for word in words}
     rest = total - sum((weight * variable(word) for word, weight in weights.items()), ZERO)
     if words.keys() & parameters_in([rest, *weights.values()]):
         raise ExactMDPError(
-            f"{quoted(expression)} is not linear in {listed(words)}; only sums of multiples of "
+            f"{short_text(total)} is not linear in {listed(words)}; only sums of multiples of "
             "rewards can be optimised"
         )
-    if strays := parameters_in([rest]):
-        raise ExactMDPError(unknown_name("reward", strays[-1], rewards))
-    if rest or not weights:
-        raise ExactMDPError(f"each term of {quoted(expression)} needs a reward: {listed(rewards)}")
-    for name in found.keys() - words:
-        remember(symbols, found[name])
-    return [(words[word], weight) for word, weight in weights.items()]
+    return [(words[word], weight) for word, weight in weights.items()], rest
 
 
 def _scaled(weight: Scalar, amounts: Vector) -> Vector:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from exactmdp.arrays.types import Mask
+from exactmdp.arrays.types import Indices, Mask
 from exactmdp.errors import ExactMDPError, counted, quoted
 
 
@@ -63,3 +63,16 @@ def as_mask(items: Sequence[Any], states: Sequence[Any]) -> Mask | None:
             "with True and False, or name each state once"
         )
     return None
+
+
+class Renumbered(Sequence[Any]):
+    """Some of a sequence's items, which are made only when they are read."""
+
+    def __init__(self, items: Sequence[Any], places: Indices) -> None:
+        self._items, self._places = items, places
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._items[int(self._places[index])]

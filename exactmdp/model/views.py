@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from decimal import Decimal
 from functools import cached_property
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -251,6 +251,19 @@ def action_values(
     return ActionValues(
         definition, lambda c: to_sympy(for_output(values, c), {}), values, with_terminal
     )
+
+
+Picks: TypeAlias = Mapping[State, Mapping[Action, Mapping[State, "sympy.Expr"]]]
+
+
+def transition_view(model: Definition) -> Picks:
+    """The probabilities by state, action and next state."""
+
+    def row(choice: int) -> dict[State, sympy.Expr]:
+        own = model.kernel.transitions.row(choice)
+        return {model.states[t]: to_sympy(p, model.symbols) for t, p in own.items()}
+
+    return StateMap(model, lambda s: {a: row(c) for a, c in model.choices_by_action(s).items()})
 
 
 def state_matrix(

@@ -12,7 +12,7 @@ from exactmdp.solvers.outcomes import Outcome
 
 def optimum_at(problem: Problem, point: Point) -> Outcome:
     """Numbers find the policy, so that formulas are usually needed for just one round."""
-    if problem.model.kernel.is_chain:
+    if not problem.is_deciding:
         return problem.optimised(AtPoint(point))
     try:
         numeric = problem.substituted(point).optimised()

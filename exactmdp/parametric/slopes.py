@@ -14,6 +14,7 @@ from exactmdp.parametric.one_parameter import IntervalSearch, same_end, segments
 from exactmdp.parametric.regions import Interval
 from exactmdp.problem import Problem
 from exactmdp.progress import checkpoint
+from exactmdp.solvers.outcomes import Outcome
 from exactmdp.solvers.tangents import Basepoint, Sides, Slopes, Tangent
 
 
@@ -27,6 +28,10 @@ class Differentiator:
         self.base = Basepoint(
             problem.model, point, numeric.model, best, problem.direction, problem.policy
         )
+
+    def solved_with(self, change: Point) -> tuple[Problem, Outcome]:
+        numeric = self.problem.substituted({**self.point, **change})
+        return numeric, numeric.outcome()
 
     def _others(self, name: str) -> Point:
         return {other: value for other, value in self.point.items() if other != name}

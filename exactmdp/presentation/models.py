@@ -9,15 +9,18 @@ from typing import Any
 from exactmdp.algebra.analytic import notes_on
 from exactmdp.analysis.classification import Classification, worst_pair
 from exactmdp.analysis.overview import Overview
+from exactmdp.arrays import vectors
 from exactmdp.documents import columns, notation
-from exactmdp.documents.blocks import Block, Content, Heading, Paragraph, joined, noted, parts
+from exactmdp.documents.blocks import Block, Heading, Paragraph, joined, noted, parts
 from exactmdp.documents.numbers import json_text, json_texts, only_entry, with_decimal
 from exactmdp.errors import counted, listed
 from exactmdp.formats.annotation import extras_of
 from exactmdp.formats.native.writer import native_data
 from exactmdp.formats.saving import with_default_first
+from exactmdp.markov.intervals import is_interval
 from exactmdp.model.definition import Definition
 from exactmdp.model.parameters import irrational
+from exactmdp.parametric.regions import Interval
 from exactmdp.presentation import regions
 from exactmdp.presentation.registry import blocks_of, data_of
 from exactmdp.presentation.results import texts_of
@@ -55,6 +58,17 @@ def summary(model: Definition) -> Iterator[Block]:
         others = map(regions.constraint, irrational(model.constraints))
         where = joined(", ", [regions.domain(model.domain, model.names), *others])
         yield Paragraph(("Free parameters: ", *where))
+    if model.timetable.step:
+        yield Paragraph(("Step: ", notation.name(model.timetable.step), " = 0, 1, ..."))
+    for name, own in model.timetable.lists.items():
+        yield Paragraph((notation.name(name), f" by step: {listed(own.texts())}"))
+    if model.ranges:
+        spans = [
+            regions.interval(Interval(n, *ends, True, True)) for n, ends in model.ranges.items()
+        ]
+        yield Paragraph(("Ranges: ", *joined(", ", spans)))
+    if model.policies:
+        yield Paragraph(f"Policies: {listed(model.policies, 20)}")
     if model.rewards:
         goals = (
             f"{name} ({'min' if own.is_cost else 'max'})" for name, own in model.rewards.items()
@@ -67,22 +81,20 @@ def summary(model: Definition) -> Iterator[Block]:
 
 @blocks_of.register
 def _(model: Definition) -> Iterator[Block]:
-    def outcomes(choice: int) -> Content:
-        row = model.weights.row(choice)
-        shown: list[Content] = [
-            (f"{model.states[t]}: ", notation.value(p)) for t, p in list(row.items())[:12]
-        ]
-        return joined(", ", shown + ["..."] * (len(row) > 12))
-
     yield from summary(model)
     rewards = {**model.rewards, model.reward_name or next(iter(model.all_rewards)): model.reward}
     amounts = {name: reward.lumps(model.kernel).by_choice for name, reward in rewards.items()}
     amounts |= {f"{name} rate": r.by_time for name, r in rewards.items() if r.by_time is not None}
     if model.is_timed and not model.is_continuous:
         amounts["duration"] = model.kernel.times
-    shown = [columns.value_columns(*column)[0] for column in amounts.items()]
+    shown = [
+        (name, lambda _: "by next state")
+        if any(map(is_interval, vectors.formulas(own)))
+        else columns.value_columns(name, own)[0]
+        for name, own in amounts.items()
+    ]
     heading = "rates" if model.is_continuous else "next state"
-    yield columns.choice_table(model, [*shown, (heading, outcomes)])
+    yield columns.choice_table(model, [*shown, (heading, partial(columns.outcomes, model))])
 
 
 @blocks_of.register

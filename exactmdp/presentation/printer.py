@@ -8,6 +8,8 @@ from exactmdp.documents.mathml import Html
 from exactmdp.documents.numbers import showing
 from exactmdp.documents.renderers import Latex, Markdown, Renderer, Text
 from exactmdp.presentation import (  # noqa: F401
+    comparisons,
+    extremes,
     laws,
     linear_programs,
     models,
@@ -15,6 +17,7 @@ from exactmdp.presentation import (  # noqa: F401
     results,
     sensitivities,
     steps,
+    tradeoffs,
     verdicts,
 )
 from exactmdp.presentation.registry import blocks_of, data_of

@@ -8,7 +8,7 @@ from typing import Any
 from exactmdp.algebra.text.symbolic import sympy_text
 from exactmdp.analysis.answers import Answer
 from exactmdp.documents import notation
-from exactmdp.documents.blocks import Block, Heading, Paragraph, noted, parts
+from exactmdp.documents.blocks import Block, Heading, Paragraph, Table, noted, parts
 from exactmdp.documents.numbers import json_text, with_decimal
 from exactmdp.presentation import regions
 from exactmdp.presentation.registry import blocks_of, data_of
@@ -18,6 +18,7 @@ from exactmdp.presentation.results import (
     real_text,
     texts_of,
 )
+from exactmdp.properties.objectives import Points
 from exactmdp.querying import PropertyAnswers, truth_of
 
 
@@ -29,6 +30,10 @@ def _(found: PropertyAnswers) -> Iterator[Block]:
         digits = distinguishing_digits(partition.breakpoints)
         for cell in partition.cells:
             value = cell.outcome.values[0]
+            if isinstance(value, Points):
+                headings = [f"objective {place + 1}" for place in range(len(value.vertices[0]))]
+                yield Table.of(headings, [[*map(with_decimal, own)] for own in value.vertices])
+                continue
             shown = (str(value).lower(),) if isinstance(value, bool) else with_decimal(value)
             where = (
                 (*parts(regions.region(cell.region, digits)), ": ") if answer.has_branches else ()
@@ -45,6 +50,8 @@ def _(found: PropertyAnswers) -> Iterator[Block]:
 def _data(answer: Answer) -> dict[str, Any]:
     partition, truth = answer.partition, truth_of(answer)
     by_cell = [outcome.values for outcome in answer.outcomes]
+    if isinstance(front := by_cell[0][0], Points):
+        return {"value": [[*map(json_text, vertex)] for vertex in front.vertices]}
     data: dict[str, Any] = {"value": texts_of(answer, by_cell)[0] if truth is None else truth}
     if answer.problem.names:
         data["domain"], data["complete"] = domain_text(answer.problem), partition.complete

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import groupby, pairwise
 from typing import Any
 
@@ -26,10 +26,14 @@ from exactmdp.solvers.outcomes import Outcome
 
 
 def title(answer: Answer) -> str:
-    problem, what = answer.problem, answer.problem.describe()
+    return problem_title(answer.problem)
+
+
+def problem_title(problem: Problem) -> str:
+    what = problem.describe()
     if problem.is_deciding:
         return f"{'Maximal' if problem.direction > 0 else 'Minimal'} {what}"
-    return what[0].upper() + what[1:] + ("" if answer.model.kernel.is_chain else " of the policy")
+    return what[0].upper() + what[1:] + ("" if problem.model.kernel.is_chain else " of the policy")
 
 
 def reward_in_use(problem: Problem) -> Iterator[Block]:
@@ -69,6 +73,16 @@ def outcome_blocks(
         yield Paragraph(("From the start: ", *only_entry(value)))
     if deciding and len(outcome.choices) > 1:
         yield _schedule(model, outcome.choices)
+    if model.has_intervals:
+        picked = answer.model_behind(outcome)
+        yield Paragraph("Nature's pick" + " at the first step" * bool(picked.stages) + ":")
+        uncertain = (
+            model.kernel.transitions.rows[model.at_step(0).intervals.is_open]
+            if not model.stages
+            else slice(None)
+        )
+        table = columns.choice_table(model, [("next state", partial(columns.outcomes, picked))])
+        yield table.only(vectors.marked(model.kernel.choice_count, uncertain))
 
 
 def _schedule(model: Definition, steps: Sequence[Indices]) -> Table:
@@ -201,6 +215,12 @@ def _condition_text(piece: Answer) -> str:
     return sympy_text(piece.partition.cells[0].region.condition(piece.model.symbols))
 
 
+def _pick(model: Definition) -> dict[str, Any]:
+    rows = model.kernel.transitions.dicts()
+    texts = [{str(model.states[t]): json_text(p) for t, p in row.items()} for row in rows]
+    return columns.by_action(model, texts)
+
+
 def _quantities(details: Details) -> dict[str, Any]:
     answer = details.answer
     model, criterion, outcomes = answer.model, answer.problem.criterion, answer.outcomes
@@ -225,6 +245,10 @@ def _quantities(details: Details) -> dict[str, Any]:
         data["values_by_step"] = [*map(by_state, answer.values_by_step)]
     if details.laurent is not None:
         data["laurent"] = {str(n): by_state(term) for n, term in details.laurent.items()}
+    if model.has_intervals:
+        picked = answer.model_behind(outcomes[0])
+        picks = [*map(_pick, picked.stages or [picked])] if len(outcomes) == 1 else [None]
+        data |= {"nature": picks[0]} | ({"nature_by_step": picks} if picked.stages else {})
     if answer.problem.policy is None:
         data["policy"] = data["optimal_actions"] = None
         if len(outcomes) == 1:
@@ -252,7 +276,7 @@ def _(details: Details) -> dict[str, Any]:
     data |= {"parameters": problem.names, "domain": domain_text(problem)}
     if answer.is_piece:
         data["condition"] = _condition_text(answer)
-    if _is_solution(answer):
+    if _is_solution(answer) or answer.has_branches:
         data["goal"] = "max" if problem.direction > 0 else "min"
         data["complete"] = answer.partition.complete
         data["breakpoints"] = [*map(real_text, answer.partition.breakpoints)]

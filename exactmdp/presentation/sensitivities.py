@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import cache, partial
-from itertools import product
 from typing import Any
+
+import numpy as np
 
 from exactmdp.algebra.real.roots import Root
 from exactmdp.algebra.text.decimals import READABLE_DIGITS
@@ -22,6 +23,7 @@ from exactmdp.documents.numbers import (
     digits_shown,
     json_text,
     json_texts,
+    only_entry,
     with_decimal,
 )
 from exactmdp.presentation import regions
@@ -64,11 +66,23 @@ def _(findings: Findings) -> Iterator[Block]:
             "policy stays optimal for"
         ] * ranged
         yield Table.of(header, [row(effect, ranged) for effect in effects])
-        for name in study.problem.names if findings.with_formulas else ():
+        for name in study.names if findings.with_formulas else ():
             formula = notation.value(study.formula(quantity, name, state))
             yield Paragraph(
                 (f"Derivative at {model.states[state]} by ", notation.name(name), ": ", formula)
             )
+    if findings.swings:
+        yield Heading(f"The {study.subject('values', findings.state)}, at the ends of each range")
+        yield Paragraph(("At the point: ", *only_entry(study.moved("values", findings.state, {}))))
+        rows: list[list[Content]] = [
+            [
+                notation.name(own.name),
+                *map(notation.value, own.span),
+                *map(Shown(own.values).with_decimal, (0, 1)),
+            ]
+            for own in findings.swings
+        ]
+        yield Table.of(["parameter", "from", "to", "at the lower end", "at the upper end"], rows)
     for name, interval in findings.intervals.items() if deciding else ():
         for end in (interval.low, interval.high):
             if isinstance(end, Root):
@@ -80,7 +94,7 @@ def _(findings: Findings) -> Iterator[Block]:
 
 @data_of.register
 def _(findings: Findings) -> dict[str, Any]:
-    study, model, names = findings.study, findings.study.problem.model, findings.study.problem.names
+    study, model, names = findings.study, findings.study.problem.model, findings.study.names
 
     def tables(quantity: str) -> dict[str, Any]:
         def table(cell: Callable[[str, int], Any]) -> dict[str, Any]:
@@ -106,6 +120,8 @@ def _(findings: Findings) -> dict[str, Any]:
         **tables("values"),
         "ranking": [effect.name for effect in findings.ranked["values"]],
         "intervals": {name: intervals.get(name) for name in names},
+        "ranges": {own.name: own.span.texts() for own in findings.swings},
+        "swings": {own.name: json_texts(own.values) for own in findings.swings},
         "solution": data_of(study.answer),
         "notes": list(model.notes),
         **{quantity: tables(quantity) for quantity in findings.ranked if quantity != "values"},
@@ -114,12 +130,17 @@ def _(findings: Findings) -> dict[str, Any]:
 
 @blocks_of.register
 def _(grid: Grid) -> Iterator[Block]:
-    points = list(product(*grid.axes.values()))
+    points, actions = grid.points(), grid.actions
     values, shown = Shown(grid.values), grid.states[:8]
+    has_choice = (np.diff(grid.model.kernel.choice_starts) > 1) & grid.has_actions
+
+    def cell(place: int) -> Content:
+        is_chosen = has_choice[place % len(has_choice)] and grid.choices[place] >= 0
+        return *values.with_decimal(place), f", {actions[place]}" * bool(is_chosen)
 
     def row(index: int) -> list[Content]:
         places = range(index * len(grid.states), index * len(grid.states) + len(shown))
-        return [*map(notation.value, points[index]), *map(values.with_decimal, places)]
+        return [*map(notation.value, points[index]), *map(cell, places)]
 
     yield Table(
         [*map(notation.name, grid.axes), *map(str, shown)], len(points), row, len(grid.axes)
@@ -131,10 +152,13 @@ def _(grid: Grid) -> Iterator[Block]:
 
 @data_of.register
 def _(grid: Grid) -> dict[str, Any]:
+    actions = vectors.mapped(lambda action: action if action is None else str(action), grid.actions)
     texts = vectors.vector(json_texts(grid.values)).reshape(grid.shape)
     return {
         "axes": {name: [*map(exact_text, axis)] for name, axis in grid.axes.items()},
         "states": [str(state) for state in grid.states],
         "values": texts.tolist(),
+        "actions": actions.reshape(grid.shape).tolist() if grid.has_actions else None,
+        "is_list": grid.is_list,
         "notes": list(grid.notes),
     }

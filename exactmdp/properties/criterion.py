@@ -15,6 +15,7 @@ from exactmdp.arrays import vectors
 from exactmdp.arrays.types import Vector
 from exactmdp.criteria.base import Criterion
 from exactmdp.errors import ExactMDPError
+from exactmdp.markov.intervals import is_interval
 from exactmdp.model.definition import Definition
 from exactmdp.model.distributions import substituted_vector
 from exactmdp.model.parameters import Values
@@ -105,6 +106,10 @@ def _vector(query: Query, find_reward: Callable[[str | int | None], Reward]) -> 
         reward, path = find_reward(query.reward), query.parts[0]
     except ExactMDPError as error:
         raise refusal(query.line, str(error)) from None
+    if any(map(is_interval, vectors.formulas(reward.by_choice))):
+        raise refusal(
+            query.line, "with intervals, R takes no reward that depends on the next state"
+        )
     if not isinstance(path, PathFormula) or path.operator != "I":
         return reward.by_choice
     if reward.by_state is None and reward.by_time is not None:

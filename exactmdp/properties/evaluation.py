@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from functools import reduce
+from dataclasses import replace
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -24,10 +25,11 @@ from exactmdp.criteria.horizon import MAX_STEPS
 from exactmdp.criteria.reward_to import RewardTo
 from exactmdp.criteria.time_to import TimeTo
 from exactmdp.criteria.total import Total
-from exactmdp.errors import unknown_name
+from exactmdp.errors import NotApplicableError, unknown_name
 from exactmdp.model.definition import Definition
 from exactmdp.model.distributions import substituted_vector
 from exactmdp.model.parameters import Values
+from exactmdp.properties.objectives import Objective, multi
 from exactmdp.properties.operators import ANY_TIME, Checker, Steps
 from exactmdp.properties.time_bounds import ContinuousChecker
 from exactmdp.solvers.outcomes import Margin
@@ -37,6 +39,7 @@ from exactmdp.statespace.syntax import (
     Expression,
     Filter,
     Label,
+    Multi,
     Name,
     PathFormula,
     Query,
@@ -111,6 +114,8 @@ class Evaluator(Scope):
             return self._label(expression)
         if isinstance(expression, Filter):
             return self._filter(expression)
+        if isinstance(expression, Multi):
+            raise refusal(expression.line, "multi must be the whole property")
         if not isinstance(expression, Query):
             raise refusal(
                 expression.line,
@@ -121,6 +126,10 @@ class Evaluator(Scope):
         if goal is None and relation is None and not self.model.kernel.is_chain:
             raise refusal(
                 expression.line, f"the model has choices, so write {letter}min=? or {letter}max=?"
+            )
+        if goal is None and relation is None and self.model.has_intervals:
+            raise refusal(
+                expression.line, f"the model has intervals, so write {letter}min=? or {letter}max=?"
             )
         # A bound must hold for every policy, so the one that is nearest to breaking it decides.
         direction = (1 if goal == "max" else -1) if goal else (1 if relation in ("<", "<=") else -1)
@@ -172,7 +181,11 @@ class Evaluator(Scope):
     def _query(self, query: Query, direction: int) -> Vector:
         letter = query.letter
         path = query.parts[0]
-        checker = self.checker
+        is_friendly = query.goal is None or self.model.kernel.is_chain
+        is_friendly = (
+            is_friendly if query.nature is None else (query.nature == "max") == (direction > 0)
+        )
+        checker = replace(self.checker, is_friendly=is_friendly)
         kernel = self.model.kernel
         operator, written = (
             (path.operator, path.window) if isinstance(path, PathFormula) else (None, None)
@@ -208,6 +221,59 @@ class Evaluator(Scope):
                     return checker.long_run(rewards, direction)
         forms = "F target" if letter == "T" else "F target, C<=k, C, I=k or S"
         raise refusal(path.line, f"inside {letter}, only {forms} is supported")
+
+    def _multi(self, expression: Multi) -> Any:
+        model, formulas = (
+            self.model,
+            (x for own in self._rewards.values() for x in vectors.formulas(own)),
+        )
+        if model.names or model.constants or any(formulas):
+            raise refusal(expression.line, "multi needs fractions; give the parameters values")
+        objectives = [*map(self._objective, expression.parts)]
+        try:
+            return multi(model.require_plain("multi"), objectives)
+        except NotApplicableError as error:
+            raise refusal(expression.line, str(error)) from None
+
+    def _objective(self, query: Expression) -> Objective:
+        if not isinstance(query, Query) or not (query.goal or query.relation):
+            raise refusal(query.line, "each part of multi is an operator with min, max or a bound")
+        path, level = (
+            query.parts[0],
+            self.value(query.parts[1], "int", "double") if query.relation else None,
+        )
+        if not isinstance(level, fmpq | None):
+            raise refusal(query.line, "a bound in multi must be a fraction")
+        is_raised = query.relation in (">", ">=") if query.relation else query.goal == "max"
+        made, kernel = (
+            partial(Objective, 1 if is_raised else -1, level, query.relation in ("<", ">")),
+            self.model.kernel,
+        )
+        if query.letter == "S":
+            return made(
+                vectors.only(self.mask(path)[kernel.owners], kernel.times), is_long_run=True
+            )
+        if isinstance(path, PathFormula):
+            if path.window is not None:
+                self.model.require_steps("a bound in multi")
+            (first, last), masks = self._window(path.window), [*map(self.mask, path.parts)]
+            rewards, nowhere = (
+                self._rewards.get(query, kernel.times),
+                np.zeros(kernel.size, dtype=bool),
+            )
+            match query.letter, path.operator, first == 0 <= last:
+                case "P", "F" | "U", True:
+                    return made(None, masks[-1], ~masks[0] if masks[1:] else nowhere, last)
+                case "P", "G", True:
+                    return made(None, ~masks[0], nowhere, last, is_negated=True)
+                case "R" | "T", "F", True if last == math.inf:
+                    return made(rewards, masks[0], nowhere)
+                case "R", "C" | "S", True:
+                    return made(rewards, steps=last, is_long_run=path.operator == "S")
+        raise refusal(
+            query.line,
+            "inside multi, P takes F, G or U with an upper bound at most; R takes F, C or S",
+        )
 
     def _filter(self, expression: Filter) -> Term:
         kind = expression.operator
@@ -265,6 +331,8 @@ class Evaluator(Scope):
         return best
 
     def at_initial_state(self, expression: Expression) -> Any:
+        if isinstance(expression, Multi):
+            return self._multi(expression)
         term, model = self.compile(expression), self.model
         start = model.start
         values = self.frame.subset(np.flatnonzero(self.initial)).full(term)

@@ -10,14 +10,17 @@ import numpy as np
 from exactmdp.algebra.rationals import ONE
 from exactmdp.algebra.real.order import Order
 from exactmdp.arrays import vectors
+from exactmdp.arrays.deferred import exactly
 from exactmdp.arrays.sparse import Sparse
 from exactmdp.arrays.types import Mask, Vector
 from exactmdp.criteria.base import Criterion
 from exactmdp.criteria.blackwell import Blackwell
 from exactmdp.criteria.reach import Reach
+from exactmdp.criteria.robust import Robust
 from exactmdp.markov.kernel import Kernel
 from exactmdp.model.definition import Definition
-from exactmdp.solvers.backward_induction import values_over_steps
+from exactmdp.solvers.backward_induction import steps_back_through, values_over_steps
+from exactmdp.solvers.nature import Adversary, NatureByStep
 from exactmdp.solvers.outcomes import Margin, Search
 
 Steps = tuple[int, float]
@@ -48,21 +51,37 @@ class Checker:
     wanted: Mask | None
     """The only states whose values will be read, if that is known."""
     margins: list[Margin] = field(default_factory=list)
+    is_friendly: bool = True
+    """With intervals: whether nature pulls the same way as the policy."""
 
     def optimum(self, criterion: Criterion, direction: int, kernel: Kernel) -> Vector:
         model = replace(self.model, kernel=kernel)
+        if self.model.has_intervals:
+            criterion = Robust(criterion, self.is_friendly, direction)
         outcome = criterion.optimal_values(model, Search(direction, self.order), self.wanted)
         self.margins.extend(outcome.margins)
-        return outcome.values
+        return np.asarray(exactly(outcome.values))
 
     def paying(self, rewards: Vector) -> Kernel:
         return replace(self.model.kernel, rewards=rewards, branch_rewards=None)
 
     def after_steps(self, kernel: Kernel, steps: int, final: Vector, direction: int) -> Vector:
+        if self.model.has_intervals:
+            return self._against_nature(kernel, steps, final, direction)
         wanted = np.ones(kernel.size, dtype=bool) if self.wanted is None else self.wanted
         outcome = values_over_steps(kernel, steps, final, Search(direction, self.order), wanted)
         self.margins.extend(outcome.margins)
         return outcome.values
+
+    def _against_nature(self, kernel: Kernel, steps: int, final: Vector, direction: int) -> Vector:
+        model, search = replace(self.model, kernel=kernel), Search(direction, self.order)
+        nature = Adversary(
+            model, direction if self.is_friendly else -direction, self.order, self.margins
+        )
+        for step in steps_back_through(NatureByStep(nature, ONE), steps, ONE, final, search):
+            final = step.values()
+            self.margins.extend(step.margins)
+        return final
 
     def accumulated(self, rewards: Vector, window: Steps, direction: int) -> Vector:
         """R C<=k."""

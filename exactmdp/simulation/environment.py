@@ -8,7 +8,7 @@ import gymnasium
 import numpy as np
 
 from exactmdp.errors import ExactMDPError
-from exactmdp.model.mdp import MDP, definition_of
+from exactmdp.model.mdp import MDP, any_definition_of, definition_of
 from exactmdp.simulation.simulator import Simulator
 
 
@@ -21,7 +21,7 @@ class Environment(gymnasium.Env[int, int]):
     """
 
     def __init__(self, model: MDP) -> None:
-        definition_of(model).require_steps("a Gymnasium environment")
+        definition_of(model, "a Gymnasium environment").require_steps("a Gymnasium environment")
         self._model, self._simulator = model, Simulator(model)
         self.observation_space = gymnasium.spaces.Discrete(len(model.states))  # type: ignore[assignment]
         self.action_space = gymnasium.spaces.Discrete(max(1, len(model.all_actions)))  # type: ignore[assignment]
@@ -29,7 +29,7 @@ class Environment(gymnasium.Env[int, int]):
     def _observed(self) -> tuple[int, dict[str, Any]]:
         available = self._model.actions(self._simulator.state)
         mask = np.array([action in available for action in self._model.all_actions], dtype=np.int8)
-        return definition_of(self._model).index(self._simulator.state), {"action_mask": mask}
+        return any_definition_of(self._model).index(self._simulator.state), {"action_mask": mask}
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -49,5 +49,5 @@ class Environment(gymnasium.Env[int, int]):
             replaced = wanted not in available
             reward = float(simulator.step(available[0] if replaced else wanted)[1])
         observation, info = self._observed()
-        reward = -reward if definition_of(self._model).is_cost else reward
+        reward = -reward if any_definition_of(self._model).is_cost else reward
         return observation, reward, simulator.done, False, info | {"replaced": replaced}

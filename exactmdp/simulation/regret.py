@@ -27,7 +27,7 @@ from exactmdp.criteria.horizon import FiniteHorizon
 from exactmdp.errors import ExactMDPError
 from exactmdp.lazy import sympy
 from exactmdp.model.display import record_of
-from exactmdp.model.mdp import MDP
+from exactmdp.model.mdp import MDP, definition_of
 from exactmdp.model.views import action_values, state_values
 from exactmdp.problem import Problem
 from exactmdp.typing import Action, Goal, NumberLike, PolicyLike, State
@@ -56,6 +56,7 @@ class Regret:
 
     def __init__(self, model: MDP, *, goal: Goal | None = None) -> None:
         self._model = model
+        definition_of(model, "regret")
         self._problem = Problem.to_solve(model, Average(), goal).require_fractions("regret")
         self._problem.model.require_steps("regret")
         self.solution = solve(model, Average(), goal=goal)

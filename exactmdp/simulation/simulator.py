@@ -17,7 +17,7 @@ from exactmdp.arrays.sparse import Sparse
 from exactmdp.criteria.shared.discounts import read_discount
 from exactmdp.criteria.total import Total
 from exactmdp.errors import ExactMDPError, counted
-from exactmdp.model.mdp import MDP
+from exactmdp.model.mdp import MDP, definition_of
 from exactmdp.model.policies import Schedule
 from exactmdp.problem import Problem
 from exactmdp.typing import Action, NumberLike, PolicyLike, State
@@ -140,6 +140,7 @@ class Simulator:
     """
 
     def __init__(self, model: MDP, seed: int | None = None) -> None:
+        definition_of(model, "a simulation")
         self._problem = Problem.to_solve(model, Total()).require_fractions("a simulation")
         self._model = definition = self._problem.model
         self._source = random.Random(seed)

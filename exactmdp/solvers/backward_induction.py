@@ -7,8 +7,8 @@ many times as fast as fractions.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from flint import fmpq, fmpz
@@ -96,6 +96,25 @@ def steps_back(
             numerators = vectors.filled(kernel.size, fmpz(0) if integers else ZERO)
             numerators[earning] = q[choices]
         yield Step(q, numerators, fmpq(unit * grown), choices, tied, margins)
+
+
+Stages: TypeAlias = Callable[[int, Vector], Kernel]
+"""Gives the kernel of a step, which may depend on the values after it."""
+
+
+def steps_back_through(
+    stages: Stages,
+    steps: int,
+    discount: Scalar,
+    final: Vector,
+    search: Search,
+    policy: Sequence[Sparse] = (),
+) -> Iterator[Step]:
+    """As `steps_back`, where each step has a kernel of its own."""
+    for step in reversed(range(steps)):
+        kernel, weights = stages(step, final).exact, policy[step : step + 1]
+        yield (found := next(steps_back(kernel, 1, discount, final, search, weights)))
+        final = found.values()
 
 
 def _denominator(values: Vector) -> tuple[fmpz, bool]:

@@ -26,7 +26,7 @@ from exactmdp.arrays.sparse import Sparse
 from exactmdp.arrays.types import Indices, Vector
 from exactmdp.markov.kernel import Kernel
 from exactmdp.progress import checkpoint
-from exactmdp.solvers.backward_induction import Step, steps_back
+from exactmdp.solvers.backward_induction import Stages, Step, steps_back, steps_back_through
 from exactmdp.solvers.outcomes import Search
 
 
@@ -40,11 +40,13 @@ class DeferredInduction:
     final: Vector
     search: Search
     policy: Sequence[Sparse] = ()
+    stages: Stages | None = None
+    """If the steps have kernels of their own; `kernel` then gives only the choices."""
     choices: list[Indices] = field(default_factory=list)
 
     def __reduce__(self) -> tuple[Any, ...]:
         problem = self.kernel, self.steps, self.discount, self.final, self.search, self.policy
-        return DeferredInduction, (*problem, self.choices)
+        return DeferredInduction, (*problem, self.stages, self.choices)
 
     @cached_property
     def _wanted(self) -> WeakValueDictionary[int, _StepValues]:
@@ -59,11 +61,13 @@ class DeferredInduction:
     def __iter__(self) -> Iterator[Step]:
         values, kernel = deferred(self.final), self.kernel
         starts = np.arange(kernel.size + 1) if self.policy else kernel.choice_starts
-        length = recipe_for(kernel.transitions.entries).length
+        length = 0
         for number in range(self.steps):
             checkpoint("backward induction, step", number + 1, self.steps)
-            q = self._q_values(number, values)
-            balls, alike = recipe_for(q).at(ALL, FLOAT), partial(self._are_alike, values)
+            kernel, q = self._kernel(number, values), self._q_values(number, values)
+            length += recipe_for(kernel.transitions.entries).length
+            balls = recipe_for(q).at(ALL, FLOAT)
+            alike = partial(kernel.are_alike, values=values, rewards=kernel.rewards)
             tied, undecided = best_by_enclosures(q, starts, self.search.direction, balls, alike)
             if len(undecided) and number:
                 yield from islice(self._exact_steps(), number, None)
@@ -73,19 +77,21 @@ class DeferredInduction:
             winners = np.flatnonzero(tied)
             self.choices.append(choices := winners[winners.searchsorted(starts[:-1])])
             self._wanted[number] = recipe = _StepValues(self, number, balls[choices], recipe_for(q))
-            recipe.length = length * (number + 1)
+            recipe.length = length
             yield Step(q, values := Deferred(recipe), ONE, choices, tied, [])
 
-    def _are_alike(self, values: Vector, first: Indices, second: Indices) -> Any:
-        return self.kernel.are_alike(first, second, values, self.kernel.rewards)
+    def _kernel(self, number: int, later: Vector) -> Kernel:
+        return self.kernel if self.stages is None else self.stages(self.steps - 1 - number, later)
 
     def _q_values(self, number: int, values: Vector) -> Vector:
-        q = self.kernel.look_ahead(values, self.discount)
+        q = self._kernel(number, values).look_ahead(values, self.discount)
         return self.policy[self.steps - 1 - number].dot(q) if self.policy else q
 
     def _exact_steps(self) -> Iterator[Step]:
-        kernel = self.kernel.exact
-        return steps_back(kernel, self.steps, self.discount, self.final, self.search, self.policy)
+        rest = self.steps, self.discount, self.final, self.search, self.policy
+        if self.stages is None:
+            return steps_back(self.kernel.exact, *rest)
+        return steps_back_through(self.stages, *rest)
 
     def _pass(self, bits: int) -> Iterator[Any]:
         if bits == EXACT:

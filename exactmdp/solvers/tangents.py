@@ -16,6 +16,7 @@ from flint import fmpq
 
 from exactmdp.algebra.scalars import Point, Scalar, derivative, value_at
 from exactmdp.arrays import vectors
+from exactmdp.arrays.sparse import Sparse
 from exactmdp.arrays.types import Indices, Vector
 from exactmdp.markov.long_run import LongRun
 from exactmdp.model.definition import Definition
@@ -70,12 +71,16 @@ class Tangent:
 
     def __init__(self, base: Basepoint, name: str) -> None:
         self.base, self.name = base, name
-        kernel = base.symbolic.kernel
-        changes = vectors.mapped(self.slope, kernel.transitions.entries)
-        self.transitions = kernel.transitions.with_entries(changes).keeping(
-            vectors.nonzero(changes)
-        )
-        self.rewards = vectors.mapped(self.slope, kernel.rewards)
+
+    @cached_property
+    def transitions(self) -> Sparse:
+        own = self.base.symbolic.kernel.transitions
+        changes = vectors.mapped(self.slope, own.entries)
+        return own.with_entries(changes).keeping(vectors.nonzero(changes))
+
+    @cached_property
+    def rewards(self) -> Vector:
+        return vectors.mapped(self.slope, self.base.symbolic.kernel.rewards)
 
     def slope(self, formula: Scalar) -> fmpq:
         return self.base.value(derivative(formula, self.name))

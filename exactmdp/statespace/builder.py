@@ -14,7 +14,8 @@ from exactmdp.algebra.rationals import ONE
 from exactmdp.arrays import indexing, vectors
 from exactmdp.arrays.sparse import Sparse
 from exactmdp.arrays.types import Indices, Vector
-from exactmdp.errors import counted
+from exactmdp.errors import ExactMDPError, counted
+from exactmdp.markov.intervals import is_interval
 from exactmdp.markov.kernel import Kernel
 from exactmdp.markov.time import jump_kernel
 from exactmdp.model.definition import CHAIN_ACTION, Definition
@@ -91,6 +92,8 @@ class StateSpace:
         if is_continuous:  # the enabled commands race
             choice_starts, starts = np.arange(size + 1), starts[choice_starts]
         elif is_chain and len(choices.states) > size:
+            if any(map(is_interval, generator.table.values)):
+                raise ExactMDPError("in a dtmc with intervals, a state can enable only one command")
             # PRISM chooses uniformly among the commands that a state of a dtmc enables.
             overlaps = np.array(
                 [generator.table.code(fmpq(1, max(n, 1))) for n in range(counts.max() + 1)]

@@ -16,8 +16,10 @@ from exactmdp.algebra.text.limits import checked
 from exactmdp.arrays import vectors
 from exactmdp.arrays.types import Indices, Vector
 from exactmdp.errors import ExactMDPError
+from exactmdp.markov.intervals import interval
 from exactmdp.statespace import functions, machine_arithmetic
 from exactmdp.statespace.syntax import (
+    INTERVAL,
     Call,
     Expression,
     Literal,
@@ -144,6 +146,8 @@ class Compiler:
         _require(parts, name, "int", "double")
         whole = all(part.type == "int" for part in parts)
         machine = all(part.is_machine for part in parts)
+        if name == INTERVAL:
+            return _scalarwise("double", interval, parts, line)
         if name not in (*_ARITIES, "min", "max"):
             raise ExactMDPError(f"the function {name} is not supported")
         if len(parts) != _ARITIES.get(name, max(len(parts), 2)):

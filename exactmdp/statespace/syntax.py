@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from exactmdp.errors import ExactMDPError, TooLargeError
 
 MAX_DEPTH = 120
+INTERVAL = "[,]"
 
 
 class PlacedError(ExactMDPError):
@@ -75,6 +76,8 @@ class Operation(_Compound):
 
 @dataclass(eq=False)
 class Call(_Compound):
+    """An interval of probabilities is a call of `INTERVAL`."""
+
     function: str
 
 
@@ -102,6 +105,13 @@ class Query(_Compound):
     relation: str | None
     reward: str | int | None
     """For R: a reward's name, its position from 1, or `None` for the default."""
+    nature: str | None = None
+    """With intervals: the second word of an operator such as Pmaxmin."""
+
+
+@dataclass(eq=False)
+class Multi(_Compound):
+    """Its parts are the queries that one policy must answer together."""
 
 
 @dataclass(eq=False)

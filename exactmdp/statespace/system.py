@@ -14,6 +14,8 @@ from exactmdp.statespace.layout import Keys, Slot, key_of, packed
 from exactmdp.statespace.overrides import MAX_STATES, Overrides
 from exactmdp.statespace.scope import Names, Scope
 from exactmdp.statespace.syntax import (
+    INTERVAL,
+    Call,
     Command,
     Expression,
     Literal,
@@ -38,6 +40,7 @@ class CompiledCommand:
     written: tuple[str | None, ...]
     """Each probability's text if it is a literal, so that rounded decimals can be recognised."""
     assignments: tuple[tuple[tuple[Slot, Term], ...], ...]
+    has_intervals: bool = False
 
     def terms(self) -> list[Term]:
         assigned = (term for update in self.assignments for _, term in update)
@@ -83,6 +86,26 @@ class System:
                 if not label or label not in shared:
                     self.actions.append((label, shared.setdefault(label, []) if label else []))
                 (shared[label] if label else self.actions[-1][1]).append(commands)
+
+        self._check_intervals()
+
+    def _check_intervals(self) -> None:
+        """A product of an interval with another distribution is no set of intervals."""
+        for _, by_module in self.actions:
+            for own in (command for commands in by_module for command in commands):
+                if own.has_intervals and self.program.type == "ctmc":
+                    raise refusal(own.line, "intervals of rates are not supported")
+                partners = (
+                    c
+                    for other in by_module
+                    if own.has_intervals and own not in other
+                    for c in other
+                )
+                if any(len(command.probabilities) > 1 for command in partners):
+                    raise refusal(
+                        own.line,
+                        "a command with intervals can synchronise only with commands of one update",
+                    )
 
     def _expanded(self, module: Module) -> tuple[str, Module, Scope]:
         if module.base is None:
@@ -171,6 +194,7 @@ class System:
                 for probability in probabilities
             ),
             tuple(tuple(assigned(update.assignments)) for update in command.updates),
+            any(isinstance(p, Call) and p.function == INTERVAL for p in probabilities),
         )
 
     def initial_keys(self) -> Keys:

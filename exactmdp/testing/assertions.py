@@ -52,7 +52,9 @@ def as_code(model: MDP) -> str:
         ('wet', 'go', 'wet', '3/5', 0),
     ])
     """
-    definition = definition_of(model).require_steps("code that builds a model")
+    definition = definition_of(model, "code that builds a model").require_steps(
+        "code that builds a model"
+    )
     states, outcomes = definition.states, definition.kernel.outcomes()
     lines = ["model = em.MDP.from_rows([", "    # state, action, next state, probability, reward"]
     for index, state in enumerate(states):

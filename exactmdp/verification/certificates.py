@@ -3,15 +3,25 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
+import numpy as np
+
+from exactmdp.algebra.rationals import ONE
 from exactmdp.algebra.text.printing import exact_text
 from exactmdp.analysis.answers import Answer
+from exactmdp.analysis.constrained_solutions import BoundedAnswer, ConstrainedSolution
 from exactmdp.analysis.solutions import Solution
+from exactmdp.arrays import vectors
+from exactmdp.arrays.denominators import divided
 from exactmdp.arrays.types import Vector
+from exactmdp.criteria.shared.occupation import spread
 from exactmdp.documents.columns import action_name
 from exactmdp.errors import ExactMDPError, located
 from exactmdp.formats.files import as_path, read_text
+from exactmdp.model.definition import Definition
 from exactmdp.model.display import record_of
 from exactmdp.progress import checkpoint
 from exactmdp.progress import time_limit as limited
@@ -24,7 +34,9 @@ def _texts(values: Vector) -> list[str]:
     return [exact_text(value) for value in values.tolist()]
 
 
-def certificate(solution: Solution, *, time_limit: float | None = None) -> dict[str, object]:
+def certificate(
+    solution: Solution | ConstrainedSolution, *, time_limit: float | None = None
+) -> dict[str, object]:
     """Write down a numeric solution with all that is needed to check it without a solver.
 
     Parameters
@@ -46,32 +58,37 @@ def certificate(solution: Solution, *, time_limit: float | None = None) -> dict[
     >>> proof["criterion"]
     {'type': 'discounted', 'discount': '9/10'}
     """
-    if not isinstance(solution, Solution):
+    if not isinstance(solution, Solution | ConstrainedSolution):
         raise ExactMDPError("a certificate is made from the result of solve()")
     with limited(time_limit):
+        if isinstance(solution, ConstrainedSolution):
+            return _bounded_certificate(record_of(solution))
         return _certificate(record_of(solution))
 
 
-def _certificate(answer: Answer) -> dict[str, object]:
-    problem = answer.problem.require_fractions("a certificate")
-    model = answer.model
-    criterion = problem.criterion
-    best = answer.outcomes[0]
-    kernel = answer.model.kernel
-    claim = criterion.claim(model)
-    states = [str(state) for state in model.states]
-    actions = [action_name(model, choice) for choice in range(kernel.choice_count)]
+def _table(
+    model: Definition, claim: Mapping[str, object], bounded: Sequence[Definition] = ()
+) -> object:
+    """The model; a list of them, if it changes with the step."""
+    if steps := max(len(own.stages) for own in (model, *bounded)):
+        return [
+            _table(replace(model.at_step(t), stages=()), claim, [own.at_step(t) for own in bounded])
+            for t in range(steps)
+        ]
+    kernel, states = model.kernel, [str(state) for state in model.states]
     rows, rewards = kernel.transitions.dicts(), _texts(kernel.rewards)
     # Only discounting over fixed durations cares when within an action its reward comes.
     rates = model.reward_rates if "discount" in claim else None
     given = {"duration": kernel.durations, "reward_rate": rates}
-    timing = {key: _texts(own) for key, own in given.items() if own is not None}
+    more: dict[str, Any] = {key: _texts(own) for key, own in given.items() if own is not None}
+    if bounded:
+        more["bounded"] = [*map(list, zip(*(_texts(own.kernel.rewards) for own in bounded)))]
     table = {
         state: {
-            actions[c]: {
+            action_name(model, c): {
                 "reward": rewards[c],
                 "to": {states[t]: exact_text(p) for t, p in rows[c].items()},
-                **{key: texts[c] for key, texts in timing.items()},
+                **{key: texts[c] for key, texts in more.items()},
             }
             for c in kernel.choices_of(index)
         }
@@ -79,6 +96,64 @@ def _certificate(answer: Answer) -> dict[str, object]:
     }
     if sum(map(len, table.values())) < kernel.choice_count:
         raise ExactMDPError("two states, or two actions of a state, have the same name as text")
+    return table
+
+
+def _bounded_certificate(found: BoundedAnswer) -> dict[str, object]:
+    problem, criterion = found.answer.problem.require_fractions("a certificate"), found.criterion
+    model, best, program = (
+        problem.model.require_steps("a certificate with bounds"),
+        found.outcomes[0],
+        criterion.program,
+    )
+    claim, states = criterion.inner.claim(model), [*map(str, model.states)]
+    assert best.weights is not None
+
+    def by_action(values: Vector) -> dict[str, dict[str, str]]:
+        table: dict[str, dict[str, str]] = {}
+        for choice in np.flatnonzero(vectors.nonzero(values)).tolist():
+            own = table.setdefault(states[model.kernel.owners[choice]], {})
+            own[action_name(model, choice)] = exact_text(values[choice])
+        return table
+
+    policy, flows = found.schedule(best), program.occupation(best.weights)
+    steps = policy if isinstance(policy, tuple) else [policy]
+    dual = program.potentials(program.weighted([ONE, *best.mixture.prices]))
+    start = model.seen_from(None).start
+    assert start is not None
+    return {
+        "format": checker.FORMAT,
+        "version": 3,
+        "model": _table(model, claim, [own.model for own in criterion.measures[1:]]),
+        "criterion": claim,
+        "goal": "max" if problem.direction > 0 else "min",
+        "start": {states[state]: exact_text(p) for state, p in start.row(0).items()},
+        "bounds": [
+            {
+                "name": own.quantity,
+                "relation": ">=" if own.sign > 0 else "<=",
+                "level": exact_text(own.level),
+                "price": exact_text(price),
+            }
+            for own, price in zip(criterion.bounds, best.mixture.prices)
+        ],
+        "value": exact_text(best.values[0]),
+        "policy": [
+            by_action(spread(own, vectors.filled(own.height, ONE)).numerators) for own in steps
+        ],
+        "occupation": [
+            *map(by_action, program.by_step(divided(flows.numerators, flows.denominator)))
+        ],
+        "potentials": [{states[s]: exact_text(x) for s, x in own.items()} for own in dual.by_step],
+        "gain": exact_text(dual.gain),
+    }
+
+
+def _certificate(answer: Answer) -> dict[str, object]:
+    problem = answer.problem.require_fractions("a certificate")
+    model, criterion, best = answer.model, problem.criterion, answer.outcomes[0]
+    claim, states = criterion.claim(model), [str(state) for state in model.states]
+    actions = [action_name(model, choice) for choice in range(model.kernel.choice_count)]
     policies = [
         {s: actions[c] for s, c in zip(states, choices.tolist())} for choices in best.choices
     ]
@@ -92,9 +167,9 @@ def _certificate(answer: Answer) -> dict[str, object]:
 
     return {
         "format": checker.FORMAT,
-        "version": checker.VERSIONS[model.is_timed],
+        "version": 3 if model.stages else checker.VERSIONS[model.is_timed],
         **({"time": "continuous"} if model.is_continuous else {}),
-        "model": table,
+        "model": _table(model, claim),
         "criterion": claim,
         "goal": "max" if problem.direction > 0 else "min",
         "policy": policies[0] if criterion.horizon is None else policies,
@@ -103,7 +178,7 @@ def _certificate(answer: Answer) -> dict[str, object]:
     }
 
 
-def as_text(solution: Solution) -> str:
+def as_text(solution: Solution | ConstrainedSolution) -> str:
     return json.dumps(certificate(solution), indent=1) + "\n"
 
 

@@ -17,8 +17,8 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 FORMAT = "exactmdp-certificate"
-VERSIONS = (1, 2)
-"""Version 2 adds durations: fixed ones, or in continuous time the means of exponential ones."""
+VERSIONS = (1, 2, 3)
+"""Version 2 adds durations. Version 3 adds bounds, and models that change with the step."""
 
 Values = dict[str, Any]
 """A Fraction for each state, or a float infinity."""
@@ -57,6 +57,8 @@ class _Action(NamedTuple):
     duration: Fraction = Fraction(1)
     reward_rate: Fraction = Fraction(0)
     """What is earned over the duration at this rate is part of the reward."""
+    bounded: tuple[Fraction, ...] = ()
+    """Its reward under each bound."""
 
     def mean(self, values: Values) -> Any:
         """Of finite values. Over one denominator, as reducing long fractions is what takes time."""
@@ -101,32 +103,43 @@ class _Claim:
         self.data, self.criterion = data, data["criterion"]
         self.order = self.criterion["order"] if self.criterion["type"] == "blackwell" else 0
         self.sign = {"max": 1, "min": -1}[data["goal"]]
-        self.model = {
+        by_step = isinstance(data["model"], list)
+        self.stages = [*map(self._read, data["model"] if by_step else [data["model"]])]
+        _require(
+            not by_step
+            or (
+                self.criterion["type"] == "horizon"
+                and len(self.stages) == max(self.criterion["steps"], 1)
+            ),
+            "the model is not one for each step",
+        )
+        self.model, self.values = self.stages[0], Values()
+        _require(all(own.keys() == self.model.keys() for own in self.stages), "the states change")
+
+    def _read(self, table: dict[str, Any]) -> dict[str, dict[str, _Action]]:
+        model = {
             state: {
                 name: _Action(
                     _number(body["reward"]),
                     {t: _number(p) for t, p in body["to"].items()},
                     _number(body.get("duration", "1")),
                     _number(body.get("reward_rate", "0")),
+                    tuple(map(_number, body.get("bounded", ()))),
                 )
                 for name, body in actions.items()
             }
-            for state, actions in data["model"].items()
+            for state, actions in table.items()
         }
-        for state, actions in self.model.items():
-            for name, (_, to, duration, rate) in actions.items():
+        for state, actions in model.items():
+            for name, (_, to, duration, rate, _) in actions.items():
                 _require(
-                    not rate or ("discount" in data["criterion"] and "time" not in data),
+                    not rate or ("discount" in self.criterion and "time" not in self.data),
                     f"at {state}, {name} has a reward rate that this claim does not use",
                 )
                 _require(duration > 0, f"at {state}, {name} takes no time")
-                sound = (
-                    sum(to.values()) == 1
-                    and min(to.values()) > 0
-                    and to.keys() <= self.model.keys()
-                )
+                sound = sum(to.values()) == 1 and min(to.values()) > 0 and to.keys() <= model.keys()
                 _require(sound, f"at {state}, {name} is not a distribution over the states")
-        self.values = self.vector(data["values"], infinities=True)
+        return model
 
     def vector(self, texts: dict[str, str], infinities: bool = False) -> Values:
         _require(texts.keys() == self.model.keys(), "the values are not one for each state")
@@ -175,7 +188,7 @@ class _Claim:
         )
 
         def q(action: _Action) -> Any:
-            reward, _, duration, rate = action
+            reward, _, duration, rate, _ = action
             if is_continuous:
                 return (reward + action.mean(self.values)) / (1 + discount * duration)
             _require(duration.denominator == 1 and duration <= 10**6, "a duration is not whole")
@@ -189,7 +202,7 @@ class _Claim:
     def horizon(self) -> None:
         discount, policies = _number(self.criterion["discount"]), self.data["policy"]
         _require(0 <= discount <= 1, "the discount is not in [0, 1]")
-        durations = {a.duration for actions in self.model.values() for a in actions.values()}
+        durations = {a.duration for own in self.stages for x in own.values() for a in x.values()}
         _require(durations == {1} and "time" not in self.data, "the steps are not of equal length")
         _require(len(policies) == self.criterion["steps"], "the policy is not one for each step")
         later = self.vector(self.criterion["final"])
@@ -197,7 +210,8 @@ class _Claim:
         def q(action: _Action) -> Any:
             return action.reward + discount * action.mean(later)
 
-        for policy in reversed(policies):
+        for step, policy in reversed(list(enumerate(policies))):
+            self.model = self.stages[step % len(self.stages)]
             now = {state: q(action) for state, action in self.taken(policy).items()}
             self.require_optimal(now, policy, q, self.model)
             later = now
@@ -353,6 +367,180 @@ class _Claim:
         )
 
 
+class _BoundedClaim(_Claim):
+    """By the duality of linear programs in the occupation measure.
+
+    The measure is the policy's and meets the bounds. The potentials bound every policy's reward
+    plus its priced surpluses, and that bound is the claimed value.
+    """
+
+    def __init__(self, data: dict[str, Any], pause: Callable[[], None]) -> None:
+        super().__init__(data, pause)
+        self.kind, self.targets = self.criterion["type"], set(self.criterion.get("targets", ()))
+        self.start = {state: _number(p) for state, p in data["start"].items()}
+        self.signs = [{">=": 1, "<=": -1}[bound["relation"]] for bound in data["bounds"]]
+        self.discount = _number(self.criterion.get("discount", "1"))
+        self.has_end = self.kind in ("total", "reach", "time_to", "reward_to")
+        self.steps = self.criterion["steps"] if self.kind == "horizon" else 1
+        self.final = self.vector(self.criterion["final"]) if self.kind == "horizon" else {}
+
+    def earned(self, action: _Action, step: int) -> list[Fraction]:
+        """The objective and each bounded reward, turned so that more is better."""
+        own = {"reach": sum(action.to.get(t, 0) for t in self.targets), "time_to": 1}
+        reward = own.get(self.kind, action.reward)
+        if self.final and step == self.steps - 1:
+            reward += self.discount * action.mean(self.final)
+        _require(len(action.bounded) == len(self.signs), "an action lacks a bound's reward")
+        return [Fraction(self.sign * reward), *(s * r for s, r in zip(self.signs, action.bounded))]
+
+    def idle(self, actions: dict[str, list[_Action]]) -> set[str]:
+        """The states in which a run can end by staying for ever where nothing is earned."""
+        found = set(actions) - self.targets if self.kind in ("total", "reach") else set()
+        while True:
+            self.pause()
+            kept = {
+                s
+                for s in found
+                if any(a.to.keys() <= found and not any(self.earned(a, 0)) for a in actions[s])
+            }
+            if kept == found:
+                return found
+            found = kept
+
+    def proof(self) -> str:
+        data = self.data
+        _require(self.has_end or self.kind in ("discounted", "horizon", "average"), "no such claim")
+        is_open = self.kind != "discounted"
+        _require(
+            0 <= self.discount < 1 or (is_open and self.discount == 1),
+            "the discount is out of range",
+        )
+        _require(
+            self.kind in ("discounted", "horizon") or self.discount == 1, "there is a discount"
+        )
+        _require(
+            sum(self.start.values()) == 1 and min(self.start.values()) > 0,
+            "the start is no distribution",
+        )
+        durations = {a.duration for own in self.stages for x in own.values() for a in x.values()}
+        _require(durations == {1} and "time" not in data, "the steps are not of equal length")
+        _require(
+            all(len(data[key]) == self.steps for key in ("policy", "occupation", "potentials")),
+            "the evidence is not one for each step",
+        )
+        value, *totals = self.totals()
+        already = (
+            self.sign * sum(self.start.get(t, 0) for t in self.targets) * (self.kind == "reach")
+        )
+        _require(
+            value + already == self.sign * _number(data["value"]), "the policy has another value"
+        )
+        floors = [sign * _number(bound["level"]) for sign, bound in zip(self.signs, data["bounds"])]
+        for bound, total, floor in zip(data["bounds"], totals, floors):
+            _require(total >= floor, f"the policy breaks the bound on {bound['name']}")
+        prices = [_number(bound["price"]) for bound in data["bounds"]]
+        _require(all(price >= 0 for price in prices), "a price is negative")
+        best = self.ceiling([Fraction(1), *prices]) - sum(p * x for p, x in zip(prices, floors))
+        _require(best == value, "the prices do not rule out a better policy")
+        scope = ", among policies whose rewards come to an end" * self.has_end
+        return f"the policy meets the bounds and is optimal from the start ({self.kind}){scope}"
+
+    def totals(self) -> list[Fraction]:
+        """Of the policy, once the measure is seen to be its own."""
+        totals, arriving = [Fraction(0)] * (len(self.signs) + 1), dict(self.start)
+        for step, (policy, measure) in enumerate(zip(self.data["policy"], self.data["occupation"])):
+            model = self.model = self.stages[step % len(self.stages)]
+            weights = {s: {a: _number(p) for a, p in policy[s].items()} for s in model}
+            flows = {s: {a: _number(x) for a, x in own.items()} for s, own in measure.items()}
+            leaving, inflow = (
+                {s: sum(own.values()) for s, own in flows.items()},
+                dict.fromkeys(model, Fraction(0)),
+            )
+            for state, own in weights.items():
+                _require(
+                    sum(own.values()) == 1 and min(own.values()) > 0,
+                    f"the policy is no distribution at {state}",
+                )
+            for state, own in flows.items():
+                self.pause()
+                shares = {a: p * leaving[state] for a, p in weights[state].items()}
+                _require(
+                    own == shares and leaving[state] > 0 and state not in self.targets,
+                    f"at {state}, the measure is not the policy's",
+                )
+                for name, flow in own.items():
+                    action = model[state][name]
+                    totals = [x + flow * r for x, r in zip(totals, self.earned(action, step))]
+                    for target, p in action.to.items():
+                        inflow[target] += self.discount * flow * p
+            taken = {s: [model[s][a] for a in own] for s, own in weights.items()}
+            if self.kind != "horizon":
+                arriving = {
+                    s: x + self.start.get(s, 0) * (self.kind != "average")
+                    for s, x in inflow.items()
+                }
+            for state in model.keys() - self.ends(taken, set(flows)):
+                _require(
+                    leaving.get(state, 0) == arriving.get(state, 0),
+                    f"at {state}, the measure does not balance",
+                )
+            _require(
+                self.kind != "average" or sum(leaving.values()) == 1,
+                "the measure does not sum to 1",
+            )
+            arriving = inflow
+        return totals
+
+    def ends(self, taken: dict[str, list[_Action]], used: set[str]) -> set[str]:
+        """Where the policy's runs end. Only what they reach may have a measure."""
+        if self.kind == "horizon":
+            return set()
+        onwards = {
+            s: [t for a in own for t in a.to if s not in self.targets] for s, own in taken.items()
+        }
+        met = _closure(self.start, onwards)
+        _require(used <= met, "the measure holds a state that the policy never reaches")
+        if self.kind == "average":
+            _require(
+                met <= self.reaching([min(used)], taken), "the policy has several recurrent classes"
+            )
+        paying = {s for s, own in taken.items() if any(any(self.earned(a, 0)) for a in own)}
+        silent = self.model.keys() - self.reaching(paying | self.targets, taken)
+        return self.targets | (silent - used if self.kind in ("total", "reach") else set())
+
+    def ceiling(self, weights: list[Fraction]) -> Fraction:
+        """The most that any policy gets of the weighted reward."""
+        layers = [{s: _number(x) for s, x in own.items()} for own in self.data["potentials"]]
+        gain, sure = _number(self.data["gain"]) * (self.kind == "average"), set(self.model)
+        if self.has_end:
+            idle = self.idle({state: [*own.values()] for state, own in self.model.items()})
+            sure = self.surely_reaching(self.targets | idle)
+            for state in (self.targets | idle) & layers[0].keys():
+                _require(layers[0][state] >= 0, f"at {state}, ending is better")
+        for step, values in enumerate(layers):
+            later = (
+                [*layers[1:], dict.fromkeys(self.model, Fraction(0))][step]
+                if self.kind == "horizon"
+                else values
+            )
+            for state in values.keys() - self.targets:
+                self.pause()
+                for name, action in self.stages[step % len(self.stages)][state].items():
+                    if action.to.keys() <= sure:
+                        _require(
+                            action.to.keys() <= later.keys(),
+                            f"a state after {state} has no potential",
+                        )
+                        q = sum(
+                            w * r for w, r in zip(weights, self.earned(action, step))
+                        ) + self.discount * action.mean(later)
+                        _require(
+                            q <= values[state] + gain, f"at {state}, the action {name} is better"
+                        )
+        mean = sum((p * layers[0][state] for state, p in self.start.items()), Fraction(0))
+        return gain if self.kind == "average" else mean
+
+
 _PROOFS = {
     "discounted": _Claim.discounted,
     "horizon": _Claim.horizon,
@@ -386,7 +574,11 @@ def verify(data: Any, pause: Callable[[], None] = lambda: None) -> Verification:
         kind = data["criterion"]["type"]
         if data.get("time", "continuous") != "continuous":
             raise MalformedError("the time is 'continuous', or is left out")
-        _PROOFS[kind](claim := _Claim(data, pause))
+        if "bounds" in data:
+            return Verification(True, _BoundedClaim(data, pause).proof())
+        claim = _Claim(data, pause)
+        claim.values = claim.vector(data["values"], infinities=True)
+        _PROOFS[kind](claim)
         if kind == "blackwell" and claim.order is not None:
             kind = f"{claim.order}-discount"
     except _RefutedError as failure:

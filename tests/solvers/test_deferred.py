@@ -14,10 +14,9 @@ from oracles import enumeration, generators
 from scipy import sparse
 
 import exactmdp as em
-from exactmdp import problem
 from exactmdp.linear import systems
 from exactmdp.markov import long_run
-from exactmdp.model import array_rows
+from exactmdp.model import array_rows, definition
 from exactmdp.model.distributions import Reader
 
 pytestmark = pytest.mark.filterwarnings("ignore::exactmdp.RepairWarning")
@@ -29,7 +28,7 @@ def both_ways(work):
     results = []
     for threshold in (0, math.inf):
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(problem, "SMALLEST_DEFERRED", threshold)
+            patch.setattr(definition, "SMALLEST_DEFERRED", threshold)
             patch.setattr(long_run, "SMALLEST_DEFERRED", threshold)
             patch.setattr(array_rows, "FEWEST_FLOATS", threshold)
             results.append(work())

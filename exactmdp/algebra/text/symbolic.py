@@ -144,6 +144,10 @@ def real_to_sympy(number: Real) -> Any:
     return sympy.CRootOf(polynomial, number.index())
 
 
+def extended_to_sympy(value: Real | float) -> Any:
+    return to_sympy(value, {}) if isinstance(value, float) else real_to_sympy(value)
+
+
 def to_condition(constraints: Iterable[Constraint], symbols: Symbols) -> Any:
     relations = []
     for constraint in constraints:

@@ -20,13 +20,13 @@ MAX_RETURNS = 500_000
 
 
 def return_law(
-    kernel: Kernel, policies: Iterable[Sparse], discount: Scalar, final: Vector, start: int
+    steps: Iterable[tuple[Kernel, Sparse]], discount: Scalar, final: Vector, start: int
 ) -> dict[Scalar, Scalar]:
-    """Ascending, unless the returns hold parameters."""
-    branches, rewards = kernel.transitions, kernel.rewards_by_branch()
+    """From each step's kernel and policy. Ascending, unless the returns hold parameters."""
     laws: dict[int, dict[Scalar, Scalar]] = {start: {ZERO: ONE}}
     factor: Scalar = ONE
-    for step, policy in enumerate(policies):
+    for step, (kernel, policy) in enumerate(steps):
+        branches, rewards = kernel.transitions, kernel.rewards_by_branch()
         later: dict[int, dict[Scalar, Scalar]] = defaultdict(dict)
         for state, law in laws.items():
             for choice, weight in policy.row(state).items():

@@ -10,10 +10,13 @@ import math
 from abc import abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import ClassVar, cast
 
 import numpy as np
+from flint import fmpq
 
+from exactmdp.algebra.constants import known_sign
 from exactmdp.algebra.real.domain import Domain
 from exactmdp.arrays import vectors
 from exactmdp.arrays.types import Indices, Mask, Vector
@@ -22,11 +25,12 @@ from exactmdp.criteria.shared.equations import Bellman
 from exactmdp.documents.blocks import Block, Paragraph
 from exactmdp.errors import ExactMDPError, NoOptimumError, listed, located
 from exactmdp.markov.kernel import Kernel
-from exactmdp.markov.reachability import attractor, safe_region
+from exactmdp.markov.reachability import attractor, can_reach, safe_region
 from exactmdp.model.definition import Definition
 from exactmdp.model.policies import Schedule, require_stationary
 from exactmdp.model.selections import are_truth_values, listed_states
 from exactmdp.solvers.absorption import optimise_until_absorbed
+from exactmdp.solvers.nature import LOWER_ENDS_OF_ZERO, Adversary, Solver, kept_from
 from exactmdp.solvers.outcomes import Outcome, Search
 from exactmdp.solvers.tangents import Sides, Tangent
 from exactmdp.typing import States
@@ -41,6 +45,8 @@ class TargetCriterion(Criterion):
     _type: ClassVar[str]
     """Its name in a certificate."""
     _at_target: ClassVar[int] = 0
+    _avoiding: ClassVar[int] = 1
+    """The direction in which missing the targets moves a value."""
     _when_lost: ClassVar[str]
     """What the working says of the states that `_lost` marks."""
 
@@ -88,6 +94,51 @@ class TargetCriterion(Criterion):
         if model.kernel.is_chain:
             return Outcome(self._of_chain(model.kernel, self._marked(model), wanted))
         return self.optimise(model, search)
+
+    def against(
+        self, nature: Adversary, solve: Solver, policy: Schedule | None, direction: int
+    ) -> tuple[Outcome, Definition]:
+        model, kernel, targets = nature.model, nature.model.kernel, self._marked(nature.model)
+        vanishing = model.vanishing & ~targets[kernel.owners][kernel.transitions.rows]
+        settle = partial(self._settled_with, nature, solve)
+        if not vanishing.any():  # then the graph is the same whatever nature picks
+            return settle()
+        if vectors.has_parameters(model.intervals.highs):
+            raise self.refusal("formulas", LOWER_ENDS_OF_ZERO)
+        if self.needs_rewards and any(
+            known_sign(x) not in (0, 1) for x in kernel.rewards_by_branch()
+        ):
+            raise self.refusal("answer where a reward may be negative", LOWER_ENDS_OF_ZERO)
+        if nature.direction != self._avoiding:
+            outcome, picked = settle()
+            # Nature may have to close several branches at once to make a value finite.
+            loose = vectors.marked(kernel.size, kernel.owners[kernel.transitions.rows[vanishing]])
+            onwards = can_reach(kernel, loose, ~targets[kernel.owners])
+            if (vectors.infinite(outcome.values) & onwards).any():
+                raise self.refusal("answer", LOWER_ENDS_OF_ZERO)
+            return outcome, picked
+        # A trap changes no value until it is closed, so nature starts by closing those it can.
+        allowed = kernel.every_choice()
+        if policy is not None:
+            allowed = vectors.marked(kernel.choice_count, require_stationary(policy).columns)
+        opposed = policy is not None or direction != self._avoiding
+        trap = kept_from(model, targets, allowed, by_every=opposed)
+        nature.respond(vectors.indicator(trap)[kernel.transitions.columns] * fmpq(nature.direction))
+        outcome, picked = settle()
+        if opposed and policy is None:  # its own policy must not be open to a further trap
+            chosen = vectors.marked(kernel.choice_count, outcome.choices[0])
+            lost = self._lost(picked.kernel.following(outcome.choices[0]), targets)
+            if (kept_from(model, targets, chosen, by_every=True) & ~lost).any():
+                raise self.refusal("answer", LOWER_ENDS_OF_ZERO)
+        return outcome, picked
+
+    def _settled_with(self, nature: Adversary, solve: Solver) -> tuple[Outcome, Definition]:
+        try:
+            return nature.settle(solve, with_rewards=self.needs_rewards)
+        except NoOptimumError:
+            raise self.refusal(
+                "answer for these intervals", "for some of their values, a loop loses reward"
+            ) from None
 
     def validate(self, model: Definition) -> None:
         self._marked(model)

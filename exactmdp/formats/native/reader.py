@@ -4,27 +4,33 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterator
-from pathlib import Path
 from typing import Any
 
+from exactmdp.algebra.text.parsing import NAME
 from exactmdp.errors import located, quoted, unknown_name
 from exactmdp.formats.annotation import ABOUT
-from exactmdp.formats.files import read_text
+from exactmdp.formats.files import Readable, read_text
 from exactmdp.formats.native.tree import Node, parse_tree
 from exactmdp.formats.settings import Settings
 from exactmdp.formats.source import Source
 from exactmdp.formats.tables.reader import read_list
 from exactmdp.model.definition import CHAIN_ACTION, Definition
+from exactmdp.model.distributions import REST
 from exactmdp.model.draft import Choice, Draft
+from exactmdp.model.ranges import read_ranges
 from exactmdp.model.rewards import is_cost_by_name
+from exactmdp.typing import Between
 
-VERSIONS = ("1", "2")
-"""Version 2 adds the section `rewards`, and time. It is written only where that is needed."""
+VERSIONS = ("1", "2", "3")
+"""Version 2 adds `rewards` and time; 3 adds steps, intervals, `ranges` and `policies`.
+
+The lowest one that serves is written.
+"""
 RESERVED_KEYS = ("to", "probability")
 TIME_KEYS = ("rates", "duration")
 _SECTIONS = (
     *("states", "parameters", "assume", "terminal", "start", "discount", "labels"),
-    *("rewards", "version", "name", "description"),
+    *("rewards", "version", "name", "description", "step", "ranges", "policies"),
 )
 _NAMING_HINT = " (a reward's name must be listed in the section 'rewards')"
 
@@ -44,11 +50,11 @@ def _spelt(key: str, allowed: Collection[str]) -> str | None:
     return key if key in allowed else next((k for k in allowed if k.lower() == key.lower()), None)
 
 
-def read_yaml(path: Path, settings: Settings) -> Definition:
+def read_yaml(path: Readable, settings: Settings) -> Definition:
     return _read(parse_tree(read_text(path), False), settings)
 
 
-def read_json(path: Path, settings: Settings) -> Definition:
+def read_json(path: Readable, settings: Settings) -> Definition:
     return _read(parse_tree(read_text(path), True), settings)
 
 
@@ -100,11 +106,35 @@ def _source(root: Node) -> Source:
         if isinstance(node.value, list):
             declared = dict.fromkeys(item.text("a parameter") for item in node.value)
         else:
-            declared = {
-                name: None if value.is_empty else value.text(f"the value of {name}")
-                for name, value in node.mapping("parameters").items()
-            }
-    return Source(draft, declared or {})
+            declared = {name: _value(name, x) for name, x in node.mapping("parameters").items()}
+    step = None if present("step").is_empty else present("step").text("step")
+    if step is not None and not NAME.fullmatch(step):
+        raise present("step").refuse("give a name for the number of the step, as in step: t")
+    ranges = {name: node.as_data() for name, node in present("ranges").mapping("ranges").items()}
+    policies = {n: node.as_data() for n, node in present("policies").mapping("policies").items()}
+    with located(f"line {present('ranges').line}"):
+        return Source(
+            draft, declared or {}, step=step, ranges=read_ranges(ranges), policies=policies
+        )
+
+
+def _value(name: str, node: Node) -> str | list[str] | None:
+    if isinstance(node.value, list):
+        return [item.text(f"each value of {name}") for item in node.value]
+    return None if node.is_empty else node.text(f"the value of {name}")
+
+
+def _weight(node: Node, what: str) -> str | Between:
+    """A probability or a rate, which may be written as {between: [low, high]}."""
+    if not isinstance(node.value, dict):
+        return node.text(what)
+    return _between(_fields(node, what, ["between"])["between"])
+
+
+def _between(node: Node) -> Between:
+    if len(ends := node.items()) != 2:
+        raise node.refuse("write an interval as {between: [low, high]}")
+    return Between(*(end.text("an end of an interval") for end in ends))
 
 
 def _name_rewards(draft: Draft, node: Node) -> None:
@@ -206,20 +236,31 @@ class _StateReader:
         if isinstance(to.value, str) and not has_rates:
             choice.add(to.text("to"), 1, 0, to.line)
             return choice
+        has_rest = any(own.value == REST for own in to.mapping(f"{place}: {key!r}").values())
         for target, outcomes in to.mapping(f"{place}: {key!r}").items():
             if outcomes.is_empty:
                 raise outcomes.refuse(
                     f"{place}: {target!r} has no {weight}; write it after a colon and a space, "
                     "and write decimals with a point"
                 )
+            if [type(own.value) for own in outcomes.items()] == [str, str] and has_rest:
+                raise outcomes.refuse(
+                    f"{place}: a list gives several outcomes; add them up, or write an interval "
+                    "as {between: [low, high]}"
+                )
             for outcome in outcomes.items():
                 if isinstance(outcome.value, str):
                     choice.add(target, outcome.value, 0, outcome.line)
                     continue
-                detail = _fields(outcome, place, (weight, *self._reward_keys), _NAMING_HINT)
+                keys = weight, *self._reward_keys, "between"
+                detail = _fields(outcome, place, keys, _NAMING_HINT)
+                if "between" in detail and "between" not in self._reward_keys:
+                    if weight in detail:
+                        raise outcome.refuse(f"{place}: give {weight} or between, not both")
+                    detail[weight] = Node({"between": detail["between"]}, outcome.line)
                 if weight not in detail or weight in self._reward_keys:
                     raise outcome.refuse(f"{place}: {target!r} has no {weight}")
-                choice.add(target, detail[weight].text(f"{place}: a {weight}"), 0, outcome.line)
+                choice.add(target, _weight(detail[weight], f"{place}: a {weight}"), 0, outcome.line)
                 for name, amount in self._amounts(detail, place):
                     self.draft.earnings(choice, name).rewards[-1] = amount
         return choice

@@ -12,6 +12,7 @@ from unicodedata import is_normalized, normalize
 
 import numpy as np
 
+from exactmdp.algebra.scalars import Scalar
 from exactmdp.algebra.text.printing import exact_text
 from exactmdp.arrays import vectors
 from exactmdp.errors import ExactMDPError
@@ -19,20 +20,27 @@ from exactmdp.formats.annotation import comment_line, extras_of
 from exactmdp.formats.identifiers import Written, kept_in_comment
 from exactmdp.formats.native.reader import RESERVED_KEYS, TIME_KEYS, VERSIONS
 from exactmdp.lazy import yaml
+from exactmdp.markov.intervals import ends_of, is_interval
 from exactmdp.model.definition import Definition
 from exactmdp.model.parameters import Values
 from exactmdp.model.tables.transitions import twin_key
 
 _GOALS = ("costs", "minimised")
-Branch = tuple[str, ...]
+Branch = tuple[Any, ...]
 """The next state, the probability and each reward."""
+
+
+def _written(value: Scalar) -> Any:
+    return (
+        {"between": [*map(exact_text, ends_of(value))]} if is_interval(value) else exact_text(value)
+    )
 
 
 def _choices(model: Definition) -> list[tuple[str, dict[str, tuple[int, list[Branch]]]]]:
     """Each state with its actions, and for each its choice and its branches."""
     kernel, states = model.kernel, [str(state) for state in model.states]
     rewards = (own.lumps(kernel).spread(kernel.transitions) for own in model.all_rewards.values())
-    texts = (vectors.mapped(exact_text, v).tolist() for v in (model.weights.entries, *rewards))
+    texts = (vectors.mapped(_written, v).tolist() for v in (model.weights.entries, *rewards))
     branches = list(zip((states[t] for t in kernel.transitions.columns.tolist()), *texts))
     starts = kernel.transitions.starts.tolist()
     return [
@@ -88,10 +96,18 @@ def native_data(model: Definition, defaults: Values) -> dict[str, Any]:
         extras["rewards"] = {n: "min" if r.is_cost else "max" for n, r in model.rewards.items()}
     if len(extras.get("start", "")) == 1:
         (extras["start"],) = extras["start"]
-    given = {
+    given: dict[str, Any] = {
         name: exact_text(defaults[name]) if name in defaults else None
-        for name in sorted({*model.all_parameters, *defaults})
+        for name in sorted({*model.all_parameters, *defaults, *model.ranges})
     }
+    given |= {name: own.texts() for name, own in model.timetable.lists.items()}
+    newest = {
+        "step": model.timetable.step,
+        "ranges": {name: own.texts() for name, own in model.ranges.items()},
+        "policies": dict(model.policies),
+    }
+    extras |= {key: value for key, value in newest.items() if value}
+    is_newest = any(newest.values()) or model.timetable.lists or model.has_intervals
     states = {
         s: {
             a: _timing(model, c) | _action(branches, names, model.is_continuous)
@@ -100,7 +116,7 @@ def native_data(model: Definition, defaults: Values) -> dict[str, Any]:
         for s, own in _choices(model)
     }
     return {
-        "version": VERSIONS[1 if model.rewards or model.is_timed else 0],
+        "version": VERSIONS[2 if is_newest else 1 if model.rewards or model.is_timed else 0],
         **model.about,
         **({"parameters": given} if given else {}),
         **extras,
@@ -132,6 +148,10 @@ def write_yaml(model: Definition, defaults: Values) -> Written:
         Inline, lambda d, v: d.represent_mapping("tag:yaml.org,2002:map", v, flow_style=True)
     )
     data = native_data(model, defaults)
+    Dumper.add_representer(
+        list, lambda d, v: d.represent_sequence("tag:yaml.org,2002:seq", v, True)
+    )
+    Dumper.ignore_aliases = lambda *_: True
     data["states"] = {
         s: {a: Inline(body) for a, body in own.items()} for s, own in data["states"].items()
     }
@@ -176,6 +196,8 @@ def _heading(name: str, is_cost: bool) -> str:
 def write_csv(model: Definition, defaults: Values) -> Written:
     if model.is_timed:
         raise ExactMDPError("rates and durations are not written as CSV; write YAML or JSON")
+    if model.has_intervals:
+        raise ExactMDPError("intervals are not written as CSV; write YAML, JSON, PRISM or DRN")
     output = io.StringIO()
     writer = csv.writer(output, lineterminator="\n")
     headings = [_heading(name, reward.is_cost) for name, reward in model.all_rewards.items()]

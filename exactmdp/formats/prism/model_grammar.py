@@ -8,6 +8,8 @@ from exactmdp.formats.prism.expression_grammar import TYPES, ExpressionGrammar, 
 from exactmdp.formats.prism.tokens import END, is_name, is_string
 from exactmdp.progress import checkpoint
 from exactmdp.statespace.syntax import (
+    INTERVAL,
+    Call,
     Command,
     Constant,
     Expression,
@@ -23,6 +25,8 @@ _MODEL_TYPES = {
     "probabilistic": "dtmc",
     "mdp": "mdp",
     "nondeterministic": "mdp",
+    "idtmc": "dtmc",
+    "imdp": "mdp",
     "ctmc": "ctmc",
     "stochastic": "ctmc",
 }
@@ -115,9 +119,17 @@ class ModelGrammar(ExpressionGrammar):
         else:
             updates = []
             while not updates or self.accept("+"):
-                updates.append(Update(self.ended_by(":"), self._assignments()))
+                updates.append(Update(self._probability(), self._assignments()))
         self.expect(";")
         return Command(action, guard, tuple(updates), guard.line)
+
+    def _probability(self) -> Expression:
+        line = self.line
+        if not self.accept("["):
+            return self.ended_by(":")
+        ends = self.ended_by(","), self.ended_by("]")
+        self.expect(":")
+        return Call(line, ends, INTERVAL)
 
     def _assignments(self) -> tuple[tuple[str, Expression], ...]:
         if self.accept("true"):

@@ -24,14 +24,12 @@ from exactmdp.statespace.syntax import (
 )
 
 _UNSUPPORTED_IN_MODELS = {
-    r"^\s*(ctmdp|pomdp|popta|pta|smg|csg|tsg|ma|lts|imdp)\b(?!\s*[:=<>&|'])": (
+    r"^\s*(ctmdp|pomdp|popta|pta|smg|csg|tsg|ma|lts)\b(?!\s*[:=<>&|'])": (
         "{} models are not supported, only dtmc, ctmc and mdp"
     ),
     r"\bend(system|observables|invariant|player)\b": "{} blocks are not supported",
-    r"(?:->|\+)\s*(\[)[^\]]*,": "intervals of probabilities are not supported",
 }
 _UNSUPPORTED_IN_PROPERTIES = {
-    r"\b(multi)\s*\(": "multi-objective properties are not supported",
     r"\b(quantile)\s*\(": "quantiles are not supported",
     r"\b([AE])\s*\[": "the CTL operator {} is not supported; use P>=1 or P>0",
     r"(\|\|)": "write | for or; conditional properties are not supported",

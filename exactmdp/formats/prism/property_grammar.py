@@ -11,6 +11,7 @@ from exactmdp.statespace.syntax import (
     Expression,
     Filter,
     Label,
+    Multi,
     PathFormula,
     Query,
     Window,
@@ -19,8 +20,8 @@ from exactmdp.statespace.syntax import (
 TEMPORAL = frozenset("FGXUWR")
 """These are keywords wherever they stand, so that LTL cannot pass as names."""
 _RESERVED = TEMPORAL | {"C", "I", "const", "formula", "label"}
-_OPERATOR = re.compile(r"([PRST]|LRA)(min|max)?")
-_OPTIMA = ("min", "max")
+_OPERATOR = re.compile(r"([PRST]|LRA)(min|max)?(min|max)?")
+_OPTIMA = re.compile(r"(min|max)(min|max)?")
 _FILTER_SIGNS = {"&": "forall", "|": "exists", "+": "sum"}
 
 
@@ -45,6 +46,8 @@ class PropertyGrammar(ExpressionGrammar):
             return self._operator(line)
         if self.accept("filter"):
             return self._filter(line)
+        if self.token == "multi" and self.peek() == "(":
+            return Multi(line, self._call(self.take(), line).parts)
         if self.token in _RESERVED:
             raise self.unexpected()
         return super().atom(line)
@@ -64,7 +67,7 @@ class PropertyGrammar(ExpressionGrammar):
         word = self.take()
         letter = "S" if word.startswith("LRA") else word[0]
         structure = self._structure() if letter == "R" and self.accept("{") else None
-        optimum = self.take() if self.token in _OPTIMA else None
+        optima = re.findall("min|max", self.take() if _OPTIMA.fullmatch(self.token) else word)
         relation, bound = None, []
         if self.token in ORDERS:
             relation, bound = self.take(), [self.expression(SUM)]
@@ -74,8 +77,8 @@ class PropertyGrammar(ExpressionGrammar):
         self.expect("[")
         path = (letter == "R" and self._accrual()) or self._path()
         self.expect("]")
-        goal = word[-3:] if word[-3:] in _OPTIMA else optimum
-        return Query(line, (path, *bound), letter, goal, relation, structure)
+        goal, nature = [*optima, None, None][:2]
+        return Query(line, (path, *bound), letter, goal, relation, structure, nature)
 
     def _structure(self) -> str | int:
         written = self.take() if is_number(self.token) else None

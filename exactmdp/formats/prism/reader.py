@@ -4,25 +4,25 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 
 from flint import fmpq
 
 from exactmdp.errors import ExactMDPError
 from exactmdp.formats.annotation import find_annotation
-from exactmdp.formats.files import read_text
+from exactmdp.formats.files import Readable, read_text
 from exactmdp.formats.prism.parser import parse_model
 from exactmdp.formats.restoring import restored_numbered
 from exactmdp.formats.settings import Settings
 from exactmdp.model.definition import Definition
 from exactmdp.model.parameters import Values
 from exactmdp.statespace.builder import StateSpace
-from exactmdp.statespace.syntax import Name, PlacedError
+from exactmdp.statespace.scope import Names, Scope
+from exactmdp.statespace.syntax import Name, PlacedError, Program
 from exactmdp.statespace.system import System
 from exactmdp.statespace.terms import as_scalars
 
 
-def read_prism(path: Path, settings: Settings) -> Definition:
+def read_prism(path: Readable, settings: Settings) -> Definition:
     program = parse_model(text := read_text(path))
     settings.check_names(program.constants, program.rewards)
     annotation, system = find_annotation(text)[0], System(program, settings)
@@ -37,7 +37,7 @@ def read_prism(path: Path, settings: Settings) -> Definition:
             term = system.scope.constant(constant)
             if constant.type == "int":
                 outside[name] = as_scalars(term.constant)[0]
-    model = replace(model, fixed=outside | system.names.values)
+    model = replace(model, fixed=outside | system.names.values, usual=_usual(program, settings))
     if not annotation:
         return model
     slot = system.slots[0] if is_numbered else None
@@ -60,6 +60,17 @@ def _with_rewards(space: StateSpace, settings: Settings) -> Definition:
             except ExactMDPError as error:
                 model = model.noting(f"The reward {name} is left out: {error}.")
     return model.with_rewards(rewards)
+
+
+def _usual(program: Program, settings: Settings) -> Values:
+    """The file's own values of the constants that were freed."""
+    scope, values = Scope(Names(program, replace(settings, free=()))), {}
+    for constant in (
+        program.constants[name] for name in settings.free if name in program.constants
+    ):
+        with suppress(ExactMDPError):
+            values[constant.name] = as_scalars(scope.constant(constant).constant)[0]
+    return {name: value for name, value in values.items() if isinstance(value, fmpq)}
 
 
 def _adjustable(system: System, settings: Settings) -> Values:

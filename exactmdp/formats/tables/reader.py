@@ -5,10 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
 from exactmdp.errors import ExactMDPError
-from exactmdp.formats.files import read_text
+from exactmdp.formats.files import Readable, read_text
 from exactmdp.formats.native.tree import Node
 from exactmdp.formats.restoring import restored_table
 from exactmdp.formats.settings import Settings
@@ -20,6 +19,7 @@ from exactmdp.model.draft import Draft
 from exactmdp.model.parameters import read_values
 from exactmdp.model.tables.cells import Row, Sheet, TableOptions, TypedCell, trimmed
 from exactmdp.model.tables.reading import holds_model, read_table, transitions_header
+from exactmdp.model.timetables import split_lists
 
 _OTHER_FORMATS = {
     r"\bendmodule\b": ("the PRISM language", ".prism"),
@@ -30,13 +30,13 @@ _OTHER_FORMATS = {
 }
 
 
-def read_sheet(path: Path, name: str | None, is_wanted: Callable[[Sheet], bool]) -> Sheet:
+def read_sheet(path: Readable, name: str | None, is_wanted: Callable[[Sheet], bool]) -> Sheet:
     if path.suffix.lower() in WORKBOOK_SUFFIXES:
         return read_workbook(path, name, is_wanted)
     return read_delimited(read_text(path))
 
 
-def read_table_file(path: Path, settings: Settings) -> Definition:
+def read_table_file(path: Readable, settings: Settings) -> Definition:
     options = _options(settings)
     sheet = read_sheet(path, settings.sheet, lambda sheet: holds_model(sheet, options))
     if path.suffix.lower() not in WORKBOOK_SUFFIXES and not transitions_header(sheet, options):
@@ -79,5 +79,5 @@ def _cell(node: Node | None) -> str:
 
 
 def _options(settings: Settings) -> TableOptions:
-    values = resolved(read_values(settings.values, {}))
+    values = resolved(read_values(split_lists(settings.values, {})[0], {}))
     return TableOptions(settings.counts, [*map(str, settings.terminal)], values)

@@ -7,11 +7,10 @@ import re
 import zipfile
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from exactmdp.errors import ExactMDPError, TooLargeError, listed, quoted, unknown_name
-from exactmdp.formats.files import MAX_FILE_BYTES, read_bytes
+from exactmdp.formats.files import MAX_FILE_BYTES, Readable, read_bytes
 from exactmdp.formats.tables.delimited import sheet_of
 from exactmdp.model.tables.cells import Row, Sheet, TypedCell
 from exactmdp.progress import checkpoint
@@ -21,7 +20,7 @@ WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
 _MERGED = re.compile(rb"""<(?:\w+:)?mergeCell\s+ref=["']([A-Z]+)(\d+):[A-Z]+(\d+)""")
 
 
-def read_workbook(path: Path, name: str | None, is_wanted: Callable[[Sheet], bool]) -> Sheet:
+def read_workbook(path: Readable, name: str | None, is_wanted: Callable[[Sheet], bool]) -> Sheet:
     """The sheet of that name; or else the only one that holds anything, or that `is_wanted`."""
     try:
         sheets = _sheets(read_bytes(path), name)

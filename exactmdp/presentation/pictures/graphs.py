@@ -16,9 +16,10 @@ from exactmdp.documents.blocks import Content, parts
 from exactmdp.documents.renderers import Latex, Text
 from exactmdp.errors import TooLargeError, require_package
 from exactmdp.markov.classes import Classes
+from exactmdp.markov.intervals import is_interval
 from exactmdp.markov.reachability import end_components
 from exactmdp.model.distributions import Reader
-from exactmdp.model.mdp import MDP, definition_of
+from exactmdp.model.mdp import MDP, any_definition_of
 from exactmdp.model.policies import read_policy
 from exactmdp.presentation.pictures import colours
 from exactmdp.typing import PolicyLike
@@ -40,7 +41,7 @@ class _Drawing:
     """States are circles. An action with several outcomes is a dot, from which they fan out."""
 
     def __init__(self, mdp: MDP, policy: Any) -> None:
-        self.model = model = definition_of(mdp)
+        self.model = model = any_definition_of(mdp)
         kernel = model.kernel
         if len(kernel.transitions.columns) > MAX_DRAWN_TRANSITIONS:
             raise TooLargeError(f"graphs are drawn for up to {MAX_DRAWN_TRANSITIONS:,} transitions")
@@ -82,6 +83,8 @@ class _Drawing:
         """In continuous time, what is expected for each unit of time."""
         kernel = self.model.kernel
         reward, time = kernel.rewards[choice], kernel.times[choice]
+        if is_interval(reward):
+            return (" [by next state]",)
         if self.model.is_continuous:
             return (" [", notation.value(reward / time), " per time]") if reward else ()
         lasting = (" for ", notation.value(time)) if time != ONE else ()

@@ -18,35 +18,21 @@ from exactmdp.algebra.scalars import RationalFunction
 from exactmdp.algebra.text.inputs import read_scalar
 from exactmdp.analysis.answers import Answer
 from exactmdp.analysis.results import Result
-from exactmdp.analysis.sensitivities import Effects, study_of
 from exactmdp.analysis.solutions import Solution
-from exactmdp.errors import ExactMDPError, listed, require_package
+from exactmdp.errors import ExactMDPError, listed
 from exactmdp.lazy import matplotlib_axes
 from exactmdp.model.chain_laws import Trace
 from exactmdp.model.display import record_of
 from exactmdp.model.parameters import one_or_many
 from exactmdp.parametric.regions import Inequalities, Interval
 from exactmdp.presentation.pictures import colours
+from exactmdp.presentation.pictures.axes import DASHES, axes_for, label
 from exactmdp.presentation.pictures.windows import window
 from exactmdp.presentation.results import title
-from exactmdp.typing import ArrayLike, MappingLike, Quantity, State, States
+from exactmdp.typing import ArrayLike, MappingLike, Quantity, States
 
 _POINTS = 300
 _PIXELS = 700
-_DASHES = ("-", "--", "-.", ":")
-
-
-def _axes(ax: matplotlib_axes.Axes | None) -> matplotlib_axes.Axes:
-    require_package("matplotlib", "plot")
-    from matplotlib import pyplot
-
-    return pyplot.subplots(layout="constrained")[1] if ax is None else ax
-
-
-def _text(name: object) -> str:
-    """Dollar signs would start mathematics, and a legend hides what starts with an underscore."""
-    text = str(name).replace("$", r"\$")
-    return f" {text}" if text.startswith("_") else text
 
 
 def _windows(answer: Answer, count: int, limits: Any) -> list[tuple[fmpq, fmpq]]:
@@ -79,7 +65,7 @@ def _policy_labels(answer: Answer) -> list[str]:
     if len(differing) > 4 or len({row.tobytes() for row in table}) < len(table):
         return [f"piece {number}" for number in range(1, len(table) + 1)]
     return [
-        _text(
+        label(
             ", ".join(f"{model.states[s]}: {model.actions[row[s]]}" for s in differing)
             or "one policy"
         )
@@ -122,20 +108,30 @@ def values(
     'p'
     """
     answer = record_of(result)
-    ((low, high),) = _windows(answer, 1, limits)
-    (name,) = answer.problem.names
     model = answer.model
-    field = result.criterion.quantity_named(quantity)
-    ax = _axes(ax)
     shown = (
         range(min(model.kernel.size, 6))
         if states is None
         else np.flatnonzero(model.select(states)).tolist()
     )
+    names = {state: model.states[state] for state in shown}
+    return draw_values(answer, names, result.criterion.quantity_named(quantity), limits, ax)
+
+
+def draw_values(
+    answer: Answer,
+    names: Mapping[int, object],
+    field: str,
+    limits: Any,
+    ax: matplotlib_axes.Axes | None,
+) -> matplotlib_axes.Axes:
+    """A line for each of the named entries."""
+    ((low, high),) = _windows(answer, 1, limits)
+    (name,), ax = answer.problem.names, axes_for(ax)
     every: list[float] = []
-    for style, state in enumerate(shown):
-        look: dict[str, Any] = {"color": colours.colour(style), "linestyle": _DASHES[style % 4]}
-        ax.plot([], [], label=_text(model.states[state]), **look)
+    for style, state in enumerate(names):
+        look: dict[str, Any] = {"color": colours.colour(style), "linestyle": DASHES[style % 4]}
+        ax.plot([], [], label=label(names[state]), **look)
         for cell in answer.partition.cells:
             region, formula = cell.region, cell.outcome.quantity(field)[state]
             ends = (region.low, region.high) if isinstance(region, Interval) else (None, None)
@@ -180,9 +176,9 @@ def values(
             )
     ax.set(
         xlim=(float(low), float(high)),
-        xlabel=_text(name),
-        ylabel=result.criterion.quantities[field],
-        title=_text(title(answer)),
+        xlabel=label(name),
+        ylabel=answer.problem.criterion.quantities[field],
+        title=label(title(answer)),
     )
     ax.legend()
     return ax
@@ -241,7 +237,7 @@ def regions(
     spans = [(float(low), float(high)) for low, high in _windows(answer, 2, limits)]
     if not isinstance(solution, Solution) or not answer.partition.cells[0].outcome.choices:
         raise ExactMDPError("a map of policies is drawn from the result of solve()")
-    ax, names = _axes(ax), answer.problem.names
+    ax, names = axes_for(ax), answer.problem.names
     from matplotlib.colors import ListedColormap
     from matplotlib.patches import Patch
 
@@ -269,64 +265,11 @@ def regions(
         vmax=len(fills) - 0.5,
     )
     handles = [
-        Patch(facecolor=fill, edgecolor="black", label=label)
-        for fill, label in zip(fills, _policy_labels(answer))
+        Patch(facecolor=fill, edgecolor="black", label=text)
+        for fill, text in zip(fills, _policy_labels(answer))
     ]
     ax.legend(handles=handles[:16], loc="upper right", fontsize="small")
-    ax.set(xlabel=_text(names[0]), ylabel=_text(names[1]), title=_text(title(answer)))
-    return ax
-
-
-def tornado(
-    effects: Effects,
-    state: State = None,
-    *,
-    change: float = 0.1,
-    most: int = 15,
-    ax: matplotlib_axes.Axes | None = None,
-) -> matplotlib_axes.Axes:
-    """Chart the first-order effect of moving each parameter down and up.
-
-    Parameters
-    ----------
-    effects : Effects
-        From `sensitivity`, or its `bias` or `stationary`.
-    state : State, optional
-        By default the start.
-    change : float, default 0.1
-        The move, as a share of the parameter's value.
-    most : int, default 15
-        How many parameters to show.
-    ax : matplotlib.axes.Axes, optional
-        By default those of a new figure.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
-
-    Examples
-    --------
-    >>> import exactmdp as em
-    >>> found = em.sensitivity(em.examples.weather("a", "b"), em.Average(), at={"a": 0.2, "b": 0.4})
-    >>> em.plot.tornado(found).get_xlabel()
-    'change in the gain of dry, to first order'
-    """
-    study, quantity = study_of(effects)
-    index = None if state is None else study.problem.model.index(state)
-    ax, ranked = _axes(ax), study.ranked(quantity, index)[:most][::-1]
-    for side, word in ((-1, "lower"), (1, "higher")):
-        slopes = [(effect.left if side < 0 else effect.right, abs(effect.at)) for effect in ranked]
-        lengths = [
-            to_float(s * at) * side * change if isinstance(s, fmpq) else math.nan
-            for s, at in slopes
-        ]
-        places = np.arange(len(ranked)) + side * 0.19
-        ax.barh(places, lengths, 0.36, color=colours.colour(side > 0), label=f"{change:.0%} {word}")
-    ax.set_yticks(range(len(ranked)), [_text(effect.name) for effect in ranked])
-    ax.axvline(0, color="black", linewidth=0.8)
-    where = study.subject(quantity, index)
-    ax.set_xlabel(_text(f"change in the {where}, to first order"))
-    ax.legend()
+    ax.set(xlabel=label(names[0]), ylabel=label(names[1]), title=label(title(answer)))
     return ax
 
 
@@ -353,12 +296,12 @@ def regret(
     >>> em.plot.regret({"my learner": curve}).get_ylabel()
     'regret'
     """
-    ax = _axes(ax)
+    ax = axes_for(ax)
     named: Mapping[Any, Any] = curves if isinstance(curves, Mapping) else {"regret": curves}
     for style, (name, curve) in enumerate(named.items()):
         heights = [0.0, *map(float, one_or_many(curve))]
         ax.plot(
-            heights, color=colours.colour(style), linestyle=_DASHES[style % 4], label=_text(name)
+            heights, color=colours.colour(style), linestyle=DASHES[style % 4], label=label(name)
         )
     ax.set(xlabel="steps", ylabel="regret")
     ax.legend()
@@ -392,13 +335,13 @@ def trace(
     model = record_of(found).model
     if model.names or not all(time.is_number for time in found.times):
         raise ExactMDPError("this picture needs values for the times and the parameters")
-    table, ax = found.floats, _axes(ax)
+    table, ax = found.floats, axes_for(ax)
     likeliest = np.sort(np.argsort(-table.max(axis=0), kind="stable")[:8])
     shown = likeliest if states is None else np.flatnonzero(model.select(states))
     for style, state in enumerate(shown.tolist()):
-        look: dict[str, Any] = {"color": colours.colour(style), "linestyle": _DASHES[style % 4]}
+        look: dict[str, Any] = {"color": colours.colour(style), "linestyle": DASHES[style % 4]}
         ax.plot(
-            [*map(float, found.times)], table[:, state], label=_text(model.states[state]), **look
+            [*map(float, found.times)], table[:, state], label=label(model.states[state]), **look
         )
     ax.set(xlabel="time" if model.is_continuous else "step", ylabel="probability")
     ax.legend(frameon=False)

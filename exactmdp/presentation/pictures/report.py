@@ -21,6 +21,7 @@ from exactmdp.model.mdp import MDP, model_of
 from exactmdp.presentation.pictures import graphs, plots
 from exactmdp.presentation.pictures.figures import rendered
 from exactmdp.presentation.pictures.sliders import slider_data
+from exactmdp.presentation.pictures.tradeoffs import tornado
 from exactmdp.presentation.printer import render
 
 LARGEST_GRAPH = 120
@@ -86,7 +87,7 @@ def page(
     result: Result,
     title: str,
     sensitivity: Sensitivity | None,
-    structure: Overview,
+    structure: Overview | None,
     working: Derivation,
     rows: int | None,
 ) -> str:
@@ -96,10 +97,11 @@ def page(
     if answer.problem.names and not answer.problem.criterion.is_formula_in_time:
         sections["Explore"] = _sliders(answer, rows)
     if sensitivity is not None:
-        chart = _plot("The chart of effects", partial(plots.tornado, sensitivity))
+        chart = _plot("The chart of effects", partial(tornado, sensitivity))
         sections["Sensitivity"] = chart + sensitivity.to_html(rows)
     sections["Model"] = _graph(model, answer) + model.to_html(rows)
-    sections["Structure"] = render(structure, "html", rows)
+    if structure is not None:
+        sections["Structure"] = render(structure, "html", rows)
     sections["Derivation"] = working.to_html(rows)
     links = " ".join(f'<a href="#{name.lower()}">{name}</a>' for name in sections)
     body = "\n".join(

@@ -1,0 +1,55 @@
+"""A table of points: a column for each parameter, and a row for each point."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from exactmdp.algebra.rationals import printed_floats
+from exactmdp.algebra.text.parsing import NAME
+from exactmdp.errors import ExactMDPError, listed, located
+from exactmdp.formats.tables.reader import read_sheet
+from exactmdp.model.tables.cells import Sheet, is_number, unused_lines
+from exactmdp.model.tables.spelling import Spelling
+
+
+def read_points(path: Path) -> tuple[list[dict[str, Any]], list[str]]:
+    """Also gives notes on what was passed over."""
+    with located(str(path)):
+        sheet = read_sheet(path, None, lambda sheet: _header(sheet) is not None)
+        if (start := _header(sheet)) is None:
+            raise ExactMDPError("put the parameters' names on top, and a point in each row below")
+        headings, notes = sheet.rows[start].cells, [*sheet.notes, *unused_lines(sheet.rows[:start])]
+        rows = [row for row in sheet.rows[start + 1 :] if row.cells != headings]
+        while (
+            rows
+            and len(rows[-1].cells) == 1
+            and not is_number(rows[-1].cells[0])
+            and " " in rows[-1].cells[0]
+        ):
+            notes += unused_lines([rows.pop()])
+        named = {name: place for place, name in enumerate(headings) if name}
+        if len(named) < sum(map(bool, headings)):
+            raise sheet.rows[start].refuse("a parameter has two columns; keep one")
+        if not headings[0]:
+            notes.append("The first column has no name, so it is taken for row numbers.")
+        spelling = Spelling((row.cell(i) for row in rows for i in named.values()), sheet.delimiter)
+        for row in rows:
+            if len(row.cells) != len(headings) or not all(
+                row.cell(i) != "" for i in named.values()
+            ):
+                raise row.refuse(f"expected a number for each of {listed(named)}")
+        points = [
+            {name: spelling.plain(row.cell(i), row) for name, i in named.items()} for row in rows
+        ]
+    floats = printed_floats(x for point in points for x in point.values())
+    points = [{name: floats.get(x, x) for name, x in point.items()} for point in points]
+    return points, [f"{path}: {note}" for note in notes]
+
+
+def _header(sheet: Sheet) -> int | None:
+    """The last row of names before the first row that holds a number."""
+    first = next((i for i, row in enumerate(sheet.rows) if any(map(is_number, row.cells))), 0)
+    cells = sheet.rows[first - 1].cells if first else []
+    is_named = any(cells) and all(NAME.fullmatch(str(x)) for x in cells[not cells[0] :])
+    return first - 1 if is_named else None
