@@ -248,9 +248,7 @@ def compare(
     >>> found.differences["new"], found.ratios
     ({'qaly': 5, 'cost': 20000}, {'new': 4000})
     """
-    definition = any_definition_of(model)
-    if definition.has_intervals:
-        definition.require_plain("a comparison")
+    definition = any_definition_of(model).require_without_intervals("a comparison")
     with limited(time_limit):
         found = Compared.of(definition.seen_from(state), criterion, policies, count, cost, effect)
         _ = found.dominance, found.preferences

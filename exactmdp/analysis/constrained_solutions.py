@@ -27,7 +27,7 @@ from exactmdp.tradeoffs.constrained import Bounded, Constrained, number_text
 from exactmdp.typing import Action, ParameterValues, State
 
 
-class Line(NamedTuple):
+class BoundLine(NamedTuple):
     """What a result says of one bound."""
 
     text: str
@@ -84,9 +84,9 @@ class BoundedAnswer:
         assert outcome.weights is not None
         return outcome.program.schedule(outcome.weights)
 
-    def lines(self, outcome: Bounded) -> list[Line]:
+    def lines(self, outcome: Bounded) -> list[BoundLine]:
         """The price is the slope of the value in the bound's level."""
-        found: dict[str, Line] = {}
+        found: dict[str, BoundLine] = {}
         mixture, direction = outcome.mixture, self.answer.problem.direction
         totals = mixture.values
         if outcome.weights is not None and not self.answer.problem.names:
@@ -94,7 +94,7 @@ class BoundedAnswer:
         for bound, total, price in zip(self.criterion.bounds, totals[1:], mixture.prices):
             other = found[bound.text].price if bound.text in found else ZERO
             slope = other - price * bound.sign * direction
-            found[bound.text] = Line(bound.text, bound.quantity, total * bound.sign, slope)
+            found[bound.text] = BoundLine(bound.text, bound.quantity, total * bound.sign, slope)
         return list(found.values())
 
 

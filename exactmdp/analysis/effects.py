@@ -24,7 +24,7 @@ from exactmdp.errors import TooLargeError, located
 from exactmdp.markov.long_run import LongRun
 from exactmdp.model.parameters import values_text
 from exactmdp.model.ranges import Range, Ranges
-from exactmdp.parametric.ranging import stays_optimal
+from exactmdp.parametric.ranging import stays_optimal, where_none_is_negative
 from exactmdp.parametric.regions import Interval, Partition
 from exactmdp.parametric.sampling import optimum_at
 from exactmdp.parametric.slopes import Differentiator
@@ -177,10 +177,10 @@ class Study:
         return Range(*ends)
 
     def moved(self, quantity: str, state: int | None, change: Point) -> Vector:
-        """The number with some parameters changed, as one entry. The policy changes with them."""
+        """The number with at most one parameter changed, as one entry. The policy changes too."""
         if (key := (*change.items(),)) not in self._moved:
             with within_limit(self.problem, self.time_limit), located(f"at {values_text(change)}"):
-                own = self._around.solved_with(change) if change else None
+                own = self._around.solved_with(*key[0]) if change else None
                 self._moved[key] = (
                     self.answer if own is None else Answer(own[0], Partition.whole(own[1]))
                 )
@@ -217,13 +217,20 @@ class Study:
     def interval(self, name: str) -> Interval:
         """Where the policy stays optimal while only this parameter moves."""
         if name not in self._intervals:
-            around = self._around
-            line, segment = around.line(name), around.segment(name)
-            if line is None or self.answer.model.kernel.is_chain or not around.best.choices:
-                return segment
-            with within_limit(line.problem, self.time_limit):
-                self._intervals[name] = stays_optimal(line, around.best, self.point[name], segment)
+            with within_limit(self.problem, self.time_limit):
+                self._intervals[name] = self._interval(name)
         return self._intervals[name]
+
+    def _interval(self, name: str) -> Interval:
+        around, segment = self._around, self._around.segment(name)
+        if self.answer.model.kernel.is_chain or not around.best.choices:
+            return segment
+        if (quick := around.quick_line(name)) is not None:
+            return where_none_is_negative(quick.margins, self.point[name], segment)
+        line = around.line(name)
+        return (
+            segment if line is None else stays_optimal(line, around.best, self.point[name], segment)
+        )
 
     def first_state(self, state: int | None) -> int:
         start = self.problem.model.start
@@ -307,7 +314,7 @@ class Findings:
         ranked = {q: study.ranked(q, state) for q in [*own, *[STATIONARY] * ("bias" in own)]}
         intervals = {}
         with suppress(TooLargeError), limited_to(study.time_limit or allowance(INTERVAL_SECONDS)):
-            for effect in ranked["values"]:
+            for effect in () if study.problem.model.has_intervals else ranked["values"]:
                 intervals[effect.name] = study.interval(effect.name)
         swings = study.swings("values", state, study.problem.model.ranges)
         return cls(study, state, with_formulas, ranked, intervals, swings)

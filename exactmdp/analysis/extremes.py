@@ -62,7 +62,7 @@ class BoxExtremum:
     >>> ranges = {"p": ("1/10", "1/4")}
     >>> worst = em.extremes(em.examples.repair(p_e="p"), em.Average(), ranges).minimum
     >>> worst.value, worst.at, worst.exact
-    (2/3, {'p': 1/4}, True)
+    (6/5, {'p': 1/4}, True)
     """
 
     value: sympy.Expr
@@ -191,8 +191,7 @@ def extremes(
     ({'a': 1/10, 'b': 1/4}, True)
     """
     definition, given = any_definition_of(model), read_ranges(ranges)
-    if definition.has_intervals:
-        definition.require_plain("a search over ranges")
+    definition.require_without_intervals("a search over ranges")
     with limited(time_limit):
         own = dict(definition.ranges) if ranges is None else given
         freed = model_of(any_definition_of(with_free(model, own)).seen_from(state), MDP)

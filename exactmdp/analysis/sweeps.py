@@ -152,7 +152,7 @@ class Sweep(Facade[Grid]):
         >>> import exactmdp as em
         >>> found = em.sweep(em.examples.repair(p_e="p"), em.Average(), [{"p": "1/4"}])
         >>> found.to_frame(exact=True).iloc[2].tolist()
-        [1/4, 'engine', 2/3, 'repair']
+        [1/4, 'engine', 6/5, 'repair']
         """
         require_package("pandas")
         grid = self._record

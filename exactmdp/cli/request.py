@@ -214,7 +214,7 @@ class Request:
             )
             for name in set(parameters_in(sides)) - known:
                 raise ExactMDPError(f"--assume: {unknown_name('parameter', name, sorted(known))}")
-        opened = opened.assuming(self["assume"]) if self["assume"] else opened
+        opened = opened.assuming(*self["assume"]) if self["assume"] else opened
         return changed(opened, methodcaller("noting", *self._notes(model)))
 
     def _notes(self, model: Definition) -> Iterator[str]:

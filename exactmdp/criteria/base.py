@@ -23,6 +23,7 @@ from exactmdp.model.distributions import checked_substitution
 from exactmdp.model.parameters import Values, defined
 from exactmdp.model.policies import Schedule
 from exactmdp.solvers.backward_induction import Step
+from exactmdp.solvers.low_rank import Line
 from exactmdp.solvers.nature import Adversary, Solver
 from exactmdp.solvers.outcomes import LinearSolution, Outcome, Search
 from exactmdp.solvers.policy_iteration import Round
@@ -232,6 +233,10 @@ class Criterion(ABC):
 
     def slopes_at(self, tangent: Tangent, states: Indices) -> Vector | None:
         """Differentiate a few states' values, if that is quicker than `slopes`."""
+        return None
+
+    def line_along(self, tangent: Tangent) -> Line | None:
+        """Follow the optimal policy along one parameter, if that is quicker than solving."""
         return None
 
     # Checks and certificates.

@@ -9,6 +9,7 @@ from functools import partial
 
 from flint import fmpq
 
+from exactmdp.algebra.constants import parameters_in
 from exactmdp.algebra.rationals import ONE, ZERO
 from exactmdp.algebra.real.domain import Constraint, Domain
 from exactmdp.algebra.scalars import Scalar
@@ -37,6 +38,7 @@ from exactmdp.model.policies import Schedule, require_stationary
 from exactmdp.model.rewards import Reward
 from exactmdp.solvers.backward_induction import Step, value_iteration
 from exactmdp.solvers.levels import Level
+from exactmdp.solvers.low_rank import Line, line_along
 from exactmdp.solvers.nature import Adversary, Solver
 from exactmdp.solvers.outcomes import LinearSolution, Outcome, Search
 from exactmdp.solvers.programs import Measure, OccupationProgram
@@ -179,6 +181,12 @@ class Discounted(Criterion):
         return vectors.vector(
             sum(own[moved] * rewards[moved], ZERO) / scale for own, scale in visits
         )
+
+    def line_along(self, tangent: Tangent) -> Line | None:
+        base = tangent.base
+        if base.numeric.is_timed or tangent.name in parameters_in([self._factor]):
+            return None
+        return line_along(tangent, base.value(self._factor))
 
     def claim(self, model: Definition) -> dict[str, object]:
         return {"type": "discounted", "discount": exact_text(self._factor)}

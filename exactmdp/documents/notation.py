@@ -22,6 +22,8 @@ from exactmdp.lazy import sympy
 from exactmdp.markov.intervals import ends_of, is_interval
 
 _REMARK = "Approximate numbers are proved to within one unit of their last digit."
+_RADICAL_BITS = 128
+"""With longer coefficients, a root is no easier to read in radicals."""
 _SPECIAL = {
     "\\": r"\textbackslash{}",
     "^": r"\textasciicircum{}",
@@ -148,7 +150,7 @@ def real(number: Real, variable: str, digits: int = 6) -> tuple[Part, ...]:
             else (value(number),)
         )
     about = Math(" ~ ", lambda: r"\approx")
-    if number.polynomial.degree() <= 8:
+    if number.polynomial.degree() <= 8 and number.polynomial.height_bits() <= _RADICAL_BITS:
         exact = real_to_sympy(number)
         if not exact.has(sympy.CRootOf):
             exact = sympy.together(exact)

@@ -148,6 +148,9 @@ class Definition:
         """For a question that needs one known transition matrix for each action."""
         if self.varies:
             raise NotApplicableError(f"{what} is not for a model that changes with the step")
+        return self.require_without_intervals(what)
+
+    def require_without_intervals(self, what: str) -> Definition:
         if self.has_intervals:
             raise NotApplicableError(f"{what} is not for a model with intervals of probabilities")
         return self

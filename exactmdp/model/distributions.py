@@ -14,7 +14,7 @@ from exactmdp.algebra.rationals import (
     ONE,
     ZERO,
 )
-from exactmdp.algebra.scalars import PENDING, Scalar, names_in, variable
+from exactmdp.algebra.scalars import PENDING, RationalFunction, Scalar, names_in, variable
 from exactmdp.algebra.simplification import simplified
 from exactmdp.algebra.text.decimals import decimal_text
 from exactmdp.algebra.text.functions import with_values
@@ -193,7 +193,12 @@ def checked_substitution(value: Scalar, values: Mapping[str, Scalar]) -> Scalar:
 def substituted_vector(entries: Vector, values: Mapping[str, Scalar]) -> Vector:
     if recipe_in(entries):
         return entries
-    return vectors.mapped(lambda entry: checked_substitution(entry, values), entries)
+    places = np.flatnonzero([type(entry) is RationalFunction for entry in entries.tolist()])
+    result = entries.copy()
+    result[places] = vectors.mapped(
+        lambda entry: checked_substitution(entry, values), entries[places]
+    )
+    return result
 
 
 def substituted_rows(

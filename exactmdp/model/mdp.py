@@ -24,6 +24,7 @@ from exactmdp.model.definition import Definition
 from exactmdp.model.display import Displayed
 from exactmdp.model.from_arrays import Arguments
 from exactmdp.model.origins import Change, Origin, Substitution
+from exactmdp.model.parameters import one_or_many
 from exactmdp.model.policies import following
 from exactmdp.model.reward_inputs import add_rewards
 from exactmdp.model.selections import listed_states
@@ -372,7 +373,9 @@ class MDP(Displayed):
         >>> em.examples.repair(p_e="p").assuming("p < 1/3").domain
         (p > 0) & (p < 1/3)
         """
-        return changed(self, methodcaller("assuming", conditions))
+        return changed(
+            self, methodcaller("assuming", [x for own in conditions for x in one_or_many(own)])
+        )
 
     def chain(self, policy: PolicyLike = None) -> MarkovChain:
         """Give the Markov chain that results from following a policy.
@@ -425,7 +428,10 @@ class MDP(Displayed):
         return self._rows_of(action, self._definition.kernel.transitions)
 
     def _rows_of(self, action: Action, by_choice: Sparse) -> sympy.ImmutableMatrix:
-        definition, kernel = self._without_intervals("a matrix"), self._definition.kernel
+        definition, kernel = (
+            self._definition.require_without_intervals("a matrix"),
+            self._definition.kernel,
+        )
         if action is None and kernel.is_chain:
             return state_matrix(definition, by_choice.dense())
         if action not in self.all_actions:
@@ -454,7 +460,7 @@ class MDP(Displayed):
         [0, -10]])
         """
         columns = {action: column for column, action in enumerate(self.all_actions)}
-        definition = self._without_intervals("a matrix")
+        definition = self._definition.require_without_intervals("a matrix")
         table = vectors.filled((definition.kernel.size, len(columns)))
         for state in range(definition.kernel.size):
             for action, choice in definition.choices_by_action(state).items():
@@ -496,10 +502,6 @@ class MDP(Displayed):
     @property
     def _shown(self) -> Definition:
         return self._definition
-
-    def _without_intervals(self, what: str) -> Definition:
-        definition = self._definition
-        return definition.require_plain(what) if definition.has_intervals else definition
 
     def _sympy(self, value: Any) -> Any:
         return to_sympy(value, self._definition.symbols)

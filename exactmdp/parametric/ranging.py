@@ -3,25 +3,37 @@
 from __future__ import annotations
 
 import operator
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 
 from flint import fmpq
 
 from exactmdp.algebra.extended import BySign, infinite_unless_zero
-from exactmdp.algebra.rationals import ONE, sign
+from exactmdp.algebra.rationals import ONE, ZERO, sign
 from exactmdp.algebra.real.order import order_at
 from exactmdp.algebra.real.roots import Real, rational_between
+from exactmdp.algebra.scalars import Scalar
 from exactmdp.arrays import vectors
+from exactmdp.parametric.monotone_arcs import where_not_below
 from exactmdp.parametric.one_parameter import IntervalSearch, equal_at, roots_of, same_end
 from exactmdp.parametric.regions import Interval
 from exactmdp.solvers.outcomes import Outcome
+
+
+def where_none_is_negative(margins: Iterable[Scalar], start: fmpq, segment: Interval) -> Interval:
+    """The part of `segment` around `start`."""
+    for margin in margins:
+        parts = where_not_below([(segment, margin)], ZERO, 1)
+        segment = next(part for part in parts if part.holds(start))
+    return segment
 
 
 def stays_optimal(line: IntervalSearch, best: Outcome, start: fmpq, segment: Interval) -> Interval:
     """The part of `segment` around `start` throughout which the policy of `best` is optimal."""
     problem, criterion = line.problem, line.problem.criterion
     policy = problem.policy_in(best)
+    problem.model.require_without_intervals("the interval in which a policy stays optimal")
     own = replace(problem, policy=policy).evaluated()
     rates = [value.rate for value in own.values if isinstance(value, BySign)]
 

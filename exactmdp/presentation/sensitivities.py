@@ -60,7 +60,7 @@ def _(findings: Findings) -> Iterator[Block]:
         return [notation.name(effect.name), *numbers, *[where] * ranged]
 
     for quantity, effects in findings.ranked.items():
-        ranged = quantity == "values" and deciding
+        ranged = quantity == "values" and deciding and not model.has_intervals
         yield Heading(f"Effect on the {study.subject(quantity, findings.state)}")
         header = ["parameter", "at", "derivative", "elasticity"] + [
             "policy stays optimal for"

@@ -12,14 +12,17 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeAlias, TypeVar
 
+import numpy as np
 from flint import fmpq
 
-from exactmdp.algebra.scalars import Point, Scalar, derivative, value_at
+from exactmdp.algebra.scalars import Point, RationalFunction, Scalar, derivative, value_at
 from exactmdp.arrays import vectors
 from exactmdp.arrays.sparse import Sparse
 from exactmdp.arrays.types import Indices, Vector
+from exactmdp.markov.kernel import Kernel
 from exactmdp.markov.long_run import LongRun
 from exactmdp.model.definition import Definition
+from exactmdp.model.distributions import substituted_vector
 from exactmdp.model.policies import Schedule
 from exactmdp.solvers.outcomes import Outcome, Search
 
@@ -66,6 +69,17 @@ class Basepoint:
         return result
 
 
+def _places(base: Basepoint, part: str) -> dict[str, Indices]:
+    """For each parameter, the transitions or the rewards that hold it."""
+    kernel = base.symbolic.kernel
+    entries = kernel.rewards if part == "rewards" else kernel.transitions.entries
+    found: dict[str, list[int]] = {name: [] for name in base.point}
+    for place, entry in enumerate(entries.tolist()):
+        for name in entry.names if isinstance(entry, RationalFunction) else ():
+            found[name].append(place)
+    return {name: np.array(places, dtype=np.intp) for name, places in found.items()}
+
+
 class Tangent:
     """How the model's numbers change with one parameter."""
 
@@ -73,14 +87,43 @@ class Tangent:
         self.base, self.name = base, name
 
     @cached_property
+    def _branches(self) -> Indices:
+        return self.base.once(_places, "transitions")[self.name]
+
+    @cached_property
+    def _paying(self) -> Indices:
+        return self.base.once(_places, "rewards")[self.name]
+
+    @cached_property
+    def choices(self) -> Indices:
+        """Those whose row or reward holds the parameter."""
+        return np.union1d(self.base.symbolic.kernel.transitions.rows[self._branches], self._paying)
+
+    @cached_property
+    def kernel(self) -> Kernel:
+        """With only this parameter free."""
+        whole, numeric = self.base.symbolic.kernel, self.base.numeric.kernel.exact
+        others = {name: x for name, x in self.base.point.items() if name != self.name}
+        entries, rewards = numeric.transitions.entries.copy(), numeric.rewards.copy()
+        entries[self._branches] = substituted_vector(
+            whole.transitions.entries[self._branches], others
+        )
+        rewards[self._paying] = substituted_vector(whole.rewards[self._paying], others)
+        return Kernel(numeric.choice_starts, numeric.transitions.with_entries(entries), rewards)
+
+    @cached_property
     def transitions(self) -> Sparse:
         own = self.base.symbolic.kernel.transitions
+        own = own.keeping(vectors.marked(len(own.columns), self._branches))
         changes = vectors.mapped(self.slope, own.entries)
         return own.with_entries(changes).keeping(vectors.nonzero(changes))
 
     @cached_property
     def rewards(self) -> Vector:
-        return vectors.mapped(self.slope, self.base.symbolic.kernel.rewards)
+        own = self.base.symbolic.kernel.rewards
+        result = vectors.filled(len(own))
+        result[self._paying] = vectors.mapped(self.slope, own[self._paying])
+        return result
 
     def slope(self, formula: Scalar) -> fmpq:
         return self.base.value(derivative(formula, self.name))

@@ -38,8 +38,7 @@ from exactmdp.tradeoffs.randomising import stationary_weights
 def measure_of(model: Definition, criterion: Criterion, sign: int, is_own: bool = False) -> Measure:
     """For the reward in use, which must hold only fractions."""
     what = "weighing several rewards"
-    if model.has_intervals:
-        model.require_plain(what)
+    model.require_without_intervals(what)
     problem = Problem.to_solve(model_of(model, MDP), criterion).require_field(what)
     return Measure(problem.require_fractions(what).exact_model, sign, is_own)
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import sympy
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from oracles import enumeration
 from oracles.generators import CRITERIA, UNIT, at_point, goals, p, parametric_tables, q
@@ -174,3 +174,23 @@ def test_the_command(command):
     found = command("extremes examples/workshop.yaml --range p_e=1/10:1/2 --set p_c=1/3 --json")
     assert found["maximum"]["value"] == "67300/2507" and found["counterexample"] == {"p_e": "1/2"}
     assert "did you mean" in command("extremes examples/workshop.yaml --range pe=0:1", status=2)
+
+
+@given(parametric_tables(q, most=4), goals)
+def test_a_low_rank_update_agrees_with_solving_along_the_line(table, goal):
+    model = enumeration.build(table, assume=UNIT)
+    assume(len(model.parameters) == 2)
+    given = {
+        "at": {p: R(1, 2), q: R(1, 3)},
+        "ranges": dict.fromkeys((p, q), (0, R(9, 10))),
+        "goal": goal,
+    }
+
+    def findings():
+        found = em.sensitivity(model, DISCOUNTED, **given)
+        return dict(found.intervals), [dict(own) for own in found.swings.values()]
+
+    quick = findings()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(em.Discounted, "line_along", lambda *_: None)
+        assert quick == findings()

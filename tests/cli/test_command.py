@@ -84,7 +84,7 @@ def test_output_in_every_style(command, line, expected):
         ("belt: 1-p_e, engine: p_e", "belt: 0,5, engine: 0,5", ["line 9"]),
         ("states:", "assume: [x < 0, x > 1]\nstates:", ["domain is empty"]),
         ("states:", "discount: 1.5\nstates:", ["line 4", "between 0 and 1"]),
-        ("states:", "version: 3\nstates:", ["line 4", "upgrade"]),
+        ("states:", "version: 4\nstates:", ["line 4", "upgrade"]),
         ("  belt:\n", "\tbelt:\n", ["line 8", "tabs"]),
         ("p_c: 2/6", "p_c: p_c + 1", ["defined by one another"]),
     ],
@@ -108,7 +108,7 @@ def test_a_bad_file_gets_one_message(command, write, old, new, words):
         (f"evaluate {REPAIR} --total --policy good=wait,belt=wait", "'engine' has no action"),
         (f"evaluate {REPAIR} --total --policy {POLICY}x", "did you mean 'repair'"),
         ("solve missing.yaml --total", "missing.yaml"),
-        ("solve examples --total", "ending"),
+        ("solve LICENSE --total", "ending"),
         (f"solve {REPAIR} --nonsense", "--nonsense"),
     ],
 )

@@ -112,7 +112,7 @@ state 1 [0, 0] goal
     assert em.load(path).labels["a label"] == ("0",)
     for old, new, message in [
         ("MDP", "POMDP", "POMDP"),
-        (": 1\n", ": [0.1, 1]\n", "intervals"),
+        (": 1\n", ": [0.1, 0.9]\n", "upper ends"),
         ("\n3\n", "\n4\n", "whole"),
     ]:
         with pytest.raises(em.ExactMDPError, match=message):

@@ -31,6 +31,14 @@ def test_named_rewards_open_whole(path):
     assert (cost.goal, cost.gain["well"]) == ("min", Rational(1000, 3))
 
 
+@pytest.mark.parametrize("path", sorted(STORED.glob("3/doubt.*")), ids=lambda path: path.suffix)
+def test_steps_ranges_policies_and_intervals_open_whole(path):
+    model = em.load(path)
+    assert model.ranges == {"fee": (1, 3)} and model.policy_names == ("early",)
+    found = em.evaluate(model, "early", em.FiniteHorizon(3))
+    assert found.values["well"] == (10 - 2) + Rational(3, 4) * (11 + Rational(3, 4) * 12)
+
+
 @pytest.mark.parametrize(
     "path", sorted(STORED.glob("*/*.certificate.json")), ids=lambda path: path.name
 )

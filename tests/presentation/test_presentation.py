@@ -169,7 +169,10 @@ def test_plots_take_and_return_axes(repair, nasty):
     image = plot.regions(em.solve(free, em.Discounted("9/10")), ax=middle).images[0].get_array()
     assert len({image[17, 17], image[116, 233], image[600, 350]}) == 3
     found = em.sensitivity(free, em.Average(), at={"p_e": "1/6", "p_c": "1/3"})
-    assert plot.tornado(found, ax=right).patches[-1].get_width() == pytest.approx(-1413 / 196 / 60)
+    assert plot.tornado(found, ax=right).patches[-1].get_width() == pytest.approx(
+        float(em.solve(free.subs({"p_e": "11/60", "p_c": "1/3"}), em.Average()).gain["good"])
+        - 25 / 14
+    )
     assert list(plot.regret({"_a$": [1, 3]}, ax=last).lines[0].get_ydata()) == [0, 1, 3]
     plot.regions(em.solve(nasty, em.Average()), ax=extra)
     figure.savefig(os.devnull, format="png")

@@ -6,6 +6,7 @@ import pytest
 import sympy
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from oracles.generators import random_table
 
 import exactmdp as em
 
@@ -81,3 +82,57 @@ def test_the_same_states_and_answers(write, kind, seed):
         result = stormpy.model_checking(built, stormpy.parse_property(text))
         theirs = str(result.get_value(built.initial_states[0]))
         assert ours[text] == (sympy.oo if "inf" in theirs else sympy.Rational(theirs)), text
+
+
+def leaking(seed, widen):
+    """Every action may end in one of two states, and has two rewards."""
+    table, source = random_table(6, 2, 2, seed), random.Random(seed)
+    rows = [
+        (s, a, t, widen(p), reward + 5, cost)
+        for s, own in table.items()
+        for a, (reward, row) in own.items()
+        for cost, won in [(source.randint(0, 5), sympy.Rational(source.randint(1, 3), 16))]
+        for t, p in [
+            *((t, p * 3 / 4) for t, p in row.items()),
+            ("won", won),
+            ("lost", (1 - 4 * won) / 4),
+        ]
+    ]
+    return em.MDP.from_rows(rows, reward_names=["pay", "cost"], terminal=["won", "lost"], start=0)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_several_objectives(seed, tmp_path):
+    em.save(model := leaking(seed, sympy.Rational), path := tmp_path / "model.drn")
+    built = stormpy.build_model_from_drn[float](path)
+    ends = [em.query(model, f'R{{"cost"}}{goal}=? [C]') for goal in ("min", "max")]
+    bound = f'R{{"cost"}}<={float(sum(ends) / 2):.3f} [C]'
+    for asked in (
+        'Pmax=? [F "won"]',
+        'R{"pay"}max=? [C]',
+        'Pmin=? [G !"lost"]',
+        'Pmax=? [F<=3 "won"]',
+    ):
+        text = f"multi({asked}, {bound})"
+        theirs = stormpy.model_checking(built, stormpy.parse_property(text))
+        assert float(em.query(path, text)) == pytest.approx(theirs.get_value(0), abs=1e-3), text
+    best = em.query(model, f'multi(Pmax=? [F "won"], {bound})')
+    assert em.query(model, f'multi(P>={best} [F "won"], {bound})') is True
+    assert em.query(model, f'multi(P>{best} [F "won"], {bound})') is False
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_intervals(seed, tmp_path):
+    em.save(
+        leaking(seed, lambda p: em.Between(p / 2, min(2 * p, 1))), path := tmp_path / "model.prism"
+    )
+    parsed, modes = stormpy.parse_prism_program(path), stormpy.UncertaintyResolutionMode
+    built = stormpy.build_model[stormpy.Interval](
+        parsed, options=stormpy.BuilderOptions(build_full=True)
+    )
+    for goal, other in ("max", "min"), ("min", "max"):
+        for nature, mode in (other, modes.ROBUST), (goal, modes.COOPERATIVE):
+            formula = stormpy.parse_property(f'P{goal}=? [F "won"]')
+            theirs = stormpy.model_checking(built, formula, uncertainty_resolution_mode=mode)
+            ours = em.query(path, f'P{goal}{nature}=? [F "won"]')
+            assert float(ours) == pytest.approx(theirs.get_value(built.initial_states[0]), abs=1e-4)

@@ -181,8 +181,8 @@ def tornado(
     swings = study.swings(quantity, index, spans)[:most][::-1]
     ax, base = axes_for(ax), to_floats(study.moved(quantity, index, {}))[0]
     for side, word in enumerate(("lower end", "upper end")):
-        lengths = np.array([to_floats(own.values)[side] for own in swings]) - base
-        lengths[~np.isfinite(lengths)] = math.nan
+        gaps = (float(to_floats(own.values)[side]) - float(base) for own in swings)
+        lengths = [gap if math.isfinite(gap) else math.nan for gap in gaps]
         places = np.arange(len(swings)) + 0.38 * side - 0.19
         ax.barh(places, lengths, 0.36, color=colours.colour(side), label=word)
     texts = (f"{own.name}: {' to '.join(f'{to_float(x):g}' for x in own.span)}" for own in swings)
