@@ -20,6 +20,7 @@ from benchmarks.features import feature_rows
 from benchmarks.floats import float_rows
 from benchmarks.in_time import time_rows
 from benchmarks.peers import comparable
+from benchmarks.regions import region_rows
 from benchmarks.rows import REPAIR, generated_rows, prism_rows
 from benchmarks.tradeoffs import tradeoff_rows
 
@@ -144,6 +145,7 @@ def main():
         prism_rows(options.qvbs),
         time_rows(options.qvbs),
         tradeoff_rows(),
+        region_rows(),
     )
     rows = feature_rows() if options.features else beside_peers
     header = ["Work", "Seconds", "MB", "Peer", "Its seconds", "Its MB", "Ratio", "Target"]

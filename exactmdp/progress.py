@@ -8,10 +8,11 @@ from __future__ import annotations
 import gc
 import math
 import numbers
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from functools import partial
 from time import monotonic
 from typing import Any, TypeVar
 
@@ -106,10 +107,24 @@ def seconds_left() -> float:
     return _deadline.get() - monotonic()
 
 
-def as_executor(given: Any) -> Executor:
-    """A Dask client has one of its own."""
-    executor: Executor = given.get_executor(pure=False) if hasattr(given, "get_executor") else given
-    return executor
+def shared_out(executor: Any, work: Callable[[Any], T], jobs: Sequence[Any]) -> list[T]:
+    """`map`, by an executor or a Dask client if there is one. The time limit goes with each job."""
+    if executor is None:
+        return [*map(work, jobs)]
+    pool: Executor = (
+        executor.get_executor(pure=False) if hasattr(executor, "get_executor") else executor
+    )
+    wait = None if seconds_left() == math.inf else seconds_left()
+    try:
+        return [*pool.map(partial(_within, wait, work), jobs, timeout=wait)]
+    except TimeoutError:
+        checkpoint()
+        raise
+
+
+def _within(seconds: float | None, work: Callable[[Any], T], job: Any) -> T:
+    with limited_to(seconds):
+        return work(job)
 
 
 @contextmanager

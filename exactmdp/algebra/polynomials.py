@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any
 
-from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpq_poly, fmpz_poly
+from flint import fmpq, fmpq_mat, fmpq_mpoly, fmpq_mpoly_ctx, fmpq_poly, fmpz_poly
 
 from exactmdp.errors import TooLargeError
 from exactmdp.progress import checkpoint
@@ -109,10 +109,19 @@ def factored(
 
 def to_univariate(polynomial: Polynomial) -> fmpq_poly:
     """A polynomial that uses at most one variable, in FLINT's dense form."""
-    coefficients: list[Any] = [0] * (int(polynomial.total_degree()) + 1)
-    for powers, coefficient in zip(polynomial.monoms(), polynomial.coeffs()):
-        coefficients[max(powers)] = coefficient
-    return fmpq_poly(coefficients)
+    coefficients, size = polynomial.coeffs(), int(polynomial.total_degree()) + 1
+    if not coefficients:
+        return fmpq_poly()
+    lowest = int(polynomial.term_content().total_degree())
+    if len(coefficients) == size - lowest:  # no gaps, so the powers need not be read
+        dense = [0] * lowest + coefficients[::-1]
+    else:
+        dense = [0] * size
+        for powers, coefficient in zip(polynomial.monoms(), coefficients):
+            dense[max(powers)] = coefficient
+    # A matrix finds the common denominator in one pass; a polynomial rescales at each entry.
+    whole, scale = fmpq_mat(1, size, dense).numer_denom()
+    return fmpq_poly(fmpz_poly(whole.entries()), scale)
 
 
 def from_univariate(polynomial: fmpq_poly | fmpz_poly, name: str) -> Polynomial:

@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
-from flint import arb, fmpq, fmpz
+from flint import arb, fmpq, fmpq_poly, fmpz
 
 from exactmdp.algebra import polynomials as poly
 from exactmdp.algebra.polynomials import Context, Polynomial, product
@@ -34,12 +34,13 @@ PENDING: dict[str, Constant] = {}
 class RationalFunction:
     """A non-constant quotient of coprime polynomials, with a monic denominator."""
 
-    __slots__ = ("_hash", "_names", "ball", "denominator", "numerator")
+    __slots__ = ("_dense", "_hash", "_names", "ball", "denominator", "numerator")
 
     def __init__(self, numerator: Polynomial, denominator: Polynomial) -> None:
         self.numerator = numerator
         self.denominator = denominator
         self._hash: int | None = None
+        self._dense: fmpq_poly | None = None
         self._names: tuple[str, ...] = ()
         self.ball: arb | None = None
         """An enclosure, once one is known, if it holds only constants."""
@@ -53,6 +54,13 @@ class RationalFunction:
                 used = {*poly.used_names(self.numerator), *poly.used_names(self.denominator)}
                 self._names = tuple(used)
         return self._names
+
+    @property
+    def dense(self) -> fmpq_poly:
+        """The numerator, if it has one variable, in the form that is quick to evaluate."""
+        if self._dense is None:
+            self._dense = poly.to_univariate(self.numerator)
+        return self._dense
 
     def parts(self, context: Context) -> tuple[Polynomial, Polynomial]:
         return poly.lifted(self.numerator, context), poly.lifted(self.denominator, context)
@@ -236,6 +244,8 @@ def value_at(value: Scalar, point: Point) -> fmpq:
         return value
     if (CONSTANTS or PENDING) and constants_among(n for n in value.names if n not in point):
         raise mixed_names(names_in([value]))
+    if len(value.numerator) > 20 and len(value.names) == 1:
+        return value.dense(point[value.names[0]]) / poly.value_at(value.denominator, point)
     return poly.value_at(value.numerator, point) / poly.value_at(value.denominator, point)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import islice, pairwise
@@ -40,11 +41,13 @@ ByCell = Sequence[Vector | OverDenominator]
 """One vector for each cell of the partition."""
 
 
-def partition_of(problem: Problem) -> Partition:
+def partition_of(problem: Problem, executor: Executor | None = None) -> Partition:
     """By the method that the number of parameters calls for."""
     if not problem.require_unmixed().has_pieces:
         return Partition.whole(problem.outcome())
-    return (IntervalSearch if len(problem.names) == 1 else RegionSearch)(problem).partition()
+    return (IntervalSearch if len(problem.names) == 1 else RegionSearch)(
+        problem, executor
+    ).partition()
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,9 +58,11 @@ class Answer:
     """Whether it is one piece of a solution, whose formulas are given without their condition."""
 
     @classmethod
-    def to(cls, problem: Problem, seconds: float | None = None) -> Answer:
+    def to(
+        cls, problem: Problem, seconds: float | None = None, executor: Executor | None = None
+    ) -> Answer:
         with within_limit(problem, seconds):
-            return cls(problem, partition_of(problem))
+            return cls(problem, partition_of(problem, executor))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Answer, (self.problem, self.partition, self.is_piece)

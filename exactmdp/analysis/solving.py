@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from concurrent.futures import Executor
 from typing import overload
 
 from exactmdp.analysis.answers import Answer
@@ -71,6 +72,7 @@ def solve(
     nature: Nature = "worst",
     near: ParameterValues | None = None,
     subject_to: None = None,
+    executor: Executor | None = None,
     time_limit: float | None = None,
 ) -> Solution: ...
 @overload
@@ -91,6 +93,7 @@ def solve(
     subject_to: Assumptions | None = None,
     nature: Nature = "worst",
     near: ParameterValues | None = None,
+    executor: Executor | None = None,
     time_limit: float | None = None,
 ) -> Solution | ConstrainedSolution:
     """Find the optimal values and a policy that attains them.
@@ -114,6 +117,8 @@ def solve(
         How probabilities are picked from their intervals, if the model has any.
     near : mapping, optional
         A number for each free parameter. Only the piece around that point is found.
+    executor : concurrent.futures.Executor, optional
+        To share the search for pieces among processes; or a Dask client.
     time_limit : float, optional
         In seconds. By default a job with free parameters gets 600, and a numeric one has no limit.
 
@@ -162,11 +167,13 @@ def solve(
     Interval.Ropen(1/20 + sqrt(61)/20, 1) wait wait
     """
     problem = Problem.to_solve(model, criterion, goal, nature)
+    if executor is not None and (subject_to is not None or near is not None):
+        raise ExactMDPError("an executor shares out pieces, so it is not for near or subject_to")
     if subject_to is not None:
         if near is not None:
             raise ExactMDPError("near is not for bounds; give their parameters values")
         return ConstrainedSolution(BoundedAnswer.subject_to(problem, subject_to, time_limit))
     if near is None or not (point := problem.read_inner_point(near)):
-        return Solution(Answer.to(problem, time_limit))
+        return Solution(Answer.to(problem, time_limit, executor))
     with within_limit(problem, time_limit):
         return Solution(Answer(problem, RegionSearch(problem).around(point)))

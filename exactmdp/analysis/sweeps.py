@@ -42,7 +42,7 @@ from exactmdp.model.parameters import one_or_many
 from exactmdp.model.tables.frames import is_frame
 from exactmdp.parametric.regions import Partition
 from exactmdp.problem import Problem
-from exactmdp.progress import as_executor, checkpoint, seconds_left
+from exactmdp.progress import checkpoint, shared_out
 from exactmdp.progress import time_limit as limited
 from exactmdp.typing import (
     Goal,
@@ -264,24 +264,12 @@ def tabulate(
     count = 1 if executor is None else _BATCHES
     batches = [own for own in np.array_split(left, count) if len(own)]
     jobs = [{name: column[own] for name, column in columns.items()} for own in batches]
-    work, wait = (
-        partial(solve_at, problem, quantity),
-        None if seconds_left() == math.inf else seconds_left(),
-    )
-    try:
-        results = (
-            map(work, jobs)
-            if executor is None
-            else as_executor(executor).map(work, jobs, timeout=wait)
-        )
-        rows += [
-            row._replace(places=own[row.places])
-            for own, found in zip(batches, results)
-            for row in found
-        ]
-    except TimeoutError:
-        checkpoint()
-        raise
+    results = shared_out(executor, partial(solve_at, problem, quantity), jobs)
+    rows += [
+        row._replace(places=own[row.places])
+        for own, found in zip(batches, results)
+        for row in found
+    ]
     solved = np.concatenate([left[:0], *(own.places for own in rows)])
     sources = np.full(len(points), len(solved))
     sources[solved] = np.arange(len(solved))

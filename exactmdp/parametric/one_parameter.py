@@ -6,22 +6,31 @@ Repeat in the gaps that are left, then settle the roots themselves and merge equ
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from concurrent.futures import Executor
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 
 from flint import fmpq
 
-from exactmdp.algebra.polynomials import to_univariate
-from exactmdp.algebra.rationals import sign
+from exactmdp.algebra.rationals import ZERO, sign
 from exactmdp.algebra.real.domain import Domain
 from exactmdp.algebra.real.order import Order, order_at
-from exactmdp.algebra.real.roots import Real, Root, ascending, compare, rational_between, real_roots
+from exactmdp.algebra.real.roots import (
+    Real,
+    Root,
+    ascending,
+    compare,
+    is_before,
+    rational_between,
+    real_roots,
+)
 from exactmdp.algebra.scalars import RationalFunction, Scalar
 from exactmdp.parametric.regions import Cell, Interval, Partition
 from exactmdp.parametric.sampling import optimum_at, vanishing
 from exactmdp.problem import Problem
-from exactmdp.progress import checkpoint
+from exactmdp.progress import checkpoint, shared_out
 from exactmdp.solvers.outcomes import Outcome
 
 Span = tuple[Interval, Outcome]
@@ -29,7 +38,7 @@ Span = tuple[Interval, Outcome]
 
 def roots_of(values: Iterable[Scalar], low: Real | None, high: Real | None) -> list[Real]:
     formulas = (value for value in values if isinstance(value, RationalFunction))
-    return ascending(r for f in formulas for r in real_roots(to_univariate(f.numerator), low, high))
+    return ascending(r for f in formulas for r in real_roots(f.dense, low, high))
 
 
 def equal_at(order: Order, first: Iterable[object], second: Iterable[object]) -> bool:
@@ -72,9 +81,20 @@ def segments(domain: Domain, name: str) -> list[Interval]:
     return result
 
 
+def _steepness(point: fmpq, value: Scalar) -> fmpq:
+    """The reciprocal of the length of Newton's step."""
+    if not isinstance(value, RationalFunction):
+        return ZERO
+    return abs(value.dense.derivative()(point) / value.dense(point))
+
+
+def _stretch_in(problem: Problem, gap: Interval) -> Span:
+    return IntervalSearch(problem).stretch_within(gap.low, gap.high)
+
+
 class IntervalSearch:
-    def __init__(self, problem: Problem) -> None:
-        self.problem = problem
+    def __init__(self, problem: Problem, executor: Executor | None = None) -> None:
+        self.problem, self._executor = problem, executor
         (self.name,) = problem.names
 
     def stretch_within(
@@ -86,7 +106,9 @@ class IntervalSearch:
             outcome := optimum_at(self.problem, {self.name: sample}), {self.name: sample}
         ):
             sample = rational_between(sample, high)
-        for numerator in dict.fromkeys(margin.numerator for margin in outcome.margins):
+        numerators = dict.fromkeys(margin.numerator for margin in outcome.margins)
+        # The nearest roots come first, so that the other margins are ruled out on a short interval.
+        for numerator in sorted(numerators, key=partial(_steepness, sample), reverse=True):
             checkpoint()
             for root in roots_of([numerator], low, high):
                 if isinstance(root, Root):
@@ -118,22 +140,20 @@ class IntervalSearch:
             return replace(self.problem.optimised(order_at(self.name, number)), margins=())
         return self.problem.substituted({self.name: number}).optimised()
 
-    def _stretches(self, segment: Interval) -> Iterator[Span]:
-        pending: list[Span | Interval] = [segment]
-        found = 0
-        while pending:
-            item = pending.pop()
-            if not isinstance(item, Interval):
-                yield item
-            elif item.low is None or item.high is None or compare(item.low, item.high) < 0:
-                found += 1
-                checkpoint("finding piece", found)
-                interval, outcome = self.stretch_within(item.low, item.high)
-                if interval.high is not None:
-                    pending.append(Interval(self.name, interval.high, item.high))
-                pending.append((interval, outcome))
-                if interval.low is not None:
-                    pending.append(Interval(self.name, item.low, interval.low))
+    def _stretches(self, segment: Interval) -> list[Span]:
+        """In order. The gaps of one round are independent work."""
+        found, gaps = list[Span](), [segment]
+        while gaps:
+            checkpoint("finding pieces:", len(found))
+            found += (new := shared_out(self._executor, partial(_stretch_in, self.problem), gaps))
+            sides: list[tuple[Real | None, Real | None]] = [
+                (gap.low, own.low) for gap, (own, _) in zip(gaps, new) if own.low is not None
+            ]
+            sides += [
+                (own.high, gap.high) for gap, (own, _) in zip(gaps, new) if own.high is not None
+            ]
+            gaps = [Interval(self.name, *ends) for ends in sides if is_before(*ends)]
+        return sorted(found, key=lambda span: rational_between(span[0].low, span[0].high))
 
     def partition(self) -> Partition:
         pieces: list[Span] = []
@@ -142,7 +162,7 @@ class IntervalSearch:
             if segment.is_point and segment.low is not None:
                 pieces.append((segment, self.outcome_at(segment.low)))
                 continue
-            stretches = list(self._stretches(segment))
+            stretches = self._stretches(segment)
             done: list[Span] = []
             for after in [*stretches, None]:
                 point = segment.high if after is None else after[0].low

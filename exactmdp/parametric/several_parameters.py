@@ -1,15 +1,18 @@
 """Several parameters: regions given by polynomial inequalities, and a proof that they cover.
 
-Solve at a rational point; that policy's region is where its margins keep their signs. Then take a
-point in every cell cut out by the boundaries found so far, until each lies in some region.
+Solve at a rational point; that policy's region is where its margins keep their signs. In the
+plane, cross each boundary to the next region. In more dimensions, take a point in every cell cut
+out by the boundaries found so far, until each lies in some region.
 """
 
 from __future__ import annotations
 
 import math
 from collections.abc import Hashable, Iterable
+from concurrent.futures import Executor
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial, reduce
 from itertools import count
 
 from flint import fmpq
@@ -19,6 +22,8 @@ from exactmdp.algebra.rationals import sign
 from exactmdp.algebra.real.domain import Constraint
 from exactmdp.algebra.real.resultants import resultant
 from exactmdp.algebra.real.roots import real_roots
+from exactmdp.algebra.real.sectors import Plane
+from exactmdp.algebra.real.subdivision import Subdivision
 from exactmdp.algebra.scalars import (
     Point,
     RationalFunction,
@@ -29,18 +34,18 @@ from exactmdp.algebra.scalars import (
     value_at,
 )
 from exactmdp.errors import TooLargeError
+from exactmdp.parametric.crossings import Crossings
 from exactmdp.parametric.regions import Cell, Conjunction, Inequalities, Partition
 from exactmdp.parametric.sampling import optimum_at, vanishing
 from exactmdp.parametric.time_limits import advice
 from exactmdp.problem import Problem
-from exactmdp.progress import checkpoint, limited_to, seconds_left
+from exactmdp.progress import checkpoint, limited_to, seconds_left, shared_out
 from exactmdp.solvers.outcomes import Outcome
 
 SCATTERED_POINTS = 200
 # With three parameters or more, a proof can take any time, so it gets only this much.
 PROOF_SECONDS = 30
 PRUNING_SECONDS = 2
-
 _EXCLUDED = (
     "Points on the boundaries between pieces are excluded, because the policy and its {} can jump "
     "there; give such a point's values to solve it."
@@ -48,11 +53,13 @@ _EXCLUDED = (
 
 
 class RegionSearch:
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, executor: Executor | None = None) -> None:
+        self._executor = executor
         self.problem, self.domain, self.names = problem, problem.domain, problem.names
         self._found: list[tuple[Conjunction, Outcome]] = []
         self._extra_boundaries: list[Scalar] = []
         self._pruning = True
+        self._plane: Plane | None = None
 
     def partition(self) -> Partition:
         points = self.domain.scattered(self.names, SCATTERED_POINTS)
@@ -66,9 +73,12 @@ class RegionSearch:
             with limited_to(
                 min(PROOF_SECONDS if len(self.names) > 2 else math.inf, 0.85 * seconds_left())
             ):
-                self._visit(points)
-                while self._visit(self.domain.cell_samples(self.names, self._boundaries())):
-                    pass
+                if self._plane is not None:
+                    self._cross_boundaries(self._plane)
+                else:
+                    self._locate_all([*points])
+                    while self._visit(self.domain.cell_samples(self.names, self._boundaries())):
+                        pass
         except TooLargeError as error:
             if not self._found:
                 raise
@@ -116,18 +126,46 @@ class RegionSearch:
 
     def _visit(self, points: Iterable[Point]) -> bool:
         """Solve at the points that no region holds yet, and say whether there were any."""
-        any_new = False
+        before = len(self._found), len(self._extra_boundaries)
         for point in points:
-            checkpoint("covering the domain, pieces:", len(self._found))
-            if any(part.surrounds(point) for part, _ in self._found):
-                continue
-            any_new = True
-            outcome = optimum_at(self.problem, point)
-            if on_boundary := vanishing(outcome, point):
-                self._extra_boundaries += on_boundary
-            else:
-                self._found.append((self._conjunction(outcome, point), outcome))
-        return any_new
+            self._locate(point)
+        return before != (len(self._found), len(self._extra_boundaries))
+
+    def _surrounding(self, point: Point) -> Conjunction | None:
+        return next((part for part, _ in reversed(self._found) if part.surrounds(point)), None)
+
+    def _locate_all(self, points: list[Point]) -> list[Conjunction | None]:
+        if self._executor is not None:
+            # Numbers show cheaply which points share a policy, and so probably a piece.
+            fresh = (point for point in points if self._surrounding(point) is None)
+            jobs = [*{_policy_at(self.problem, point): point for point in fresh}.values()]
+            for point, found in zip(
+                jobs, shared_out(self._executor, partial(self._alone, self.problem), jobs)
+            ):
+                self._found += found if self._surrounding(point) is None else []
+        return [*map(self._locate, points)]
+
+    @classmethod
+    def _alone(cls, problem: Problem, point: Point) -> list[tuple[Conjunction, Outcome]]:
+        (search := cls(problem))._locate(point)
+        return [(part, replace(outcome, margins=())) for part, outcome in search._found]
+
+    def _locate(self, point: Point) -> Conjunction | None:
+        checkpoint("covering the domain, pieces:", len(self._found))
+        if (known := self._surrounding(point)) is not None:
+            return known
+        outcome = optimum_at(self.problem, point)
+        if on_boundary := vanishing(outcome, point):
+            self._extra_boundaries += on_boundary
+            return None
+        self._found.append((self._conjunction(outcome, point), outcome))
+        return self._found[-1][0]
+
+    def _cross_boundaries(self, plane: Plane) -> None:
+        crossings = Crossings(plane, self._locate_all)
+        for part, _ in self._found:
+            crossings.add(part)
+        crossings.cross_all()
 
     def _conjunction(self, outcome: Outcome, point: Point) -> Conjunction:
         strict: dict[Constraint, None] = {}
@@ -149,15 +187,26 @@ class RegionSearch:
 
     def _pruned(self, constraints: list[Constraint]) -> list[Constraint]:
         """Those that the others do not imply; all of them, if that takes too long to tell."""
+        constraints, box = sorted(constraints, key=_size), self.domain.bounds(self.names)
+        values = [c.value for c in constraints if isinstance(c.value, RationalFunction)]
+        sure: list[Constraint] = []
+        if len(self.names) == 2 and self._plane is None:
+            self._plane = Plane(self.domain, self.names, values)
+        if Subdivision.suit(polynomials := [value.numerator for value in values], box):
+            places, doubtful = Subdivision(polynomials, box).sufficient()
+            sure = [constraints[place] for place in places if place not in doubtful]
+            constraints = [constraints[place] for place in places]
+            if not (doubtful or self.domain.others):
+                return constraints
         if self._pruning:
             with (
                 suppress(TooLargeError),
                 limited_to(PRUNING_SECONDS if len(self.names) > 2 else seconds_left() / 2),
             ):
-                kept: list[Constraint] = []
-                for constraint in sorted(constraints, key=_size):
-                    kept = self._with(kept, constraint)
-                return kept
+                if self._plane is None:
+                    return reduce(self._with, constraints, [])
+                needed = self._plane.needed(sure, [c for c in constraints if c not in sure])
+                return [c for c in constraints if c in needed]
         self._pruning = False
         return constraints
 
@@ -225,6 +274,10 @@ class RegionSearch:
             on_boundaries=frozenset(kept if complete else ()),
             notes=partition.notes + (_EXCLUDED.format(" and ".join(jumping)),) * bool(jumping),
         )
+
+
+def _policy_at(problem: Problem, point: Point) -> Hashable:
+    return tuple(own.tobytes() for own in problem.substituted(point).optimised().choices)
 
 
 def _size(constraint: Constraint) -> int:

@@ -45,7 +45,7 @@ def sign_on_box(polynomial: Polynomial, box: Mapping[str, Bounds]) -> int:
             if any(powers[index] % 2 for powers in moved.monoms()):
                 return 0
         else:
-            moved = _onto_positive_axis(moved, index, bounds)
+            moved = onto_positive_axis(moved, index, bounds, degrees[index])
     found = {sign(coefficient) for coefficient in moved.coeffs()}
     if len(found) > 1:
         return 0
@@ -60,7 +60,9 @@ def sign_on_box(polynomial: Polynomial, box: Mapping[str, Bounds]) -> int:
     return result
 
 
-def _onto_positive_axis(polynomial: Polynomial, index: int, bounds: Bounds) -> Polynomial:
+def onto_positive_axis(
+    polynomial: Polynomial, index: int, bounds: Bounds, degree: int
+) -> Polynomial:
     """Change one variable so that its interval becomes (0, oo), keeping every sign."""
     context = polynomial.context()
     x = context.gen(index)
@@ -74,7 +76,6 @@ def _onto_positive_axis(polynomial: Polynomial, index: int, bounds: Bounds) -> P
     if bounds.high is None:
         return replaced(polynomial, bounds.low + x)
     unit = replaced(polynomial, bounds.low + (bounds.high - bounds.low) * x)
-    degree = poly.degrees(unit)[index]
     turned: dict[Any, Any] = {
         (*powers[:index], degree - powers[index], *powers[index + 1 :]): coefficient
         for powers, coefficient in unit.terms()

@@ -39,7 +39,7 @@ def cell_samples(
         levels.append((index, involved))
         if remaining:
             others = [p for p in current if poly.degrees(p)[index] <= 0]
-            current = [*others, *_projection(involved, index, box[names[index]])]
+            current = [*others, *projection(involved, index, box[names[index]])]
             if len(remaining) > 1:  # in the last variable, finding roots needs no factors
                 current = _basis(current, box)
 
@@ -72,7 +72,7 @@ def _basis(polynomials: Iterable[Polynomial], box: Mapping[str, Bounds]) -> list
     return [factor for factor in factors.values() if not sign_on_box(factor, interior)]
 
 
-def _projection(involved: list[Polynomial], index: int, bounds: Bounds) -> Iterator[Polynomial]:
+def projection(involved: list[Polynomial], index: int, bounds: Bounds) -> Iterator[Polynomial]:
     for polynomial in involved:
         degree = poly.degrees(polynomial)[index]
         # The leading coefficient matters only where a root can escape to infinity.

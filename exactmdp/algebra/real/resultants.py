@@ -7,7 +7,8 @@ In two variables it is interpolated from its values at integers (Collins, J. ACM
 from __future__ import annotations
 
 import math
-from functools import lru_cache
+from collections.abc import Callable
+from functools import cache, lru_cache
 from itertools import count
 from typing import Any
 
@@ -47,9 +48,8 @@ def _remembered(
     if len(left) == 1 and terms >= SMALLEST_INTERPOLATED and min(a[index], b[index]) > 1:
         degree = min(bounds[left[0]], int(first.total_degree() * second.total_degree()))
         if degree <= MAX_INTERPOLATED_DEGREE:
-            found = _interpolated(
-                _rows(first, index, left[0]), _rows(second, index, left[0]), degree
-            )
+            lines = [_Lines.of(own, index, left[0], context) for own in (one, other)]
+            found = _interpolated(lines[0], lines[1], degree)
             return poly.lifted(
                 poly.from_univariate(found, poly.names_of(context)[left[0]]), context
             )
@@ -72,16 +72,39 @@ def _rows(polynomial: Polynomial, outer: int, inner: int) -> list[fmpz_poly]:
     return [fmpz_poly(row) for row in table]
 
 
-def _interpolated(first: list[fmpz_poly], second: list[fmpz_poly], degree: int) -> fmpz_poly:
+class _Lines:
+    """A polynomial in two variables along the lines on which the inner one is an integer."""
+
+    def __init__(self, rows: list[fmpz_poly]) -> None:
+        self.degree = len(rows) - 1
+        self.terms = [(k, i) for k, row in enumerate(rows) for i, c in enumerate(row.coeffs()) if c]
+        self.at = cache(lambda point: fmpz_poly([row(point) for row in rows]))
+
+    @staticmethod
+    @lru_cache(maxsize=64)
+    def of(value: RationalFunction, outer: int, inner: int, context: Context) -> _Lines:
+        return _Lines(_rows(value.numerator, outer, inner))
+
+
+def _extreme_power(first: _Lines, second: _Lines, slope: int, pick: Callable[..., int]) -> int:
+    """A bound on the resultant's powers, from putting y x^-slope for the outer variable y."""
+    a, b = (pick(i - slope * k for k, i in own.terms) for own in (first, second))
+    return a * second.degree + b * first.degree + slope * first.degree * second.degree
+
+
+def _interpolated(first: _Lines, second: _Lines, degree: int) -> fmpz_poly:
     """Newton's form at integers, where the divided differences are integers too."""
+    least = max(_extreme_power(first, second, slope, min) for slope in (-1, 0, 1))
+    degree = min(degree, *(_extreme_power(first, second, slope, max) for slope in (-1, 0, 1)))
     result, basis = fmpz_poly(), fmpz_poly([1])
-    for step in count():
-        if basis.degree() > degree:
+    for step in count(1):
+        if basis.degree() > degree - least:
             break
-        checkpoint("intersecting boundaries at point", basis.degree(), degree)
-        point = fmpz((step + 1) // 2 * (-1) ** step)
-        if first[-1](point) and second[-1](point):
-            one, other = (fmpz_poly([row(point) for row in rows]) for rows in (first, second))
-            result += basis * ((one.resultant(other) - result(point)) // basis(point))
+        checkpoint("intersecting boundaries at point", basis.degree(), degree - least)
+        point = (step + 1) // 2 * (-1) ** step
+        one, other = first.at(point), second.at(point)
+        if (one.degree(), other.degree()) == (first.degree, second.degree):
+            value = one.resultant(other) // fmpz(point) ** least
+            result += basis * ((value - result(point)) // basis(point))
             basis *= fmpz_poly([-point, 1])
-    return result
+    return result.left_shift(least)

@@ -84,6 +84,11 @@ def compare(first: Real, second: Real) -> int:
     return 1 if first.low >= second.high else -1
 
 
+def is_before(low: Real | None, high: Real | None) -> bool:
+    """`None` is an infinite end."""
+    return low is None or high is None or compare(low, high) < 0
+
+
 def ascending(numbers: Iterable[Real]) -> list[Real]:
     """The distinct numbers in order."""
     ordered = sorted(numbers, key=cmp_to_key(compare))

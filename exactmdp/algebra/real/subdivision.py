@@ -1,0 +1,142 @@
+"""Which of some inequalities imply another on a box, from Bernstein coefficients on smaller boxes.
+
+Halving a box replaces the coefficients by means of themselves (de Casteljau). That is done in
+floats, and also to their absolute values, which bound the error: n + 2 roundings at a halving of
+degree n change a coefficient by under (n + 2) 2⁻⁵² of its bound. With degrees times halvings at
+most 500 in all, that sums to under `_TOLERANCE`, and nothing underflows.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from functools import cache
+from itertools import product
+
+import numpy as np
+from flint import fmpq
+from numpy.typing import NDArray
+
+from exactmdp.algebra import polynomials as poly
+from exactmdp.algebra.polynomials import Polynomial
+from exactmdp.algebra.rationals import ZERO
+from exactmdp.algebra.real.bernstein import Bounds, onto_positive_axis
+from exactmdp.arrays import vectors
+from exactmdp.progress import checkpoint
+
+_TOLERANCE, _MOST_BITS_LOST, _SMALLEST = 2.0**-40, 500, fmpq(1, 2**480)
+_MOST_HALVINGS, _MOST_NUMBERS = 8, 200_000
+
+
+@cache
+def _halving(degree: int) -> NDArray[np.float64]:
+    """From the coefficients on an interval to those on its two halves."""
+    lower = np.array(
+        [[math.comb(i, j) / 2**i for j in range(degree + 1)] for i in range(degree + 1)]
+    )
+    return np.concatenate([lower, lower[::-1, ::-1]]).T
+
+
+def _halved(tables: NDArray[np.float64], axis: int) -> NDArray[np.float64]:
+    """Each table is followed by its other half."""
+    turned = np.moveaxis(tables, axis + 2, -1)
+    size = turned.shape[-1]
+    both = (turned.reshape(-1, size) @ _halving(size - 1)).reshape(*turned.shape[:-1], 2, size)
+    return np.moveaxis(np.moveaxis(both, -2, 1).reshape(-1, *turned.shape[1:]), -1, axis + 2)
+
+
+def _table(
+    polynomial: Polynomial, box: Sequence[Bounds], degrees: list[int]
+) -> NDArray[np.float64]:
+    """The coefficients and their sizes. Where floats cannot hold them, ones that prove nothing."""
+    for index, bounds in enumerate(box):
+        polynomial = onto_positive_axis(polynomial, index, bounds, degrees[index])
+    table, coefficients = np.zeros([degree + 1 for degree in degrees]), polynomial.coeffs()
+    sizes = [*map(abs, coefficients)]
+    if min(sizes) < _SMALLEST * (largest := max(sizes)):
+        return np.array([table, table + 1])
+    table[tuple(np.array(polynomial.monoms(), dtype=int).T)] = [
+        float(c / largest) for c in coefficients
+    ]
+    table /= np.prod(
+        [
+            np.array([float(math.comb(n, k)) for k in range(n + 1)])[powers]
+            for n, powers in zip(degrees, np.indices(table.shape))
+        ],
+        axis=0,
+    )
+    return np.array([table, abs(table)])
+
+
+class Subdivision:
+    """Each says that a polynomial is positive. Sets without interior are ignored."""
+
+    def __init__(self, polynomials: Sequence[Polynomial], box: Mapping[str, Bounds]) -> None:
+        context = poly.context_for(box)
+        lifted = [poly.lifted(polynomial, context) for polynomial in polynomials]
+        degrees = [max(1, *own) for own in zip(*map(poly.degrees, lifted))]
+        sides = (
+            [Bounds(None, ZERO), Bounds(ZERO)] if own.low is None and own.high is None else [own]
+            for own in (box[name] for name in poly.names_of(context))
+        )
+        self._halvings = min(_MOST_HALVINGS, _MOST_BITS_LOST // sum(degrees) - 1)
+        self._tables = np.array(
+            [[_table(x, part, degrees) for x in lifted] for part in product(*sides)]
+        )
+
+    @staticmethod
+    def suit(polynomials: Sequence[Polynomial], box: Mapping[str, Bounds]) -> bool:
+        degree = max((int(max(own.degrees())) for own in polynomials), default=0)
+        return (
+            0 < degree * len(box) <= 120
+            and (2 * degree + 2) ** len(box) * len(polynomials) <= _MOST_NUMBERS
+        )
+
+    def unimplied(self, given: Collection[int], asked: Collection[int]) -> dict[int, float]:
+        """The asked that may fail where the given hold, with the number of boxes left open.
+
+        That number is infinite for one that is shown to fail.
+        """
+        chosen, count = np.array(sorted({*given, *asked})), len(self._tables)
+        tables = self._tables[:, chosen].reshape(-1, *self._tables.shape[2:])
+        boxes, owners = np.arange(count).repeat(len(chosen)), np.tile(chosen, count)
+        is_given, is_asked = (
+            vectors.marked(self._tables.shape[1], [*own]) for own in (given, asked)
+        )
+        dimension = tables.ndim - 2
+        for step in range(self._halvings * dimension + 1):
+            checkpoint()
+            if step:
+                tables = _halved(tables, step % dimension)
+                boxes, owners = np.add.outer(2 * boxes, np.arange(2)).ravel(), owners.repeat(2)
+            values, sizes = tables.reshape(len(tables), 2, -1).swapaxes(0, 1)
+            errors = _TOLERANCE * sizes
+            is_open, fails = (values < errors).any(axis=1), (values <= -errors).all(axis=1)
+            present, boxes = np.unique(boxes, return_inverse=True)
+
+            is_live = vectors.marked(len(present), boxes[is_open & is_asked[owners]])
+            is_live[boxes[fails & is_given[owners]]] = False
+            is_unsure = vectors.marked(len(present), boxes[is_open & is_given[owners]])
+            if len(failing := owners[fails & ~is_unsure[boxes]]):
+                return {int(failing.min()): math.inf}
+            kept = is_open & is_live[boxes]
+            tables, boxes, owners = tables[kept], boxes[kept], owners[kept]
+            if not 0 < tables.size <= _MOST_NUMBERS:
+                break
+        return dict(Counter(owners[is_asked[owners]].tolist()))
+
+    def sufficient(self) -> tuple[list[int], list[int]]:
+        """Some that imply all; and among those, the ones not shown to be needed."""
+        everything = range(self._tables.shape[1])
+        kept = sorted(self.unimplied(everything, everything))
+        while (rest := {*everything} - {*kept}) and (left := self.unimplied(kept, rest)):
+            kept.append(max(left, key=left.__getitem__))
+        doubtful = []
+        for index in sorted(kept, reverse=True):
+            found = self.unimplied({*kept} - {index}, [index])
+            if not found:
+                kept.remove(index)
+            elif found[index] < math.inf:
+                doubtful.append(index)
+        return sorted(kept), doubtful
