@@ -40,6 +40,7 @@ from exactmdp.errors import (
     OutOfTimeError,
     RepairWarning,
     TooLargeError,
+    UnansweredError,
     UndecidedError,
     UnknownNameError,
 )
@@ -112,6 +113,7 @@ __all__ = [
     "TooLargeError",
     "Total",
     "Trace",
+    "UnansweredError",
     "UndecidedError",
     "UnknownNameError",
     "Verdict",

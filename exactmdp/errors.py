@@ -78,6 +78,23 @@ class InfeasibleError(ExactMDPError):
     """
 
 
+class UnansweredError(ExactMDPError):
+    """Some of several properties could not be answered.
+
+    Examples
+    --------
+    >>> import exactmdp as em
+    >>> try:
+    ...     em.query(em.examples.repair(), '"a": Pmin=? [F "engine"]; Pmin=? [F "x"]', start="good")
+    ... except em.UnansweredError as error:
+    ...     error.answers
+    {'a': 0}
+    """
+
+    answers: dict[str, object]
+    """The results of the others, as `query` gives them."""
+
+
 class UndecidedError(ExactMDPError):
     """Two irrational numbers agree to very many digits, and cannot be proved equal or different.
 

@@ -335,13 +335,14 @@ def sweep(request: Request) -> Reply:
     return request.show(replace(found, notes=(*notes, *found.notes)))
 
 
-@command(MODEL, click.argument("property", metavar="PROPERTY_OR_FILE"), STYLE, DIGITS)
+@command(
+    MODEL, click.argument("property", metavar="[PROPERTY_OR_FILE]", required=False), STYLE, DIGITS
+)
 def query(request: Request) -> Reply:
-    """Check a PRISM property, or a file of them."""
+    """Check a PRISM property, or a file of them. A JANI model's own are checked by default."""
     settings = request.settings(request.values, split_list(request["free"]))
-    return request.show(
-        answer_all(request["model"], request["property"], settings, request["assume"])
-    )
+    found = answer_all(request["model"], request["property"], settings, request["assume"])
+    return replace(request.show(found), status=2 if found.errors else 0)
 
 
 @command(

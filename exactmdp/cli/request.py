@@ -29,7 +29,7 @@ from exactmdp.criteria.time_to import TimeTo
 from exactmdp.criteria.total import Total
 from exactmdp.errors import ExactMDPError, unknown_name
 from exactmdp.formats.assignments import Assignment, read_q_file
-from exactmdp.formats.loading import open_model
+from exactmdp.formats.loading import open_model, snapshot
 from exactmdp.formats.settings import Settings
 from exactmdp.model.definition import Definition
 from exactmdp.model.display import MAX_ROWS
@@ -206,7 +206,9 @@ class Request:
         )
 
     def loaded(self, values: dict[str, Any], free: list[str]) -> MDP:
-        model = any_definition_of(opened := open_model(self["model"], self.settings(values, free)))
+        model = any_definition_of(
+            opened := open_model(snapshot(self["model"]), self.settings(values, free))
+        )
         known = {*model.all_parameters, *model.fixed, *self.names_elsewhere}
         for condition in self["assume"]:
             sides = (

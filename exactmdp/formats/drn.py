@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import partial
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from exactmdp.algebra import polynomials as poly
+from exactmdp.algebra.rationals import printed_floats
 from exactmdp.algebra.scalars import RationalFunction, Scalar, names_in
 from exactmdp.arrays import vectors
 from exactmdp.arrays.types import Vector
@@ -22,8 +23,10 @@ from exactmdp.formats.settings import Settings
 from exactmdp.formats.source import Source
 from exactmdp.markov.intervals import ends_of, is_interval
 from exactmdp.model.definition import CHAIN_ACTION, Definition
+from exactmdp.model.distributions import Reader
 from exactmdp.model.draft import Choice, Draft, Earnings
 from exactmdp.model.parameters import Values
+from exactmdp.model.rewards import Reward
 from exactmdp.model.rounding import rounding_of
 from exactmdp.model.tables.cells import Estimates
 from exactmdp.progress import checkpoint
@@ -114,11 +117,21 @@ def read_drn(path: Readable, settings: Settings) -> Definition:
     _check_exit_rates(draft, body.exit_rates)
     rows = (choice.probabilities for choice in draft.choices())
     draft.rounding = rounding_of(row for row in rows if Between not in map(type, row))
-    restore = partial(
-        restored_numbered,
-        annotation=find_annotation(text)[0],
-        numbers=[int(state[:18]) for state in draft.table],
-    )
+    annotation, numbers = find_annotation(text)[0], [int(state[:18]) for state in draft.table]
+
+    def restore(model: Definition) -> Definition:
+        read = Reader(model.fixed, model.symbols).scalar
+        floats = printed_floats(x for own in body.state_rewards for x in own)
+        columns = ([read(floats.get(x, x)) for x in own] for own in zip(*body.state_rewards))
+        # A file that we wrote has state rewards only if its model kept them apart.
+        rewards = {
+            name: replace(reward, by_state=vectors.vector(own))
+            if any(own) or not annotation
+            else reward
+            for (name, reward), own in zip(model.rewards.items(), columns)
+        }
+        return restored_numbered(model.with_rewards(rewards), annotation, numbers)
+
     return Source(draft, dict.fromkeys(words("parameters")), restore=restore).build(settings)
 
 
@@ -144,7 +157,7 @@ class _Body:
             self.draft.name_rewards(rewards, [False] * len(rewards))
         self._actions: dict[str, Choice] | None = None
         self._choice: Choice | None = None
-        self._state_rewards: list[str] = []
+        self.state_rewards: list[list[str]] = []
         self._action_rewards: list[tuple[Choice | Earnings, str]] = []
 
     def _value(self, text: str, number: int) -> Any:
@@ -177,7 +190,7 @@ class _Body:
             self._choice = self._actions[name] = Choice(number)
             own = [self.draft.earnings(self._choice, reward) for reward in self.draft.rewards]
             self._action_rewards = list(zip(own, self._rewards(action[2], number)))
-            for earnings, amount in zip(own, self._state_rewards):
+            for earnings, amount in zip(own, self.state_rewards[-1]):
                 if self.draft.is_continuous:
                     earnings.reward_rate = amount
                 else:
@@ -186,7 +199,8 @@ class _Body:
             if state[1] in self.draft.table:
                 raise ExactMDPError(f"line {number}: state {state[1]} is listed twice")
             self._actions = self.draft.table[state[1]] = {}
-            self._choice, self._state_rewards = None, self._rewards(state[3], number)
+            self._choice = None
+            self.state_rewards.append(self._rewards(state[3], number))
             if state[2] is not None:
                 if not self.draft.is_continuous:
                     raise ExactMDPError(f"line {number}: only a CTMC has exit rates")
@@ -225,10 +239,16 @@ def write_drn(model: Definition, defaults: Values) -> Written:
     def listings(columns: Iterable[Vector]) -> list[str]:
         return [", ".join(map(expanded_text, row)) for row in zip(*columns)]
 
-    rewards = listings(own.lumps(kernel).by_choice for own in names.rewards.values())
-    by_state = listings(
-        vectors.filled(kernel.size) if own.by_time is None else own.by_time
-        for own in names.rewards.values()
+    def of_states(own: Reward) -> Vector:
+        kept = own.by_time if model.is_continuous else own.by_state
+        return vectors.filled(kernel.size) if kept is None else kept
+
+    def of_choices(own: Reward) -> Vector:
+        lumps = own.lumps(kernel).by_choice
+        return lumps if model.is_continuous else lumps - of_states(own)[kernel.owners]
+
+    rewards, by_state = (
+        listings(map(part, names.rewards.values())) for part in (of_choices, of_states)
     )
     amounts = (amount for reward in model.rewards.values() for amount in reward.formulas)
     parameters = sorted({*model.names, *names_in(amounts)})

@@ -50,7 +50,7 @@ def load(
     Parameters
     ----------
     path : PathLike
-        Its ending gives the format: YAML, JSON, CSV, a workbook, PRISM, DRN or Cassandra's.
+        Its ending gives the format: YAML, JSON, CSV, a workbook, PRISM, JANI, DRN or Cassandra's.
     values : mapping, optional
         Values for parameters, in place of any that the file gives. A list has one for each step.
     free : iterable of str, optional
@@ -93,12 +93,15 @@ def load(
     }
     options |= {"terminal": one_or_many(terminal), "start": start, "ranges": read_ranges(ranges)}
     with limited(time_limit):
-        return open_model(as_path(path), Settings.of(values, free, **options))
+        return open_model(snapshot(as_path(path)), Settings.of(values, free, **options))
 
 
-def open_model(path: Path, settings: Settings) -> MDP:
+def snapshot(path: Path) -> Snapshot:
     with located(str(path)):
-        file = Snapshot(path, read_bytes(path))
+        return Snapshot(path, read_bytes(path))
+
+
+def open_model(file: Snapshot, settings: Settings) -> MDP:
     model = _read(file, settings)
     has_values = model.fixed or model.timetable.lists
     return as_model(model, Origin(partial(_read_again, file, settings)) if has_values else None)

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from exactmdp.errors import ExactMDPError
 from exactmdp.formats import cassandra, drn
-from exactmdp.formats.files import Readable, Snapshot, read_text
+from exactmdp.formats.files import Snapshot, read_text
 from exactmdp.formats.identifiers import Written
+from exactmdp.formats.jani.reader import program_in, read_jani
 from exactmdp.formats.native import reader as native
 from exactmdp.formats.native.writer import write_csv, write_json, write_yaml
 from exactmdp.formats.prism.reader import read_prism
@@ -19,6 +20,7 @@ from exactmdp.formats.tables.reader import read_table_file
 from exactmdp.formats.tables.workbooks import WORKBOOK_SUFFIXES
 from exactmdp.model.definition import Definition
 from exactmdp.model.parameters import Values
+from exactmdp.statespace.syntax import Program
 
 _LISTS, _TABLES, _WORKBOOKS = ("terminal",), ("terminal", "counts"), ("terminal", "counts", "sheet")
 
@@ -26,7 +28,7 @@ _LISTS, _TABLES, _WORKBOOKS = ("terminal",), ("terminal", "counts"), ("terminal"
 @dataclass(frozen=True)
 class Format:
     endings: tuple[str, ...]
-    read: Callable[[Readable, Settings], Definition]
+    read: Callable[[Snapshot, Settings], Definition]
     options: tuple[str, ...] = ()
     """Those of `terminal`, `counts` and `sheet` that it has a use for."""
     write: Callable[[Definition, Values], Written] | None = None
@@ -35,6 +37,8 @@ class Format:
     """Whether a file can hold a parameter together with its default value."""
     holds_all: bool = False
     """Whether it has a place for steps, ranges and named policies."""
+    program: Callable[[Snapshot], Program] | None = None
+    """For a format whose files hold properties of their own."""
     recognises: Callable[[str], bool] | None = None
     """A test of the text, where a later row has the same ending."""
 
@@ -49,6 +53,7 @@ FORMATS = (
     Format(WORKBOOK_SUFFIXES, read_table_file, _WORKBOOKS),
     Format((".drn",), drn.read_drn, _LISTS, drn.write_drn),
     Format((".prism", ".pm", ".nm"), read_prism, (), write_prism, keeps_values=True),
+    Format((".jani",), read_jani, program=program_in),
     Format(
         (".mdp", ".pomdp"),
         cassandra.read_cassandra,

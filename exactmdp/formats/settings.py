@@ -13,13 +13,14 @@ from exactmdp.errors import ExactMDPError, quoted, unknown_name
 from exactmdp.model.parameters import by_name, one_or_many, read_values
 from exactmdp.model.ranges import Ranges
 from exactmdp.statespace.overrides import Overrides
+from exactmdp.statespace.syntax import Program
 
 _SCOPES = {"sheet": "workbooks", "counts": "tables", "terminal": "files that list their states"}
 
 
 @dataclass(frozen=True)
 class Settings(Overrides):
-    """The arguments of `load`; and `elsewhere` and `only_rewards`, for the command and `query`."""
+    """The arguments of `load`; and the last three, for the command and `query`."""
 
     terminal: Collection[Any] = ()
     start: Any = None
@@ -31,6 +32,9 @@ class Settings(Overrides):
     """Names that a criterion or a policy uses, which may be set though the file lacks them."""
     only_rewards: Collection[str | int] | None = None
     """If not all are needed: the names, or positions from 1, of the rewards that are."""
+
+    asked: tuple[Program, Overrides] | None = None
+    """If the model is read only for some properties: those, and the values of their constants."""
 
     @classmethod
     def of(cls, values: Any, free: Any, **options: Any) -> Settings:

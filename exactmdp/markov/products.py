@@ -1,22 +1,32 @@
-"""A model run beside a finite memory, which each new state updates."""
+"""A model run beside a finite memory, which each transition updates."""
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from exactmdp.arrays import graphs, indexing, vectors
+from exactmdp.algebra.rationals import ONE
+from exactmdp.arrays import indexing, vectors
+from exactmdp.arrays.deferred import exactly
 from exactmdp.arrays.sparse import Sparse
 from exactmdp.arrays.types import Indices, Mask
 from exactmdp.errors import TooLargeError
 from exactmdp.markov.kernel import Kernel
+from exactmdp.progress import checkpoint
 
 MAX_PRODUCT_BRANCHES = 50_000_000
+ACCEPTED, REJECTED = 0, 1
+"""Two memories that are never left, and in which the state no longer matters."""
+FIRST_OPEN = 2
+
+Remembering: TypeAlias = Callable[[Indices, Indices], Indices]
+"""From some memories and the branch that each takes, to the next memories."""
 
 
 class WithMemory(NamedTuple):
-    """Only the pairs of a state and a memory that can be reached."""
+    """Only the pairs of a state and a memory that can be reached. The first two are the ends."""
 
     kernel: Kernel
     states: Indices
@@ -24,37 +34,60 @@ class WithMemory(NamedTuple):
     choices: Indices
     """For each choice, the model's own."""
     entries: Indices
-    """For each of the model's states, the pair in which a run from it starts, or -1."""
+    """For each of the model's states, the pair in which a run from it starts."""
 
 
-def require_product_size(kernel: Kernel, memories: int) -> None:
-    if memories * len(kernel.transitions.columns) > MAX_PRODUCT_BRANCHES:
-        raise TooLargeError(
-            f"the model together with what the property must remember is past the limit of "
-            f"{MAX_PRODUCT_BRANCHES:,} transitions"
-        )
+def require_memory_size(kernel: Kernel, memories: int) -> None:
+    if memories * kernel.size > 2**62:
+        raise TooLargeError("the property's bounds together are too large to count to")
 
 
-def with_memory(kernel: Kernel, updates: Indices, first: Indices, starts: Mask) -> WithMemory:
-    """`updates` is by memory and next state. `first` is the memory in each state at the start."""
+def with_memory(kernel: Kernel, update: Remembering, first: Indices, starts: Mask) -> WithMemory:
+    """`first` is the memory of a run that starts in each state."""
     size, branches = kernel.size, kernel.transitions
-    require_product_size(kernel, len(updates))
-    sources = np.arange(len(updates))[:, None] * size + kernel.owners[branches.rows]
-    targets = updates[:, branches.columns] * size + branches.columns
-    roots = first * size + np.arange(size)
-    met = graphs.reachable(
-        sources.ravel(), targets.ravel(), vectors.marked(updates.size, roots[starts])
-    )
-    places = np.where(met, met.cumsum() - 1, -1)
-    memories, states = np.divmod(np.flatnonzero(met), size)
+    by_state = branches.starts[kernel.choice_starts]
+
+    def coded(memories: Indices, states: Indices) -> Indices:
+        return np.where(memories < FIRST_OPEN, memories, memories * size + states)
+
+    def successors(pairs: Indices) -> Indices:
+        memories, states = np.divmod(pairs, size)
+        taken, runs = indexing.gather(by_state, states)
+        return coded(update(memories.repeat(np.diff(runs)), taken), branches.columns[taken])
+
+    roots, met, total = coded(first, np.arange(size)), {ACCEPTED, REJECTED}, 0
+    fresh = set(roots[starts].tolist()) - met
+    while fresh:
+        checkpoint("pairing states with memory:", len(met))
+        met |= fresh
+        found = successors(np.fromiter(fresh, np.int64, len(fresh)))
+        if (total := total + len(found)) > MAX_PRODUCT_BRANCHES:
+            raise TooLargeError(
+                "the model together with what the property must remember is past the limit of "
+                f"{MAX_PRODUCT_BRANCHES:,} transitions"
+            )
+        fresh = set(found.tolist()) - met
+    pairs = np.sort(np.fromiter(met, np.int64, len(met)))
+    memories, states = np.divmod(pairs[FIRST_OPEN:], size)
     choices, choice_starts = indexing.gather(kernel.choice_starts, states)
-    rows = branches.take(choices)
-    before = memories.repeat(np.diff(choice_starts))[rows.rows]
-    columns = places[updates[before, rows.columns] * size + rows.columns]
-    paired = Kernel(
-        choice_starts,
-        Sparse(rows.starts, columns, rows.entries, len(states)),
-        kernel.rewards[choices],
-        durations=None if kernel.durations is None else kernel.durations[choices],
+    rows, ends = branches.take(choices), np.arange(FIRST_OPEN)
+    transitions = Sparse(
+        np.concatenate([ends, rows.starts + FIRST_OPEN]),
+        np.concatenate([ends, pairs.searchsorted(successors(pairs[FIRST_OPEN:]))]),
+        np.concatenate([vectors.filled(FIRST_OPEN, ONE), exactly(rows.entries)]),
+        len(pairs),
     )
-    return WithMemory(paired, states, memories, choices, np.where(starts, places[roots], -1))
+    choices = np.concatenate([ends * 0, choices])
+    rewards = vectors.only(np.arange(len(choices)) >= FIRST_OPEN, exactly(kernel.rewards)[choices])
+    durations = None if kernel.durations is None else kernel.durations[choices]
+    paired = Kernel(
+        np.concatenate([ends, choice_starts + FIRST_OPEN]), transitions, rewards, None, durations
+    )
+    entries = np.where(starts, pairs.searchsorted(roots), REJECTED)
+    return WithMemory(
+        paired,
+        np.concatenate([ends * 0, states]),
+        np.concatenate([ends, memories]),
+        choices,
+        entries,
+    )

@@ -5,16 +5,20 @@ That way a property of a parametric model is split into pieces like any other op
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+
+import numpy as np
 
 from exactmdp.algebra.analytic import notes_on
 from exactmdp.algebra.constants import parameters_in
 from exactmdp.algebra.scalars import Scalar
 from exactmdp.arrays import vectors
+from exactmdp.arrays.deferred import exactly
+from exactmdp.arrays.sparse import Sparse
 from exactmdp.arrays.types import Vector
 from exactmdp.criteria.base import Criterion
-from exactmdp.errors import ExactMDPError
+from exactmdp.errors import ExactMDPError, located
 from exactmdp.markov.intervals import is_interval
 from exactmdp.model.definition import Definition
 from exactmdp.model.distributions import substituted_vector
@@ -25,15 +29,23 @@ from exactmdp.solvers.outcomes import Outcome, Search
 from exactmdp.statespace.layout import Keys
 from exactmdp.statespace.scope import Names, Scope
 from exactmdp.statespace.syntax import (
+    Budget,
+    Conditional,
     Expression,
     Filter,
     Name,
     PathFormula,
     Property,
     Query,
-    refusal,
+    where,
 )
 from exactmdp.statespace.terms import as_scalars
+
+
+@dataclass(frozen=True, eq=False)
+class _Checked(Outcome):
+    notes: tuple[str, ...] = ()
+    """What the filters print and printall have listed."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +53,7 @@ class PropertyCriterion(Criterion):
     asked: Property
     names: Names
     keys: Keys
-    rewards: Mapping[Query, Vector]
+    rewards: Mapping[Expression, Vector]
     constants: tuple[Scalar, ...]
     """The values of those that stand in the property itself."""
     is_one_optimum: bool
@@ -57,10 +69,17 @@ class PropertyCriterion(Criterion):
         names: Names,
         keys: Keys,
         find_reward: Callable[[str | int | None], Reward],
+        transitions: Sparse,
     ) -> PropertyCriterion:
         inside, declared = names.program.inside(asked.expression), names.program.constants
         queries = [item for item in inside if isinstance(item, Query)]
-        rewards = {query: _vector(query, find_reward) for query in queries if query.letter == "R"}
+        rewards: dict[Expression, Vector] = {}
+        for item in rewarded(inside):
+            wanted = item.reward
+            if isinstance(wanted, Expression):
+                wanted = int(Scope(names).value(wanted, "int").p)
+            with located(where(item.line)):
+                rewards[item] = _vector(item, find_reward(wanted), transitions)
         used = [declared[e.name] for e in inside if isinstance(e, Name) and e.name in declared]
         doubles = (
             Scope(names).constant(constant) for constant in used if constant.type == "double"
@@ -80,11 +99,16 @@ class PropertyCriterion(Criterion):
             top, model, self.names, self.keys, self.rewards, self.values, search.order
         )
         result = evaluator.at_initial_state(top)
-        return Outcome(vectors.vector([result]), margins=tuple(evaluator.checker.margins))
+        return _Checked(
+            vectors.vector([result]),
+            margins=tuple(evaluator.checker.margins),
+            notes=tuple(evaluator.notes),
+        )
 
     def notes(self, model: Definition, outcomes: Sequence[Outcome]) -> Iterator[str]:
         yield from super().notes(model, outcomes)
         yield from notes_on(outcomes[0].values)
+        yield from outcomes[0].notes if isinstance(outcomes[0], _Checked) else ()
 
     @property
     def is_continuous(self) -> bool:  # type: ignore[override]
@@ -100,23 +124,23 @@ class PropertyCriterion(Criterion):
         return replace(self, rewards=rewards, constants=constants, values=(*self.values, values))
 
 
-def _vector(query: Query, find_reward: Callable[[str | int | None], Reward]) -> Vector:
-    """By choice; but for an instantaneous reward, by state."""
-    try:
-        reward, path = find_reward(query.reward), query.parts[0]
-    except ExactMDPError as error:
-        raise refusal(query.line, str(error)) from None
+def rewarded(items: Iterable[Expression]) -> Iterator[Query | Budget]:
+    for item in items:
+        if isinstance(item, Budget) or (isinstance(item, Query) and item.letter == "R"):
+            yield item
+
+
+def _vector(user: Query | Budget, reward: Reward, transitions: Sparse) -> Vector:
+    """By choice; but for an instantaneous reward by state, and for a budget by branch."""
     if any(map(is_interval, vectors.formulas(reward.by_choice))):
-        raise refusal(
-            query.line, "with intervals, R takes no reward that depends on the next state"
-        )
-    if not isinstance(path, PathFormula) or path.operator != "I":
+        raise ExactMDPError("with intervals, R takes no reward that depends on the next state")
+    if isinstance(user, Budget):
+        return np.asarray(exactly(reward.spread(transitions)))
+    if not isinstance(path := user.parts[0], PathFormula) or path.operator != "I":
         return reward.by_choice
-    if reward.by_state is None and reward.by_time is not None:
-        return reward.by_time
-    if reward.by_state is None:
-        raise refusal(query.line, "I=k needs the state rewards of a PRISM model")
-    return reward.by_state
+    if (by_state := reward.by_time if reward.by_state is None else reward.by_state) is None:
+        raise ExactMDPError("I=k needs the state rewards of a PRISM, JANI or DRN model")
+    return by_state
 
 
 def _is_continuous(top: Expression) -> bool:
@@ -125,5 +149,6 @@ def _is_continuous(top: Expression) -> bool:
         top = top.parts[0]
     if not isinstance(top, Query) or top.relation is not None:
         return False
-    path = top.parts[0]
+    if isinstance(path := top.parts[0], Conditional):
+        return False
     return not isinstance(path, PathFormula) or (path.operator, path.window) != ("C", None)

@@ -18,13 +18,17 @@ from flint import fmpq
 from exactmdp.algebra.rationals import ZERO
 from exactmdp.algebra.real.order import AtPoint
 from exactmdp.arrays import vectors
-from exactmdp.arrays.types import Mask, Vector
+from exactmdp.arrays.types import Indices, Mask, Vector
 from exactmdp.criteria.average import Average
 from exactmdp.criteria.shared.ending import EndingProgram
 from exactmdp.criteria.shared.occupation import start_vector
 from exactmdp.criteria.shared.targets import avoidance
 from exactmdp.errors import NotApplicableError
-from exactmdp.markov.products import require_product_size, with_memory
+from exactmdp.markov.products import (
+    FIRST_OPEN,
+    require_memory_size,
+    with_memory,
+)
 from exactmdp.model.definition import Definition
 from exactmdp.model.rewards import Reward
 from exactmdp.solvers.programs import Measure, OccupationProgram
@@ -97,18 +101,22 @@ def _program(model: Definition, objectives: Sequence[Objective]) -> OccupationPr
         for states in (own.targets, own.failures):
             met |= 0 if states is None else flag * states
     last = int(max([own.steps for own in objectives if own.steps < math.inf], default=0))
-    width = int(np.bitwise_or.reduce(met)) + 1
-    require_product_size(kernel, width * (last + 1))
-    steps, decided = np.divmod(np.arange(width * (last + 1)), width)
-    updates = (np.minimum(steps + 1, last) * width)[:, None] + np.minimum(
-        decided[:, None] | met, width - 1
-    )
-    pairs = with_memory(kernel, updates, met, vectors.nonzero(start))
+    width, arrivals = 2 ** len(objectives), met[kernel.transitions.columns]
+    require_memory_size(kernel, width * (last + 2))
+
+    def update(memories: Indices, branches: Indices) -> Indices:
+        steps, decided = np.divmod(memories - FIRST_OPEN, width)
+        return np.asarray(
+            np.minimum(steps + 1, last) * width + (decided | arrivals[branches]) + FIRST_OPEN
+        )
+
+    pairs = with_memory(kernel, update, met + FIRST_OPEN, vectors.nonzero(start))
+    steps, decided = np.divmod(pairs.memories - FIRST_OPEN, width)
     paired, owners = model.with_memory(pairs), pairs.kernel.owners
 
     rewards, constants, may_stay = [], [], np.ones(pairs.kernel.size, dtype=bool)
     for flag, own in zip(flags, objectives):
-        is_open = (decided[pairs.memories] & flag) == 0
+        is_open = (decided & flag) == 0
         amounts, already, factor = own.rewards, ZERO, -own.sign if own.is_negated else own.sign
         if amounts is None:
             assert own.targets is not None
@@ -120,7 +128,7 @@ def _program(model: Definition, objectives: Sequence[Objective]) -> OccupationPr
                 raise NotApplicableError(
                     "a policy can miss the target of a reward that is maximised"
                 )
-        counts = is_open & (steps[pairs.memories] < own.steps)
+        counts = is_open & (steps < own.steps)
         rewards.append(vectors.only(counts[owners], amounts[pairs.choices]) * factor)
         constants.append(already * factor + own.sign * own.is_negated)
     return EndingProgram.of(paired, rewards, constants, np.zeros_like(may_stay), may_stay)

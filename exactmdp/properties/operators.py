@@ -42,6 +42,19 @@ def _halted(kernel: Kernel, states: Mask, stay: bool) -> Kernel:
     return replace(kernel, transitions=changed.keeping(~branches | (first & stay)))
 
 
+def as_until(operator: str, operands: list[Mask]) -> tuple[Mask, Mask, bool]:
+    """The safe states and the targets; and whether the formula holds where that until fails."""
+    left, right = operands[0], operands[-1]
+    always = np.ones_like(right)
+    return {
+        "F": (always, right, False),
+        "U": (left, right, False),
+        "G": (always, ~right, True),
+        "W": (left & ~right, ~left & ~right, True),
+        "R": (~left, ~right, True),
+    }[operator]
+
+
 @dataclass(frozen=True)
 class Checker:
     """Values by state. The margins that the optimal ones rest on are gathered in `margins`."""
@@ -62,14 +75,19 @@ class Checker:
         self.margins.extend(outcome.margins)
         return np.asarray(exactly(outcome.values))
 
+    @property
+    def starts(self) -> Mask:
+        return np.ones(self.model.kernel.size, dtype=bool) if self.wanted is None else self.wanted
+
     def paying(self, rewards: Vector) -> Kernel:
         return replace(self.model.kernel, rewards=rewards, branch_rewards=None)
 
     def after_steps(self, kernel: Kernel, steps: int, final: Vector, direction: int) -> Vector:
         if self.model.has_intervals:
             return self._against_nature(kernel, steps, final, direction)
-        wanted = np.ones(kernel.size, dtype=bool) if self.wanted is None else self.wanted
-        outcome = values_over_steps(kernel, steps, final, Search(direction, self.order), wanted)
+        outcome = values_over_steps(
+            kernel, steps, final, Search(direction, self.order), self.starts
+        )
         self.margins.extend(outcome.margins)
         return outcome.values
 
@@ -114,23 +132,6 @@ class Checker:
         if not first:
             return values
         return self.after_steps(_halted(kernel, ~safe, stay=False), first, values, direction)
-
-    def probability(
-        self, operator: str, operands: list[Mask], window: Steps, direction: int
-    ) -> Vector:
-        left, right = operands[0], operands[-1]
-        always = np.ones_like(right)
-        if operator == "X":
-            return self.after_steps(self.unpaid(), 1, vectors.indicator(right), direction)
-        if operator in "FU":
-            return self.until(always if operator == "F" else left, right, window, direction)
-        # The others hold on a path unless an until does.
-        safe, targets = {
-            "G": (always, ~right),
-            "W": (left & ~right, ~left & ~right),
-            "R": (~left, ~right),
-        }[operator]
-        return vectors.mapped(lambda p: ONE - p, self.until(safe, targets, window, -direction))
 
     def long_run(self, rewards: Vector, direction: int) -> Vector:
         return self.optimum(Blackwell(-1), direction, self.paying(rewards))

@@ -79,11 +79,15 @@ class Adversary:
     def respond(self, scores: Vector, infinite: Mask | None = None) -> bool:
         """Change the rows that gain by it, and say whether there were any."""
         intervals = self.model.intervals
+        scores = scores if infinite is None else vectors.only(~infinite, scores)
         ranking, levels = self._ranked(scores * fmpq(self.direction), infinite)
         best = self._filled(ranking)
         # Any scores in the same order have the same best rows, so short integers serve.
         losses = intervals.lows.row_sums((self.probabilities - best) * levels.astype(object))
-        changing = (self._signs(losses) > 0)[intervals.lows.rows]
+        gaining = self._signs(losses) > 0
+        if infinite is not None and self.direction > 0:  # a change might drop the cause of oo
+            gaining[intervals.lows.rows[infinite & vectors.nonzero(self.probabilities)]] = False
+        changing = gaining[intervals.lows.rows]
         self.probabilities = np.where(changing, best, self.probabilities)
         return bool(changing.any())
 

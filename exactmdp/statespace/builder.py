@@ -13,7 +13,7 @@ from flint import fmpq
 from exactmdp.algebra.rationals import ONE
 from exactmdp.arrays import indexing, vectors
 from exactmdp.arrays.sparse import Sparse
-from exactmdp.arrays.types import Indices, Vector
+from exactmdp.arrays.types import Vector
 from exactmdp.errors import ExactMDPError, counted
 from exactmdp.markov.intervals import is_interval
 from exactmdp.markov.kernel import Kernel
@@ -29,7 +29,7 @@ from exactmdp.statespace.scope import Names
 from exactmdp.statespace.successors import DEADLOCK_CODE, SuccessorGenerator
 from exactmdp.statespace.syntax import Program, RewardItem
 from exactmdp.statespace.system import System
-from exactmdp.statespace.terms import Frame
+from exactmdp.statespace.terms import Frame, Term
 
 
 class StateNames(Sequence[str]):
@@ -77,17 +77,18 @@ class Variables:
 class StateSpace:
     """The states that the initial ones reach, or else every one that the variables allow."""
 
-    def __init__(self, system: System, everywhere: bool = False) -> None:
+    def __init__(
+        self, system: System, everywhere: bool = False, settled: Term | None = None
+    ) -> None:
         self.system, program = system, system.program
         is_chain, is_continuous = program.type in ("dtmc", "ctmc"), program.type == "ctmc"
         initial = system.initial_keys()
-        self._generator = generator = SuccessorGenerator(system)
+        self._generator = generator = SuccessorGenerator(system, settled)
         self.keys = reachable_keys(generator, system.every_key() if everywhere else initial)
         self._choices = choices = generator.choices(self.keys)
         size, counts = len(self.keys), np.bincount(choices.states)
         targets, probabilities = places_in(self.keys, choices.targets), choices.probabilities
         choice_starts, starts = indexing.starts_of(counts), indexing.starts_of(choices.counts)
-        self._shares: Indices | None = None
         notes = [*system.notes, *reported(generator.reader.repairs)]
         if is_continuous:  # the enabled commands race
             choice_starts, starts = np.arange(size + 1), starts[choice_starts]
@@ -98,8 +99,7 @@ class StateSpace:
             overlaps = np.array(
                 [generator.table.code(fmpq(1, max(n, 1))) for n in range(counts.max() + 1)]
             )
-            self._shares = overlaps[counts]
-            shares = self._shares[choices.states].repeat(choices.counts)
+            shares = overlaps[counts][choices.states].repeat(choices.counts)
             probabilities = generator.table.combined(operator.mul, probabilities, shares)
             choice_starts, starts = np.arange(size + 1), starts[choice_starts]
             notes.append(
@@ -107,6 +107,8 @@ class StateSpace:
                 "each is equally likely."
             )
         stuck = vectors.marked(size, choices.states[choices.names == DEADLOCK_CODE])
+        if settled is not None:
+            stuck &= ~Frame(self.keys).full(settled)
         if stuck.any():
             notes.append(
                 f"No command is enabled in {counted(int(stuck.sum()), 'state')}; each was given "
@@ -152,17 +154,17 @@ class StateSpace:
         own = evaluator.of_choices(
             self.keys[choices.states], generator.choice_labels, choices.names
         )
-        if self.model.is_continuous:
-            kernel, rates = self.model.kernel, table.decoded(by_state)
-            lumps = Reward(kernel.rewards)
-            if own.any():
-                lumps = Reward.of_branches(
-                    kernel.transitions, table.decoded(own.repeat(choices.counts))
-                )
-            return replace(lumps.over_time(kernel, rates), by_state=rates)
-        own = table.combined(operator.add, own, by_state[choices.states])
-        if self._shares is None:
-            return Reward(table.decoded(own), by_state=table.decoded(by_state))
-        weighted = table.decoded(table.combined(operator.mul, own, self._shares[choices.states]))
-        means = np.add.reduceat(weighted, indexing.run_starts(choices.states)[:-1])
-        return Reward(means, by_state=table.decoded(by_state))
+        extra = evaluator.of_updates(self.keys, choices, generator.updates)
+        kernel, rates = self.model.kernel, table.decoded(by_state)
+        if not self.model.is_continuous:
+            own = table.combined(operator.add, own, by_state[choices.states])
+        by_branch = own.repeat(choices.counts)
+        if extra is not None:
+            by_branch = table.combined(operator.add, by_branch, extra)
+        firsts = by_branch[kernel.transitions.starts[:-1]]
+        if np.array_equal(firsts[kernel.transitions.rows], by_branch):
+            lumps = Reward(table.decoded(firsts))
+        else:
+            lumps = Reward.of_branches(kernel.transitions, table.decoded(by_branch))
+        is_timed = self.model.is_continuous
+        return replace(lumps.over_time(kernel, rates) if is_timed else lumps, by_state=rates)

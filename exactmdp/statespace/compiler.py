@@ -15,13 +15,14 @@ from exactmdp.algebra.rationals import from_decimal
 from exactmdp.algebra.text.limits import checked
 from exactmdp.arrays import vectors
 from exactmdp.arrays.types import Indices, Vector
-from exactmdp.errors import ExactMDPError
+from exactmdp.errors import ExactMDPError, counted
 from exactmdp.markov.intervals import interval
 from exactmdp.statespace import functions, machine_arithmetic
 from exactmdp.statespace.syntax import (
     INTERVAL,
     Call,
     Expression,
+    Line,
     Literal,
     Name,
     Operation,
@@ -100,7 +101,7 @@ class Compiler:
                 return self._made(self._call, expression.function, expression)
         return self.state_formula(expression)
 
-    def _made(self, make: Callable[[T, list[Term], int], Term], how: T, node: Expression) -> Term:
+    def _made(self, make: Callable[[T, list[Term], Line], Term], how: T, node: Expression) -> Term:
         parts = [self.compile(part) for part in node.parts]
         # Guards repeat the same tests, so equal terms are shared and then evaluated once.
         key = (make.__name__, how, *parts)
@@ -113,7 +114,7 @@ class Compiler:
                 raise refusal(node.line, str(error)) from None
         return self._shared[key]
 
-    def _operation(self, operators: Sequence[str], parts: list[Term], line: int) -> Term:
+    def _operation(self, operators: Sequence[str], parts: list[Term], line: Line) -> Term:
         first = operators[0]
         if first == "?":
             return _conditional(parts)
@@ -127,7 +128,7 @@ class Compiler:
         operands = [literal(fmpq(0), "int"), *parts] if len(parts) == 1 else parts
         return _arithmetic(operands, operators, line, self.dividing_by)
 
-    def compared(self, left: Term, relation: str, right: Term, line: int) -> Term:
+    def compared(self, left: Term, relation: str, right: Term, line: Line) -> Term:
         test = COMPARISONS[relation]
         if not (left.type == right.type == "bool" and relation in ("=", "!=")):
             _require([left, right], relation, "int", "double")
@@ -142,7 +143,7 @@ class Compiler:
             "bool", lambda a, b: test(self.difference_sign(a, b), 0), [left, right], line
         )
 
-    def _call(self, name: str, parts: list[Term], line: int) -> Term:
+    def _call(self, name: str, parts: list[Term], line: Line) -> Term:
         _require(parts, name, "int", "double")
         whole = all(part.type == "int" for part in parts)
         machine = all(part.is_machine for part in parts)
@@ -150,8 +151,8 @@ class Compiler:
             return _scalarwise("double", interval, parts, line)
         if name not in (*_ARITIES, "min", "max"):
             raise ExactMDPError(f"the function {name} is not supported")
-        if len(parts) != _ARITIES.get(name, max(len(parts), 2)):
-            raise ExactMDPError(f"{name} takes {_ARITIES.get(name, 'two or more')} arguments")
+        if len(parts) != _ARITIES.get(name, len(parts)):
+            raise ExactMDPError(f"{name} takes {counted(_ARITIES[name], 'argument')}")
         if name in ("min", "max"):
             if machine:
                 pick = np.minimum if name == "min" else np.maximum
@@ -185,7 +186,7 @@ class Compiler:
         return _modulo(parts[0], parts[1], machine, line)
 
 
-def _literal(text: str, parts: list[Term], line: int) -> Term:
+def _literal(text: str, parts: list[Term], line: Line) -> Term:
     if text in ("true", "false"):
         return literal(text == "true", "bool")
     return literal(from_decimal(text), "int" if text.isdigit() else "double")
@@ -197,7 +198,7 @@ def _require(parts: Sequence[Term], what: str, *types: str) -> None:
             raise ExactMDPError(f"{what} needs {' or '.join(types)}, but is given a {part.type}")
 
 
-def _scalarwise(type: str, function: Callable[..., Any], parts: list[Term], line: int) -> Term:
+def _scalarwise(type: str, function: Callable[..., Any], parts: list[Term], line: Line) -> Term:
     def compute(frame: Frame) -> Vector:
         columns = np.broadcast_arrays(*[as_scalars(frame(part)) for part in parts])
         try:
@@ -213,7 +214,7 @@ def _scalarwise(type: str, function: Callable[..., Any], parts: list[Term], line
 
 
 def _arithmetic(
-    parts: list[Term], signs: Sequence[str], line: int, dividing_by: Callable[[Any], None]
+    parts: list[Term], signs: Sequence[str], line: Line, dividing_by: Callable[[Any], None]
 ) -> Term:
     if quick := machine_arithmetic.whole_arithmetic(
         parts, signs
@@ -227,15 +228,16 @@ def _arithmetic(
             if symbol == "/":
                 dividing_by(value)
             if isinstance(result, float) or isinstance(value, float):
-                raise ExactMDPError(functions.INFINITE_OPERAND)
-            result = operation(result, value)
+                result = functions.with_infinity(symbol, result, value)
+            else:
+                result = operation(result, value)
         return result
 
     whole = "/" not in signs and all(part.type == "int" for part in parts)
     return _scalarwise("int" if whole else "double", exact, parts, line)
 
 
-def _modulo(value: Term, modulus: Term, machine: bool, line: int) -> Term:
+def _modulo(value: Term, modulus: Term, machine: bool, line: Line) -> Term:
     def compute(frame: Frame) -> Vector:
         values, moduli = frame(value), frame(modulus)
         if (moduli <= 0).any():
@@ -254,7 +256,7 @@ def _logic(kind: str, parts: list[Term]) -> Term:
     if kind == "!":
         return Term.derived("bool", lambda f: ~f(parts[0]), parts)
     if kind == "=>":
-        return _logic("|", [_logic("!", parts[:1]), parts[1]])
+        return _logic("|", [*(_logic("!", [part]) for part in parts[:-1]), parts[-1]])
     if kind == "<=>":
         return Term.derived("bool", lambda f: reduce(operator.eq, map(f, parts)), parts)
     join, undecided = (operator.and_, True) if kind == "&" else (operator.or_, False)

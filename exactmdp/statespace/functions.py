@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 
 from flint import fmpq
@@ -11,7 +12,7 @@ from exactmdp.algebra.scalars import Scalar
 from exactmdp.algebra.text import functions
 from exactmdp.errors import ExactMDPError, listed
 
-INFINITE_OPERAND = "an infinite value is used in arithmetic"
+INFINITE_OPERAND = "an infinite value stands where a finite one must"
 
 
 def number(value: Scalar | float) -> Scalar:
@@ -24,6 +25,22 @@ def number(value: Scalar | float) -> Scalar:
             "comparison or an integer, which is not supported; give it a value"
         )
     return value
+
+
+def with_infinity(symbol: str, first: Scalar | float, second: Scalar | float) -> Scalar | float:
+    """Arithmetic in which at least one is infinite, so that only the other's sign counts."""
+    a, b = (
+        x
+        if isinstance(x, float)
+        else 0.0
+        if symbol in "+-"
+        else float(constants.sign_of(number(x)))
+        for x in (first, second)
+    )
+    result = {"+": a + b, "-": a - b, "*": a * b, "/": a / b if b else math.nan}[symbol]
+    if math.isnan(result):
+        raise ExactMDPError(f"{symbol} has no value for these infinities")
+    return result or fmpq(0)
 
 
 ROUNDINGS: dict[str, Callable[[Scalar], fmpq]] = {

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 
 from exactmdp.arrays import indexing
@@ -11,7 +13,7 @@ from exactmdp.model.distributions import Reader
 from exactmdp.model.rates import read_rates
 from exactmdp.statespace.layout import Keys, Slot, state_names
 from exactmdp.statespace.scalar_table import ScalarTable
-from exactmdp.statespace.syntax import refusal
+from exactmdp.statespace.syntax import refusal, where
 from exactmdp.statespace.system import CompiledCommand
 from exactmdp.statespace.terms import Frame
 
@@ -84,7 +86,7 @@ class Probabilities:
             if self._are_rates:
                 values = read_rates(self._reader, written, updates, None, "")
             else:
-                values = self._reader.distribution(written, updates, lambda: f"line {command.line}")
+                values = self._reader.distribution(written, updates, partial(where, command.line))
         except ExactMDPError as error:
             state = state_names(self._slots, key[None])[0]
             raise refusal(command.line, f"in state {state}, {error}") from None

@@ -13,7 +13,8 @@ from exactmdp.errors import unknown_name
 from exactmdp.statespace.guards import Guards
 from exactmdp.statespace.layout import Keys, Slot
 from exactmdp.statespace.scalar_table import ScalarTable
-from exactmdp.statespace.syntax import RewardItem, refusal
+from exactmdp.statespace.successors import Choices
+from exactmdp.statespace.syntax import ANY_ACTION, RewardItem, Update, refusal
 from exactmdp.statespace.system import System
 from exactmdp.statespace.terms import Frame, Term
 
@@ -23,9 +24,10 @@ class RewardEvaluator:
         self._table = table
         self._labels = dict.fromkeys(["", *(label for label, _ in system.actions)])
         self._items: list[tuple[str | None, Term, Term]] = []
-        for item in items:
+        self._by_update = {x.update: system.scope.numeric(x.value) for x in items if x.update}
+        for item in (item for item in items if item.update is None):
             guard = system.scope.condition(item.guard)
-            if item.action is not None and item.action not in self._labels:
+            if item.action not in (None, ANY_ACTION, *self._labels):
                 known = self._labels.keys() - {""}
                 raise refusal(item.guard.line, unknown_name("action", item.action, known))
             self._items.append((item.action, guard, system.scope.numeric(item.value)))
@@ -40,6 +42,7 @@ class RewardEvaluator:
         slot = Slot("", False, 0, len(self._labels) + 1, None, word=keys.shape[1])
         digits = {label: digit for digit, label in enumerate([None, *self._labels])}
         tests = {label: _having(slot, digit) for label, digit in digits.items()}
+        tests[ANY_ACTION] = Term("bool", lambda f: slot.digits(f.keys) > 0, frozenset([slot]))
         taken = np.array([digits[label] for label in labels], dtype=np.int64)[kinds]
         own = [
             ((tests[action], *guard.parts), amount)
@@ -47,6 +50,22 @@ class RewardEvaluator:
             if action is not None
         ]
         return self._totals(np.column_stack([keys, taken]), own)
+
+    def of_updates(self, keys: Keys, choices: Choices, updates: Sequence[Update]) -> Indices | None:
+        """By branch, if any item is paid on an update."""
+        if not self._by_update:
+            return None
+        places = {update: place for place, update in enumerate(self._by_update)}
+        numbers = np.array([*(places.get(update, -1) for update in updates), -1])[choices.updates]
+        sources, result = (
+            choices.states.repeat(choices.counts),
+            np.zeros(len(numbers), dtype=np.intp),
+        )
+        for column in numbers.T:
+            paid = np.flatnonzero(column >= 0)
+            codes = self._amounts(keys[sources[paid]], column[paid], [*self._by_update.values()])
+            result[paid] = self._table.combined(operator.add, result[paid], codes)
+        return result
 
     def _totals(self, keys: Keys, items: list[tuple[tuple[Term, ...], Term]]) -> Indices:
         result = np.zeros(len(keys), dtype=np.intp)

@@ -17,7 +17,16 @@ from exactmdp.model.distributions import checked_substitution
 from exactmdp.statespace.compiler import Compiler
 from exactmdp.statespace.layout import Slot
 from exactmdp.statespace.overrides import Overrides
-from exactmdp.statespace.syntax import MAX_DEPTH, Constant, Expression, Name, Program, refusal
+from exactmdp.statespace.syntax import (
+    MAX_DEPTH,
+    Constant,
+    Expression,
+    Line,
+    Name,
+    Program,
+    refusal,
+    where,
+)
 from exactmdp.statespace.terms import Term, as_scalars, literal
 
 
@@ -63,14 +72,14 @@ class Scope(Compiler):
         try:
             if self.names.depth > MAX_DEPTH:
                 raise TooLargeError(
-                    f"line {expression.line}: formulas nest past the limit of {MAX_DEPTH} levels"
+                    f"{where(expression.line)}: formulas nest past the limit of {MAX_DEPTH} levels"
                 )
             return super().compile(expression)
         finally:
             self.names.depth -= 1
 
     @contextmanager
-    def _defining(self, name: str, line: int) -> Iterator[None]:
+    def _defining(self, name: str, line: Line) -> Iterator[None]:
         if name in self._open:
             raise refusal(line, f"{name} is defined in terms of itself")
         self._open.add(name)

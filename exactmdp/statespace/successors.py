@@ -24,6 +24,7 @@ from exactmdp.statespace.scalar_table import ScalarTable
 from exactmdp.statespace.synchronisation import Enabled, Synchronisations
 from exactmdp.statespace.syntax import refusal
 from exactmdp.statespace.system import System
+from exactmdp.statespace.terms import Term
 from exactmdp.statespace.updates import Updates
 
 BRANCHES_PER_STATE = 25
@@ -35,12 +36,14 @@ class Choices(NamedTuple):
 
     states: Indices
     names: Indices
-    """Places in `Mover.choice_names`."""
+    """Places in `SuccessorGenerator.choice_names`."""
     counts: Indices
     """The number of each choice's branches."""
     targets: Keys
     probabilities: Indices
-    """Codes in `Mover.table`."""
+    """Codes in `SuccessorGenerator.table`."""
+    updates: Indices
+    """If they are tracked: for each branch, each module's place in `updates`, or -1."""
 
 
 class _Branches(NamedTuple):
@@ -49,16 +52,22 @@ class _Branches(NamedTuple):
     pairs: Indices
     changes: Keys
     probabilities: Indices
+    updates: Indices
 
 
 class SuccessorGenerator:
-    def __init__(self, system: System) -> None:
+    def __init__(self, system: System, settled: Term | None = None) -> None:
+        """A state that is `settled` is not left."""
         self.system = system
-        self._synchronisations = Synchronisations(system)
+        self._synchronisations = Synchronisations(system, settled)
+        items = (item for own in system.program.rewards.values() for item in own)
+        is_tracking = system.may_conflict or any(item.update for item in items)
+        self._tracked = max([len(groups) for _, groups in system.actions], default=0) * is_tracking
         self._commands = commands = self._synchronisations.commands
         self._updates = Updates(
             [u for command in commands for u in command.assignments], system.width
         )
+        self.updates = [update for command in commands for update in command.updates]
         kinds: dict[tuple[str, str | None], int] = {(DEADLOCK, None): DEADLOCK_CODE}
         codes = [
             kinds.setdefault((command.name, command.label), len(kinds)) for command in commands
@@ -98,7 +107,7 @@ class SuccessorGenerator:
 
     def _edges(self, enabled: Enabled, limit: float) -> tuple[Indices, Keys]:
         self._check_size(self._unchecked.count(enabled.commands), limit)
-        pairs, changes, _ = self._branches(enabled, checking=False)
+        pairs, changes, *_ = self._branches(enabled, checking=False)
         sources, total, changes = enabled.states[pairs], changes, _with_idle(changes, 0)
         for earlier, added in self._joins(enabled, pairs, limit):
             sources = sources[earlier]
@@ -106,17 +115,25 @@ class SuccessorGenerator:
         return sources + enabled.begin, enabled.keys.take(sources, axis=0) + total
 
     def _choices(self, enabled: Enabled) -> Choices:
-        keys, (pairs, changes, probabilities) = enabled.keys, self._branches(enabled, checking=True)
+        keys, (pairs, changes, probabilities, updates) = (
+            enabled.keys,
+            self._branches(enabled, checking=True),
+        )
         ranks = indexing.places_in_runs(indexing.owners(enabled.run_starts))[pairs]
         leaders, choices, total, product = pairs, pairs, changes, probabilities
         changes = _with_idle(changes, 0)
         probabilities = _with_idle(probabilities, 1)
         ranks = _with_idle(ranks, 0)
-        for earlier, added in self._joins(enabled, pairs):
-            leaders = leaders[earlier]
+        parts, updates = np.full((len(pairs), self._tracked), -1), _with_idle(updates, -1)
+        parts[:, :1] = updates[:-1, None]
+        for place, (earlier, added) in enumerate(self._joins(enabled, pairs), 1):
+            leaders, parts = leaders[earlier], parts[earlier]
+            parts[:, place : place + 1] = updates[added, None]
             choices = indexing.ranked(choices[earlier] * (ranks.max() + 1) + ranks[added])[1]
             total = total.take(earlier, axis=0) + changes.take(added, axis=0)
             product = self.table.combined(operator.mul, product[earlier], probabilities[added])
+        if self.system.may_conflict:
+            self._refuse_conflicts(parts, enabled.commands[leaders])
         order, starts = indexing.grouped(choices)
         targets = keys.take(enabled.states[leaders], axis=0) + total
         leaders = leaders[order[starts[:-1]]]
@@ -129,7 +146,18 @@ class SuccessorGenerator:
             np.insert(np.diff(starts), places, 1),
             np.insert(targets.take(order, axis=0), starts[places], keys[stuck], axis=0),
             np.insert(product[order], starts[places], 1),
+            np.insert(parts[order], starts[places], -1, axis=0),
         )
+
+    def _refuse_conflicts(self, updates: Indices, commands: Indices) -> None:
+        written = _with_idle(self._updates.cleared, 0)[updates]
+        if (
+            clashing := (written.sum(axis=1) != np.bitwise_or.reduce(written, axis=1)).any(axis=1)
+        ).any():
+            line = self._commands[commands[clashing.argmax()]].line
+            raise refusal(
+                line, "it sets a variable that an edge which it synchronises with sets too"
+            )
 
     def _branches(self, enabled: Enabled, checking: bool) -> _Branches:
         keys = enabled.keys.take(enabled.states, axis=0)
@@ -141,7 +169,7 @@ class SuccessorGenerator:
             )
         changes, outside, slot = self._updates.changes(keys.take(pairs, axis=0), updates)
         if slot is None:
-            return _Branches(pairs, changes, probabilities)
+            return _Branches(pairs, changes, probabilities, updates)
         if checking:
             pair = pairs[outside[0]]
             raise refusal(
@@ -150,7 +178,7 @@ class SuccessorGenerator:
                 f"takes {slot.name} out of its range {slot.low}..{slot.low + slot.size - 1}",
             )
         inside = ~vectors.marked(len(pairs), outside)
-        return _Branches(pairs[inside], changes[inside], probabilities[inside])
+        return _Branches(pairs[inside], changes[inside], probabilities[inside], updates[inside])
 
     def _joins(
         self, enabled: Enabled, pairs: Indices, limit: float = math.inf

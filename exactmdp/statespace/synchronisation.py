@@ -17,7 +17,7 @@ from exactmdp.arrays.types import Indices
 from exactmdp.statespace.guards import Guards
 from exactmdp.statespace.layout import Keys
 from exactmdp.statespace.system import CompiledCommand, System
-from exactmdp.statespace.terms import Term
+from exactmdp.statespace.terms import Frame, Term
 
 _MOST_LENT = 3
 
@@ -34,7 +34,8 @@ class Enabled(NamedTuple):
 
 
 class Synchronisations:
-    def __init__(self, system: System) -> None:
+    def __init__(self, system: System, settled: Term | None = None) -> None:
+        self._settled = settled
         actions = [groups for _, groups in system.actions]
         self.commands = [command for groups in actions for group in groups for command in group]
         sizes = [len(group) for groups in actions for group in groups]
@@ -48,8 +49,10 @@ class Synchronisations:
         self._unsure_turns = np.unique(self._turns[self._guards.unsure]).tolist()
 
     def enabled(self, keys: Keys) -> Iterator[Enabled]:
-        for batch in self._guards.candidates(keys):
-            found = self._complete(*batch)
+        for begin, own, states, commands in self._guards.candidates(keys):
+            if self._settled is not None and (ended := Frame(own).full(self._settled)).any():
+                states, commands = states[~ended[states]], commands[~ended[states]]
+            found = self._complete(begin, own, states, commands)
             # Module by module, so that a guard which can fail is shielded by those before it.
             for turn in self._unsure_turns:
                 begin, own, states, commands, *_ = found

@@ -5,28 +5,37 @@ A format's parser makes these nodes. Nothing here depends on how they were writt
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple, TypeAlias
 
 from exactmdp.errors import ExactMDPError, TooLargeError
 
 MAX_DEPTH = 120
 INTERVAL = "[,]"
+ANY_ACTION = "*"
+Line: TypeAlias = int | str
+"""A line's number; or where a format has none, a place in words."""
+
+
+def where(line: Line) -> str:
+    return f"line {line}" if isinstance(line, int) else line
 
 
 class PlacedError(ExactMDPError):
     """A refusal that already names its line."""
 
 
-def refusal(line: int, problem: str) -> ExactMDPError:
-    return PlacedError(f"line {line}: {problem}")
+def refusal(line: Line, problem: str) -> ExactMDPError:
+    return PlacedError(f"{where(line)}: {problem}")
 
 
-def too_deep(line: int) -> ExactMDPError:
-    return TooLargeError(f"line {line}: nesting is past the limit of {MAX_DEPTH} levels")
+def too_deep(line: Line) -> ExactMDPError:
+    return TooLargeError(f"{where(line)}: nesting is past the limit of {MAX_DEPTH} levels")
 
 
 class Expression:
-    line: int
+    line: Line
     parts: tuple[Expression, ...] = ()
     depth = 1
 
@@ -35,7 +44,7 @@ class Expression:
 class Literal(Expression):
     """A number, `true` or `false`. The text is kept so that rounded decimals can be recognised."""
 
-    line: int
+    line: Line
     text: str
 
 
@@ -43,19 +52,29 @@ class Literal(Expression):
 class Name(Expression):
     """A variable, a constant or a formula."""
 
-    line: int
+    line: Line
     name: str
 
 
 @dataclass(eq=False)
 class Label(Expression):
-    line: int
+    """If it names another property, that is its one part."""
+
+    line: Line
     name: str
 
 
 @dataclass(eq=False)
+class Unreadable(Expression):
+    """A property that could not be read, which must not cost its file the others."""
+
+    line: Line
+    error: ExactMDPError
+
+
+@dataclass(eq=False)
 class _Compound(Expression):
-    line: int
+    line: Line
     parts: tuple[Expression, ...] = field()
 
     def __post_init__(self) -> None:
@@ -89,11 +108,39 @@ class Window(_Compound):
 
 
 @dataclass(eq=False)
+class Budget(_Compound):
+    """A bound on the reward along a path. Its part is the level."""
+
+    relation: str
+    reward: str | int | Expression | None
+
+
+@dataclass(eq=False)
 class PathFormula(_Compound):
     """A temporal operator (F, G, X, U, W, R), or how a reward accrues (C, I, S)."""
 
     operator: str
     window: Window | None = None
+    budgets: tuple[Budget, ...] = ()
+
+
+@dataclass(eq=False)
+class Conditional(_Compound):
+    """The first path formula, given the second."""
+
+
+@dataclass(eq=False)
+class Quantified(_Compound):
+    """CTL's A or E, of a path formula."""
+
+    is_universal: bool
+
+
+@dataclass(eq=False)
+class Quantile(_Compound):
+    """The least value of a name, in the bound of a query, at which the query holds."""
+
+    name: str
 
 
 @dataclass(eq=False)
@@ -103,7 +150,7 @@ class Query(_Compound):
     letter: str
     goal: str | None
     relation: str | None
-    reward: str | int | None
+    reward: str | int | Expression | None
     """For R: a reward's name, its position from 1, or `None` for the default."""
     nature: str | None = None
     """With intervals: the second word of an operator such as Pmaxmin."""
@@ -126,7 +173,7 @@ class Constant:
     name: str
     type: str
     value: Expression | None
-    line: int
+    line: Line
 
 
 @dataclass(frozen=True)
@@ -135,10 +182,10 @@ class Variable:
     type: str
     bounds: tuple[Expression, Expression] | None
     initial: Expression | None
-    line: int
+    line: Line
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Update:
     probability: Expression | None
     assignments: tuple[tuple[str, Expression], ...]
@@ -149,13 +196,13 @@ class Command:
     action: str
     guard: Expression
     updates: tuple[Update, ...]
-    line: int
+    line: Line
 
 
 @dataclass(frozen=True)
 class Module:
     name: str
-    line: int
+    line: Line
     variables: tuple[Variable, ...] = ()
     commands: tuple[Command, ...] = ()
     base: str | None = None
@@ -168,6 +215,14 @@ class RewardItem:
     """`None` for a reward of the state, and empty for commands without an action."""
     guard: Expression
     value: Expression
+    update: Update | None = None
+    """If it is paid only on the branches in which this update takes part."""
+
+
+class Synchronisation(NamedTuple):
+    label: str
+    members: Mapping[str, str]
+    """The action that each of some modules takes."""
 
 
 @dataclass(frozen=True)
@@ -191,6 +246,8 @@ class Program:
     """An unnamed structure goes by its position, from 1."""
     initial: Expression | None = None
     properties: list[Property] = field(default_factory=list)
+    synchronisations: list[Synchronisation] | None = None
+    """With `None`, modules synchronise on the actions that they share."""
 
     def inside(self, expression: Expression) -> list[Expression]:
         """The expression and all that it holds, through formulas and labels."""
@@ -200,6 +257,8 @@ class Program:
             if (item := pending.pop()) not in found:
                 found[item] = None
                 pending += item.parts
+                if isinstance(item, PathFormula):
+                    pending += [*item.budgets, *filter(None, [item.window])]
                 if isinstance(item, Name | Label):
                     table = self.formulas if isinstance(item, Name) else self.labels
                     pending += [table[item.name]] if item.name in table else []

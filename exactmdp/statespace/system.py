@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -18,9 +19,11 @@ from exactmdp.statespace.syntax import (
     Call,
     Command,
     Expression,
+    Line,
     Literal,
     Module,
     Program,
+    Update,
     Variable,
     refusal,
 )
@@ -34,12 +37,14 @@ _CERTAIN = literal(ONE, "int")
 class CompiledCommand:
     name: str
     label: str
-    line: int
+    line: Line
     guard: Term
     probabilities: tuple[Term, ...]
     written: tuple[str | None, ...]
     """Each probability's text if it is a literal, so that rounded decimals can be recognised."""
     assignments: tuple[tuple[tuple[Slot, Term], ...], ...]
+    updates: tuple[Update, ...] = ()
+    """As the program has them."""
     has_intervals: bool = False
 
     def terms(self) -> list[Term]:
@@ -70,24 +75,53 @@ class System:
             for v in module.variables
         ]
         self.slots = self._lay_out()
+        self._slots_by_name = {slot.name: slot for slot in self.slots}
         self.width = self.slots[-1].word + 1 if self.slots else 1
         """The number of words in a key."""
         self.actions: list[tuple[str, list[list[CompiledCommand]]]] = []
         """Each action with the commands of every module that shares it; the label may be empty."""
-        shared: dict[str, list[list[CompiledCommand]]] = {}
+        by_module: dict[str, dict[str, list[CompiledCommand]]] = {}
         for name, module, scope in modules:
-            own: dict[str, list[CompiledCommand]] = {}
+            own = by_module[name] = {}
             for number, command in enumerate(module.commands, 1):
                 label = scope.renaming.get(command.action, command.action)
                 own.setdefault(label, []).append(
                     self._compiled(command, name, number, scope, label)
                 )
-            for label, commands in own.items():
-                if not label or label not in shared:
-                    self.actions.append((label, shared.setdefault(label, []) if label else []))
-                (shared[label] if label else self.actions[-1][1]).append(commands)
-
+        self._synchronise(by_module)
         self._check_intervals()
+
+    def _synchronise(self, by_module: dict[str, dict[str, list[CompiledCommand]]]) -> None:
+        shared: dict[str, list[list[CompiledCommand]]] = {}
+        vectors = self.program.synchronisations
+        for own in by_module.values():
+            for label, commands in own.items():
+                if not label:
+                    self.actions.append((label, [commands]))
+                elif vectors is None:
+                    if label not in shared:
+                        self.actions.append((label, shared.setdefault(label, [])))
+                    shared[label].append(commands)
+        for label, members in vectors or ():
+            groups = [by_module[module].get(action, []) for module, action in members.items()]
+            if groups and all(groups):
+                name = label or "|".join(dict.fromkeys(members.values()))
+                renamed = [
+                    [replace(own, name=name, label=label) for own in group] for group in groups
+                ]
+                self.actions.append((label, renamed))
+
+    @cached_property
+    def may_conflict(self) -> bool:
+        """Whether commands that synchronise have a variable in common among those they set."""
+        for _, groups in self.actions if self.program.synchronisations else ():
+            sets = [
+                {slot for own in group for update in own.assignments for slot, _ in update}
+                for group in groups
+            ]
+            if sum(map(len, sets)) > len(set().union(*sets)):
+                return True
+        return False
 
     def _check_intervals(self) -> None:
         """A product of an interval with another distribution is no set of intervals."""
@@ -110,10 +144,14 @@ class System:
     def _expanded(self, module: Module) -> tuple[str, Module, Scope]:
         if module.base is None:
             return module.name, module, self.scope
-        base = self.program.modules.get(module.base)
-        if base is None or base.base is not None:
-            known = [name for name, other in self.program.modules.items() if other.base is None]
-            raise refusal(module.line, unknown_name("module to rename", module.base, known))
+        base, renaming, met = module, dict[str, str](), set()
+        while base.base is not None:
+            met.add(base.name)
+            if base.base not in self.program.modules or base.base in met:
+                known = self.program.modules.keys() - met
+                raise refusal(base.line, unknown_name("module to rename", base.base, sorted(known)))
+            renaming |= {old: renaming.get(new, new) for old, new in base.renaming.items()}
+            base = self.program.modules[base.base]
         for name in (*module.renaming, *module.renaming.values()):
             if name in self.program.formulas:
                 raise refusal(
@@ -123,9 +161,9 @@ class System:
                 )
         if idle := sorted(module.renaming.keys() - self._renamable(base)):
             self.notes.append(
-                f"Line {module.line}: module {base.name} has no {listed(idle)} to rename."
+                f"Line {module.line}: module {module.base} has no {listed(idle)} to rename."
             )
-        return module.name, base, Scope(self.names, module.renaming)
+        return module.name, base, Scope(self.names, renaming)
 
     def _renamable(self, base: Module) -> set[str]:
         program, modules = self.program, self.program.modules.values()
@@ -164,7 +202,7 @@ class System:
         self, command: Command, module: str, number: int, scope: Scope, label: str
     ) -> CompiledCommand:
         checkpoint()
-        by_name = {slot.name: slot for slot in self.slots}
+        by_name = self._slots_by_name
 
         def assigned(pairs: tuple[tuple[str, Expression], ...]) -> Iterator[tuple[Slot, Term]]:
             names = [scope.renaming.get(name, name) for name, _ in pairs]
@@ -174,7 +212,8 @@ class System:
                     raise refusal(value.line, unknown_name("variable", name, by_name))
                 if names.count(name) > 1:
                     raise refusal(value.line, f"one update sets {name} twice")
-                if slot.module != module and (slot.module is not None or label):
+                is_alone = not label or self.program.synchronisations is not None
+                if slot.module != module and (slot.module is not None or not is_alone):
                     owner = f"belongs to module {slot.module}" if slot.module else "is global"
                     raise refusal(value.line, f"this command cannot set {name}, which {owner}")
                 yield slot, scope.typed(value, "bool" if slot.is_bool else "int")
@@ -194,6 +233,7 @@ class System:
                 for probability in probabilities
             ),
             tuple(tuple(assigned(update.assignments)) for update in command.updates),
+            command.updates,
             any(isinstance(p, Call) and p.function == INTERVAL for p in probabilities),
         )
 

@@ -38,7 +38,7 @@ class Updates:
                 varying[assignment] = len(varying)
         cleared = [key_of(((slot, slot.mask) for slot, _ in u), width) for u in updates]
         added = [key_of(((a[0], constants.get(a, 0)) for a in u), width) for u in updates]
-        self._cleared, self._added = (
+        self.cleared, self._added = (
             np.array(rows, dtype=np.int64).reshape(-1, width) for rows in (cleared, added)
         )
         members = [[varying[a] for a in update if a in varying] for update in updates]
@@ -66,7 +66,7 @@ class Updates:
 
     def changes(self, keys: Keys, updates: Indices) -> tuple[Keys, Indices, Slot | None]:
         """What each update adds to its key; which ones leave a range, and the first such range."""
-        result = self._added.take(updates, axis=0) - (keys & self._cleared.take(updates, axis=0))
+        result = self._added.take(updates, axis=0) - (keys & self.cleared.take(updates, axis=0))
         items, starts = indexing.gather(self._starts, updates)
         if not len(items):
             return result, items, None

@@ -84,6 +84,34 @@ def test_the_same_states_and_answers(write, kind, seed):
         assert ours[text] == (sympy.oo if "inf" in theirs else sympy.Rational(theirs)), text
 
 
+@pytest.mark.parametrize("kind", ["dtmc", "mdp", "ctmc"])
+@settings(max_examples=settings().max_examples // 3)
+@given(st.integers(0, 10**9))
+def test_jani_and_paths_with_memory(write, kind, seed):
+    source = random.Random(seed)
+    text = program(source, kind).replace("N = 20", "N = 2").replace("rewards x", 'rewards "r" x')
+    path, goal = write("random.prism", text), source.choice(["min", "max"]) * (kind == "mdp")
+    parsed = stormpy.parse_prism_program(path, prism_compatibility=True)
+    built = stormpy.build_model[stormpy.Rational](
+        parsed, options=stormpy.BuilderOptions(build_full=True)
+    )
+    jani = write("random.jani", str(parsed.substitute_formulas().to_jani()))
+    texts = [f'P{goal}=? [ F "goal" ]']
+    if not em.load(path).labels["deadlock"]:
+        texts += [f'R{{"r"}}{goal}=? [ F "goal" ]']
+        texts += [f'P{goal}=? [ F{{"r"}}<=5 "goal" ]'] * (kind != "ctmc")
+    if kind != "ctmc":
+        forms = "G F {0}", "F G !{0}", "(G F {0}) & (G F !{0})", "(X X {0}) | (G !{0})"
+        texts += [f"P{goal}=? [ {form} ]".format('"goal"') for form in forms]
+    for text in texts:
+        result = stormpy.model_checking(
+            built, stormpy.parse_property(text), only_initial_states=True
+        )
+        theirs = str(result.get_value(built.initial_states[0]))
+        right = sympy.oo if "inf" in theirs else sympy.Rational(theirs)
+        assert em.query(path, text) == em.query(jani, text) == right, text
+
+
 def leaking(seed, widen):
     """Every action may end in one of two states, and has two rewards."""
     table, source = random_table(6, 2, 2, seed), random.Random(seed)

@@ -175,7 +175,6 @@ def test_deep_models_wide_keys_and_guesses_that_would_fail(write):
         ("1-p :", "0.4 :", "line 5: in state \\(x=1\\).*sum to 9/10"),
         ("x>0 & x<3", "x", "line 5: expected a condition"),
         ("x+1", "x/1", "line 5: expected an integer"),
-        ("x+1", "-x^2", "add brackets"),
         ("= 0.5", "= pow(2, 0.5)", "line 5.*negative"),
         ("= 0.5", "= p", "line 2.*itself"),
         ("init 1;", "init 1", "line 5: unexpected '\\[' after '1'; expected ';'"),
@@ -204,16 +203,16 @@ def test_bad_models(write, old, new, message):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("Pmax=? [ G F s=1 ]", "LTL"),
+        ("Pmax=? [ G (s=0 => (F s=1)) ]", "LTL"),
         ("Pmax=? [ F s=1 & F s=2 ]", "LTL"),
-        ("Pmax=? [ (F s=1) & (F s=2) ]", "LTL"),
+        ("Pmax=? [ F s=1 || F s=2 ]", "only for chains"),
         ("Pmax=? [ s=0 U s=1 U s=2 ]", "LTL"),
         ("multi(Pmax=? [ X s=1 ], P>=0.5 [ F s=2 ])", "inside multi"),
-        ("E [ F s=1 ]", "CTL"),
+        ("P>1.5 [ F s=1 ]", "outside"),
         ("P=? [ F s=1 ]", "Pmin=. or Pmax=."),
         ('Pmax=? [ F "gaol" ]', "unknown label"),
         ('R{"x"}max=? [ F s=1 ]', "unknown reward structure"),
-        ("Rmax=? [ F<=2 s=1 ]", "only F target"),
+        ("Rmax=? [ F<=2 s=1 ]", "without bounds"),
         ("Pmax=? [ F s=1 ]\n\nPmax=? [ F<=0.5 s=1 ]", "line 3: expected an integer"),
     ],
 )

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from functools import reduce
 from typing import NamedTuple
 
 from exactmdp.formats.prism.tokens import Tokens, is_name, is_number
-from exactmdp.statespace.syntax import Call, Constant, Expression, Literal, Name, Operation, refusal
+from exactmdp.statespace.syntax import Call, Constant, Expression, Literal, Name, Operation
 
 ORDERS = ("<", "<=", ">", ">=")
 TYPES = ("int", "double", "bool")
+_DOUBLES = ("prob", "rate")
 FUNCTIONS = ("min", "max", "floor", "ceil", "round", "pow", "mod", "log")
 
 # Operators, from the one that binds least to the one that binds most.
@@ -22,7 +24,6 @@ _LEVELS = {
     **dict.fromkeys("+-", SUM),
     **dict.fromkeys("*/", _PRODUCT),
 }
-_AMBIGUOUS_POWER = "tools differ on how -a^b and a^b^c are grouped; add brackets"
 
 
 class Named(NamedTuple):
@@ -41,8 +42,6 @@ class ExpressionGrammar(Tokens):
         if token == "-" or (token == "!" and weakest <= _NOT):
             self.take()
             result = Operation(line, (self.expression(_NOT if token == "!" else _SIGN),), (token,))
-            if self.token == "^":
-                raise refusal(line, _AMBIGUOUS_POWER)
         else:
             result = self.atom(line)
         while (level := _LEVELS.get(self.token, -1)) >= weakest:
@@ -52,7 +51,7 @@ class ExpressionGrammar(Tokens):
     def _chain(self, first: Expression, level: int) -> Expression:
         parts, operators = [first], list[str]()
         while _LEVELS.get(self.token) == level:
-            if operators and level in (_IMPLIES, _ORDER):
+            if operators and level == _ORDER:
                 raise self.unexpected()
             operators.append(self.take())
             parts.append(self.expression(level + 1))
@@ -61,9 +60,7 @@ class ExpressionGrammar(Tokens):
                 parts.append(self.expression(level + 1))
         if level != _POWER:
             return Operation(first.line, tuple(parts), tuple(operators))
-        if len(operators) > 1:
-            raise refusal(first.line, _AMBIGUOUS_POWER)
-        return Call(first.line, tuple(parts), "pow")
+        return reduce(lambda power, base: Call(first.line, (base, power), "pow"), reversed(parts))
 
     def atom(self, line: int) -> Expression:
         token = self.token
@@ -98,11 +95,12 @@ class ExpressionGrammar(Tokens):
 
     def definition(self) -> Constant | Named | None:
         line = self.line
-        if self.accept("const"):
-            type = self.take() if self.token in TYPES else "int"
+        if self.accept("const") or (self.token in _DOUBLES and is_name(self.peek())):
+            is_typed = self.token in TYPES or (self.token in _DOUBLES and is_name(self.peek()))
+            type = self.take() if is_typed else "int"
             name, value = self.name(), self.expression() if self.accept("=") else None
             self.expect(";")
-            return Constant(name, type, value, line)
+            return Constant(name, "double" if type in _DOUBLES else type, value, line)
         if self.token not in ("formula", "label"):
             return None
         section = self.take()

@@ -15,9 +15,11 @@ from exactmdp.progress import checkpoint
 from exactmdp.statespace.syntax import (
     Constant,
     Expression,
+    Line,
     Module,
     Program,
     Property,
+    Unreadable,
     Variable,
     refusal,
     too_deep,
@@ -30,12 +32,7 @@ _UNSUPPORTED_IN_MODELS = {
     r"\bend(system|observables|invariant|player)\b": "{} blocks are not supported",
 }
 _UNSUPPORTED_IN_PROPERTIES = {
-    r"\b(quantile)\s*\(": "quantiles are not supported",
-    r"\b([AE])\s*\[": "the CTL operator {} is not supported; use P>=1 or P>0",
-    r"(\|\|)": "write | for or; conditional properties are not supported",
     r"(<<)": "coalitions and games are not supported",
-    r"\b[FGU]\s*\^?\s*(\{)": "reward-bounded paths are not supported",
-    r"(\{)[^{}]*\}\s*\]": "filters in braces are not supported; write filter(op, property, states)",
 }
 _SLIPS = {
     r"([=&|])\1": "{0}{0} should be {0}",
@@ -44,41 +41,24 @@ _SLIPS = {
 }
 
 
-def _items(code: str, first_line: int, is_model: bool) -> list[Any]:
-    check_nesting(code)
-    grammar = (ModelGrammar if is_model else PropertyGrammar)(code, first_line)
-    items = []
-    try:
-        while grammar.token != END:
-            checkpoint()
-            if is_model or not grammar.accept(";"):
-                items.append(grammar.item())
-    except RecursionError:
-        raise too_deep(grammar.line) from None
-    except UnexpectedTokenError as error:
-        raise _explained(error, code, first_line, is_model) from None
-    return items
-
-
-def _explained(
-    error: UnexpectedTokenError, code: str, first_line: int, is_model: bool
-) -> ExactMDPError:
-    bare = re.sub(r'"[^"\n]*"', '""', code)
+def _explained(error: UnexpectedTokenError, code: str, part: str, is_model: bool) -> ExactMDPError:
+    """`part` is where to look for what is not supported."""
+    bare, patterns = (re.sub(r'"[^"\n]*"', '""', text) for text in (code, part))
     for pattern, problem in (
         _UNSUPPORTED_IN_MODELS if is_model else _UNSUPPORTED_IN_PROPERTIES
     ).items():
-        if match := re.search(pattern, bare, re.MULTILINE):
-            return refusal(
-                first_line + bare.count("\n", 0, match.start(1)), problem.format(match[1])
-            )
+        if match := re.search(pattern, patterns, re.MULTILINE):
+            line = 1 + bare.count("\n", 0, match.start(1)) if is_model else error.line
+            return refusal(line, problem.format(match[1]))
     if not is_model and error.token in TEMPORAL:
-        return refusal(error.line, f"{error.token} is out of place; LTL formulas are not supported")
+        return refusal(
+            error.line, f"{error.token} is out of place; in LTL, put brackets around each part"
+        )
     advice = f"expected {error.wanted}" if error.wanted else "look for a missing ; or bracket"
     if error.token == END:
         return refusal(error.line, f"the text ends too early; {advice}")
-    line = bare.split("\n")[error.line - first_line][:1000]
     for pattern, slip in _SLIPS.items():
-        if match := re.search(pattern, line):
+        if match := re.search(pattern, bare.split("\n")[error.line - 1][:1000]):
             advice += f", unless {slip.format(match[1])}"
     after = f" after {quoted(error.previous)}" if error.previous else ""
     return refusal(error.line, f"unexpected {quoted(error.token)}{after}; {advice}")
@@ -87,7 +67,7 @@ def _explained(
 def _program(items: Any) -> Program:
     program = Program()
 
-    def define(table: dict[str, Any], name: str, item: Any, line: int) -> None:
+    def define(table: dict[str, Any], name: str, item: Any, line: Line) -> None:
         if name in table:
             raise refusal(line, f"{name} is defined twice")
         table[name] = item
@@ -118,54 +98,42 @@ def _program(items: Any) -> Program:
 
 
 def parse_model(text: str) -> Program:
-    program = _program(_items(without_comments(text), 1, is_model=True))
-    if not program.modules:
+    check_nesting(code := without_comments(text))
+    grammar, items = ModelGrammar(code), []
+    try:
+        while grammar.token != END:
+            checkpoint()
+            items.append(grammar.item())
+    except RecursionError:
+        raise too_deep(grammar.line) from None
+    except UnexpectedTokenError as error:
+        raise _explained(error, code, code, True) from None
+    if not (program := _program(items)).modules:
         raise ExactMDPError("the file has no module")
     return program
 
 
 def parse_properties(text: str) -> Program:
-    """Properties end with a semicolon, or with a line on which all brackets are closed."""
-    statements: list[tuple[int, str]] = []
-    pending, first = "", 1
-    for number, line in enumerate(without_comments(text).split("\n"), 1):
-        for piece in re.findall(r'(?:"[^"]*"|[^;])+;?', line):
-            continues = (
-                statements
-                and re.match(r"\s*[-&|=<>+*/?]", piece)
-                and not statements[-1][1].endswith(";")
-            )
-            if not pending and continues:
-                first, pending = statements.pop()
-            first = first if pending.strip() else number
-            pending = f"{pending}\n{piece}" if pending.strip() else piece
-            if _is_complete(pending):
-                statements.append((first, pending.strip()))
-                pending = ""
-    if pending.strip():
-        statements.append((first, pending.strip()))
-
-    items = []
-    for line_number, statement in statements:
-        title = re.match(r'"([^"]*)"[ \t]*:', statement)
-        body = statement[title.end() if title else 0 :].rstrip(";")
-        found = _items(f"{body};", line_number, is_model=False)
-        if len(found) > 1:
-            raise refusal(line_number, "an operator or a ; is missing between two parts")
-        for item in found:
-            named = isinstance(item, Expression)
-            items.append(
-                Property(title[1] if title else None, " ".join(body.split()), item)
-                if named
-                else item
-            )
-    program = _program(items)
-    if not program.properties:
+    """A property ends where it cannot go on, with or without a semicolon."""
+    check_nesting(code := without_comments(text))
+    grammar, items = PropertyGrammar(code), list[Any]()
+    while grammar.token != END:
+        checkpoint()
+        if grammar.accept(";"):
+            continue
+        title, first, line = grammar.title(), grammar.place, grammar.line
+        try:
+            item = grammar.item()
+        except (UnexpectedTokenError, ExactMDPError, RecursionError) as error:
+            grammar.skip_statement(first)
+            if isinstance(error, UnexpectedTokenError):
+                item = Unreadable(line, _explained(error, code, grammar.text_since(first), False))
+            else:
+                item = Unreadable(
+                    line, error if isinstance(error, ExactMDPError) else too_deep(line)
+                )
+        is_property = isinstance(item, Expression)
+        items.append(Property(title, grammar.text_since(first), item) if is_property else item)  # type: ignore[arg-type]
+    if not (program := _program(items)).properties:
         raise ExactMDPError("there is no property")
     return program
-
-
-def _is_complete(statement: str) -> bool:
-    bare = re.sub(r'"[^"]*"', "x", statement).strip()
-    balanced = sum(map(bare.count, "([{")) <= sum(map(bare.count, ")]}"))
-    return bare.endswith(";") or (balanced and bool(re.search(r"[\w)\]]$", bare)))

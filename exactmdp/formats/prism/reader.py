@@ -2,84 +2,14 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
-from dataclasses import replace
-
-from flint import fmpq
-
-from exactmdp.errors import ExactMDPError
 from exactmdp.formats.annotation import find_annotation
 from exactmdp.formats.files import Readable, read_text
 from exactmdp.formats.prism.parser import parse_model
-from exactmdp.formats.restoring import restored_numbered
+from exactmdp.formats.programs import model_of_program
 from exactmdp.formats.settings import Settings
 from exactmdp.model.definition import Definition
-from exactmdp.model.parameters import Values
-from exactmdp.statespace.builder import StateSpace
-from exactmdp.statespace.scope import Names, Scope
-from exactmdp.statespace.syntax import Name, PlacedError, Program
-from exactmdp.statespace.system import System
-from exactmdp.statespace.terms import as_scalars
 
 
-def read_prism(path: Readable, settings: Settings) -> Definition:
-    program = parse_model(text := read_text(path))
-    settings.check_names(program.constants, program.rewards)
-    annotation, system = find_annotation(text)[0], System(program, settings)
-    is_numbered = len(system.slots) == 1
-    # A file that we wrote numbers its states, and all of them count, reachable or not.
-    space = StateSpace(system, everywhere=is_numbered and "states" in annotation)
-    model = _with_rewards(space, replace(settings, only_rewards=None) if annotation else settings)
-    outside = settings.outside(program.constants)
-    model = replace(model, adjustable={**_adjustable(system, settings), **outside})
-    for name, constant in program.constants.items():  # a discount or a weight may name any
-        with suppress(PlacedError):
-            term = system.scope.constant(constant)
-            if constant.type == "int":
-                outside[name] = as_scalars(term.constant)[0]
-    model = replace(model, fixed=outside | system.names.values, usual=_usual(program, settings))
-    if not annotation:
-        return model
-    slot = system.slots[0] if is_numbered else None
-    numbers = (slot.digits(space.keys) + slot.low).tolist() if slot else []
-    return restored_numbered(model, annotation, numbers)
-
-
-def _with_rewards(space: StateSpace, settings: Settings) -> Definition:
-    """A reward structure that cannot be evaluated is an error only if it is needed."""
-    model, rewards = space.model, {}
-    needed = {*(settings.only_rewards or ()), *settings.names_in_rewards}
-    if settings.rewards is None and settings.only_rewards is None:
-        needed.add(1)
-    for position, (name, items) in enumerate(space.system.program.rewards.items(), 1):
-        if not needed.isdisjoint([position, name]):
-            rewards[name] = space.reward(items)
-        elif settings.only_rewards is None:
-            try:
-                rewards[name] = space.reward(items)
-            except ExactMDPError as error:
-                model = model.noting(f"The reward {name} is left out: {error}.")
-    return model.with_rewards(rewards)
-
-
-def _usual(program: Program, settings: Settings) -> Values:
-    """The file's own values of the constants that were freed."""
-    scope, values = Scope(Names(program, replace(settings, free=()))), {}
-    for constant in (
-        program.constants[name] for name in settings.free if name in program.constants
-    ):
-        with suppress(ExactMDPError):
-            values[constant.name] = as_scalars(scope.constant(constant).constant)[0]
-    return {name: value for name, value in values.items() if isinstance(value, fmpq)}
-
-
-def _adjustable(system: System, settings: Settings) -> Values:
-    """The constants in use that were given as plain numbers, not by way of other constants."""
-    program, values = system.program, system.names.values
-
-    def is_plain(name: str) -> bool:
-        written = program.constants[name].value
-        inside = [] if written is None or name in settings.values else program.inside(written)
-        return not any(isinstance(item, Name) and item.name in values for item in inside)
-
-    return {name: v for name, v in values.items() if isinstance(v, fmpq) and is_plain(name)}
+def read_prism(file: Readable, settings: Settings) -> Definition:
+    text = read_text(file)
+    return model_of_program(parse_model(text), settings, find_annotation(text)[0])

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
+from functools import cached_property
+from itertools import accumulate
 
 _TOKEN = re.compile(
     r"""[A-Za-z_][A-Za-z_0-9]*
     | \.\. | (?:[0-9]+(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?
-    | -> | <=> | => | [<>!]= | "[^"]*" | \S""",
+    | \|\| | -> | <=> | => | [<>!]= | "[^"]*" | \S""",
     re.VERBOSE,
 )
 END = ""
@@ -38,28 +40,62 @@ def is_string(token: str) -> bool:
 class Tokens:
     """Words are keywords only where the grammar expects one, so `label` can name a variable."""
 
-    def __init__(self, code: str, first_line: int = 1) -> None:
+    def __init__(self, code: str) -> None:
         self._texts: list[str] = []
         self._lines: list[int] = []
-        for number, line in enumerate(code.split("\n"), first_line):
+        for number, line in enumerate(code.split("\n"), 1):
             self._texts += (found := _TOKEN.findall(line))
             self._lines += [number] * len(found)
         self._texts += [END] * _LOOKAHEAD
-        self._lines += (self._lines[-1:] or [first_line]) * _LOOKAHEAD
-        self._place = 0
+        self._lines += (self._lines[-1:] or [1]) * _LOOKAHEAD
+        self._code, self.place = code, 0
         self.token = self._texts[0]
 
     @property
     def line(self) -> int:
-        return self._lines[self._place]
+        return self._lines[self.place]
+
+    @property
+    def previous_line(self) -> int:
+        return self._lines[self.place - 1]
+
+    @cached_property
+    def _spans(self) -> list[tuple[int, int]]:
+        lines = self._code.split("\n")
+        offsets = accumulate((len(line) + 1 for line in lines), initial=0)
+        return [
+            (at + x.start(), at + x.end())
+            for at, line in zip(offsets, lines)
+            for x in _TOKEN.finditer(line)
+        ]
+
+    def text_since(self, place: int) -> str:
+        """As written, on one line."""
+        spans = self._spans[place : self.place]
+        return " ".join(self._code[spans[0][0] : spans[-1][1]].split()) if spans else ""
+
+    def skip_statement(self, first: int) -> None:
+        """From its first token to a semicolon, or to a line on which another one may start."""
+        failed, depth = self.place, 0
+        self.place, self.token = first, self._texts[first]
+        while self.token not in (END, ";"):
+            is_first = self.place > first and self.line > self.previous_line
+            is_titled = is_string(self.token) and self.peek() == ":"
+            if (
+                is_first
+                and self.place >= failed
+                and (depth <= 0 or is_titled or self.place == failed)
+            ):
+                return
+            depth += (self.token in "([{") - (self.take() in ")]}")
 
     def peek(self, ahead: int = 1) -> str:
-        return self._texts[self._place + ahead]
+        return self._texts[min(self.place + ahead, len(self._texts) - 1)]
 
     def take(self) -> str:
         token = self.token
-        self._place += 1
-        self.token = self._texts[self._place]
+        self.place += 1
+        self.token = self._texts[self.place]
         return token
 
     def accept(self, token: str) -> bool:

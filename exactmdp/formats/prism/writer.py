@@ -7,7 +7,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from exactmdp.algebra.constants import known_sign
 from exactmdp.algebra.scalars import Scalar
+from exactmdp.arrays import vectors
 from exactmdp.formats.drn import expanded_text
 from exactmdp.formats.identifiers import Identifiers, Written
 from exactmdp.model.definition import Definition
@@ -65,4 +67,8 @@ def write_prism(model: Definition, defaults: Values) -> Written:
         f'label "{label}" = {_among(np.asarray(states).tolist())};'
         for label, states in names.labels.items()
     ]
-    return names.written(lines)
+    text, notes = names.written(lines)
+    amounts = (x for own in names.rewards.values() for x in vectors.distinct(own.by_choice)[0])
+    if any(known_sign(amount) == -1 for amount in amounts):
+        notes += ("Some rewards are negative, which PRISM itself rejects; Storm accepts them.",)
+    return Written(text, notes)
