@@ -21,7 +21,7 @@ from benchmarks.floats import float_rows
 from benchmarks.in_time import time_rows
 from benchmarks.peers import comparable
 from benchmarks.regions import region_rows
-from benchmarks.rows import REPAIR, generated_rows, prism_rows
+from benchmarks.rows import REPAIR, generated_rows, path_rows, prism_rows
 from benchmarks.tradeoffs import tradeoff_rows
 
 OUR_SECONDS = 60
@@ -143,6 +143,7 @@ def main():
         generated_rows(),
         float_rows(),
         prism_rows(options.qvbs),
+        path_rows(options.qvbs),
         time_rows(options.qvbs),
         tradeoff_rows(),
         region_rows(),

@@ -6,7 +6,7 @@ from functools import partial
 
 import exactmdp as em
 from benchmarks import models
-from benchmarks.rows import DISCOUNT, REPAIR, Row, all_breakpoints
+from benchmarks.rows import DISCOUNT, REPAIR, Row
 from exactmdp.learning import Simulator
 
 CRITERION = em.Discounted(DISCOUNT)
@@ -84,16 +84,6 @@ def _regions(size, folder):
     return partial(em.solve, models.build(table), CRITERION)
 
 
-def _dense_regions(size, folder):
-    table = models.with_parameters(models.random_mdp(size, actions=2), size)
-    model = models.build(table).subs({f"x{state}": "pq"[state % 2] for state in table})
-
-    def run():
-        assert em.solve(model, CRITERION).complete
-
-    return run
-
-
 FEATURES = {
     "solve": (100, partial(_on_random, lambda m: em.solve(m, CRITERION))),
     "check": (100, _check),
@@ -161,13 +151,6 @@ def feature_rows():
     for name, (size, prepare) in FEATURES.items():
         for count in (size, 10 * size):
             yield Row(f"{name}, {count:,} states", _without_answer(partial(prepare, count)))
-    for size in (100, 200, 300):
-        yield Row(f"all discount breakpoints, {size} states", all_breakpoints(size))
-    for size in (10, 15, 20, 25):
-        yield Row(
-            f"regions, one of 2 parameters in each row, {size} states",
-            _without_answer(partial(_dense_regions, size)),
-        )
     for name, *question in [
         ("pieces of the 4 x 3 world", REPAIR.with_name("world_4x3.yaml"), ["r"], em.Total()),
         ("regions of repair in p_e, p_c", REPAIR, ["p_e", "p_c"], em.Discounted("9/10")),

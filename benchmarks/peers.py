@@ -1,5 +1,6 @@
 """The other solvers. Each function prepares its input, and gives back the work to be timed."""
 
+import json
 from fractions import Fraction
 
 import numpy as np
@@ -130,6 +131,22 @@ def storm_file(path, text, constants, parametric, setting):
         kind = stormpy.RationalFunction if parametric else stormpy.Rational
         kind = float if setting == "floats" else kind
         return _storm_check(stormpy, stormpy.build_model[kind](program, formula), formula, setting)
+
+    return run
+
+
+def storm_jani(path, name, constants, setting):
+    import stormpy
+
+    names = [own["name"] for own in json.loads(path.read_bytes())["properties"]]
+
+    def run():
+        model, properties = stormpy.parse_jani_model(path)
+        given = ",".join(f"{name}={value}" for name, value in constants.items())
+        asked = properties[names.index(name)]
+        model, (formula,) = stormpy.instantiate_constants(model, given, asked)
+        built = stormpy.build_model[stormpy.Rational](model, formula)
+        return _storm_check(stormpy, built, formula, setting)
 
     return run
 

@@ -31,9 +31,14 @@ def classroom(side, step=Fraction(-1, 25)):
     return slippery_grid(side, {(last, last): 1, (last, last - 1): -1, (last - 1, 1): -1}, step)
 
 
-def _random(size, parameters, seed=0):
-    table = models.random_mdp(size, seed)
-    return models.build(models.with_parameters(table, parameters) if parameters else table)
+def _random(size):
+    return models.build(models.random_mdp(size))
+
+
+def _two_parameters(size):
+    """Two actions, and one of the parameters in each row."""
+    table = models.with_parameters(models.random_mdp(size, actions=2), size)
+    return models.build(table).subs({f"x{state}": "pq"[state % 2] for state in table})
 
 
 JOBS = {
@@ -44,8 +49,11 @@ JOBS = {
         "g",
     ),
     "10 x 10 grid, slip": (partial(classroom, 10), "9/10"),
-    "200 random states, discount": (partial(_random, 200, 0), "g"),
-    "40 random states, two parameters": (partial(_random, 40, 2), "9/10"),
+    "200 random states, discount": (partial(_random, 200), "g"),
+    **{
+        f"{size} random states, 2 parameters": (partial(_two_parameters, size), "19/20")
+        for size in (20, 40)
+    },
 }
 
 

@@ -180,6 +180,38 @@ def _herman(size):
     rewards true : 1; endrewards label "stable" = {tokens} = 1;"""
 
 
+def _jani_row(path, name, constants):
+    def storm(setting, folder):
+        return peers.storm_jani(path, name, constants, setting)
+
+    return Row(
+        f"{path.name}, {name}",
+        lambda folder: partial(em.query, path, name, values=constants),
+        {f"Storm, {setting}": partial(storm, setting) for setting in EXACT_SETTINGS},
+        2,
+    )
+
+
+def path_rows(folder):
+    """JANI, and properties that need a memory."""
+    if folder is None:
+        return
+    yield _jani_row(folder / "beb.3-4.jani", "GaveUp", {"N": 3})
+    yield _jani_row(folder / "consensus.2.jani", "steps_max", {"K": 16})
+    yield _jani_row(folder / "coupon.5-2.jani", "collect_all_bounded", {"B": 20})
+    yield _jani_row(folder / "tandem.jani", "customers", {"c": 15, "T": 1000, "t": "0.2"})
+    for name, text, constants in [
+        (
+            "firewire.false, deadline",
+            'Pmin=? [F{"time"}<=400 "done"]',
+            {"delay": 3, "deadline": 400},
+        ),
+        ("consensus.4, LTL", 'Pmax=? [(G F "agree") & (F G !"all_coins_equal_1")]', {"K": 2}),
+    ]:
+        source = (folder / f"{name.split(',')[0]}.prism").read_text
+        yield _file_row(name, source, text, constants, False, 2)
+
+
 def prism_rows(folder):
     for size in (7, 9, 11):
         yield _file_row(

@@ -77,8 +77,15 @@ class Compared:
             for note in p.model.notes_apart_from_rewards
         ]
         if left_out := [name for name in model.rewards if name not in criteria]:
-            notes.append(f"No criterion was given for {listed(left_out)}, so it is left out.")
-        pair = _cost_and_effect(problems, cost, effect)
+            notes.append(f"No criterion was given for {listed(left_out)}, so that is left out.")
+        pair = _cost_and_effect(problems, cost, effect, model.all_rewards)
+        if None in pair and (
+            aimless := [name for name in problems if name not in model.all_rewards]
+        ):
+            notes.append(
+                f"The standing is not given, as more {aimless[0]} may be better or worse; "
+                "name a cost and an effect."
+            )
         return cls(
             model, tuple(named), problems, countings, values, *pair, (*dict.fromkeys(notes),)
         )
@@ -123,9 +130,11 @@ class Compared:
 
     @cached_property
     def dominance(self) -> Dominance | None:
-        """`None` where parameters or infinities leave it open."""
+        """`None` where parameters, infinities or an unknown aim leave it open."""
         is_pair = self.cost is not None and self.effect is not None
         names = [self.cost or "", self.effect or ""] if is_pair else list(self.problems)
+        if not is_pair and not self.model.all_rewards.keys() >= set(names):
+            return None
         if any(
             vectors.has_parameters(x := self.values[n]) or vectors.infinite(x).any() for n in names
         ):
@@ -221,8 +230,11 @@ def _read_countings(given: Any, names: Collection[str]) -> dict[str, str]:
 
 
 def _following(problem: Problem, name: str, policy: Any) -> Problem:
-    with located("" if isinstance(policy, str) and policy == name else name):
+    try:
         return problem.with_policy(policy)
+    except ExactMDPError as error:
+        with located("" if f"the policy {name}" in str(error) else name):
+            raise
 
 
 def _counted(problem: Problem, counting: str) -> Problem:
@@ -272,7 +284,9 @@ def _combined(
     for name, written in weights_in(model.reward_name, model.rewards, {}):
         weight = checked_substitution(written, model.fixed)
         model.timetable.refuse_in([weight], "in a comparison, a weight")
-        if name not in values or vectors.infinite(values[name]).any():
+        if name not in values:
+            raise ExactMDPError(f"{model.reward_name} needs a criterion for {name}")
+        if vectors.infinite(values[name]).any():
             raise ExactMDPError(f"{model.reward_name} needs a finite value of {name}")
         if not is_number(weight) and (constants := problems[name][0].constants):
             raise mixed_names([*parameters_in([weight]), *constants])
@@ -282,9 +296,9 @@ def _combined(
 
 
 def _cost_and_effect(
-    problems: Mapping[str, Sequence[Problem]], cost: Any, effect: Any
+    problems: Mapping[str, Sequence[Problem]], cost: Any, effect: Any, rewards: Collection[str]
 ) -> tuple[str | None, str | None]:
-    """By default the first that is minimised, and the first that is maximised."""
+    """By default the first reward that is minimised, and the first that is maximised."""
     for name in (cost, effect):
         if name is not None and name not in problems:
             raise ExactMDPError(unknown_name("reward", name, problems))
@@ -292,7 +306,7 @@ def _cost_and_effect(
         raise ExactMDPError("the cost and the effect must be different rewards")
 
     def first(direction: int) -> str | None:
-        others = (name for name in problems if name not in (cost, effect))
+        others = (name for name in problems if name in rewards and name not in (cost, effect))
         return next((name for name in others if problems[name][0].direction == direction), None)
 
     if (

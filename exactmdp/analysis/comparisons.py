@@ -148,7 +148,9 @@ class Comparison(Facade[Compared]):
 
     def _dominance(self) -> Dominance:
         if self._record.dominance is None:
-            raise NotApplicableError("dominance needs finite numbers; give the parameters values")
+            raise NotApplicableError(
+                "dominance needs finite numbers, and only rewards or a named cost and effect"
+            )
         return self._record.dominance
 
     @property

@@ -91,7 +91,9 @@ class BoundedAnswer:
         totals = mixture.values
         if outcome.weights is not None and not self.answer.problem.names:
             totals = list(outcome.program.values_of(outcome.program.occupation(outcome.weights)))
-        for bound, total, price in zip(self.criterion.bounds, totals[1:], mixture.prices):
+        for bound, total, price in zip(
+            self.criterion.bounds, totals[1:], self.criterion.prices(outcome)
+        ):
             other = found[bound.text].price if bound.text in found else ZERO
             slope = other - price * bound.sign * direction
             found[bound.text] = BoundLine(bound.text, bound.quantity, total * bound.sign, slope)

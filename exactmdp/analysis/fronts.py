@@ -40,6 +40,7 @@ class TradeOffs:
     """For each vertex, in ascending order."""
     policies: list[Schedule]
     neighbours: list[tuple[int, int]]
+    notes: tuple[str, ...]
 
     def rates(self, first: int, second: int) -> list[Number]:
         """The change in each later reward for a unit of the first, along an edge."""
@@ -114,7 +115,7 @@ class ParetoFront(Facade[TradeOffs]):
     @property
     def notes(self) -> tuple[str, ...]:
         """Whatever qualifies the answer."""
-        return self._record.problem.model.notes_apart_from_rewards
+        return self._record.notes
 
     def __repr__(self) -> str:
         count = counted(len(self._record.values), "vertex", "vertices")
@@ -177,6 +178,7 @@ def pareto(
             [values[old] for old in order],
             [program.schedule(program.weights_of(front.corners[old].choices)) for old in order],
             sorted((min(pair), max(pair)) for pair in pairs),
+            (*problem.model.notes_apart_from_rewards, *program.notes),
         )
     )
 

@@ -125,8 +125,10 @@ def extremes(request: Request) -> Reply:
 
     With --set, a parameter keeps that value even if the file gives it a range.
     """
+    for name in request.values.keys() & request.ranges.keys():
+        raise ExactMDPError(f"{name} is both set and given a range; choose one")
     ranges = any_definition_of(request.model).ranges
-    chosen = {n: own for n, own in ranges.items() if n not in request.values or n in request.ranges}
+    chosen = {name: own for name, own in ranges.items() if name not in request.values}
     model = with_free(request.model, chosen)
     found = find_extremes(
         model,

@@ -616,6 +616,11 @@ def _remade(model: _Model, values: Mapping[str, Any], free: Collection[str]) -> 
 def with_free(model: _Model, names: Iterable[str]) -> _Model:
     """With those of these parameters free that have a value."""
     fixed = any_definition_of(model).fixed
+    for name in any_definition_of(model).timetable.lists.keys() & (names := [*names]):
+        raise ExactMDPError(
+            f"{name} has a value for each step; vary a factor on it, or free it (--free, or "
+            "free= of load) to give it one value for all steps"
+        )
     if not (usual := {name: fixed[name] for name in names if name in fixed}):
         return model
     return changed(_remade(model, {}, usual), partial(_with_usual, values=usual))

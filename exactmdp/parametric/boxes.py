@@ -9,11 +9,18 @@ from dataclasses import replace
 from flint import fmpq
 
 from exactmdp.algebra.rationals import simplest_between
-from exactmdp.algebra.real.bernstein import Bounds
+from exactmdp.algebra.real.bernstein import Bounds, sign_on_box
 from exactmdp.algebra.real.cad import cell_samples
 from exactmdp.algebra.real.domain import Constraint
 from exactmdp.algebra.real.hulls import Box, span_of, weak_sign
-from exactmdp.algebra.scalars import RationalFunction, Scalar, names_in, value_at, variable
+from exactmdp.algebra.scalars import (
+    RationalFunction,
+    Scalar,
+    names_in,
+    substituted,
+    value_at,
+    variable,
+)
 from exactmdp.algebra.text.printing import constraint_text
 from exactmdp.arrays.sparse import Sparse
 from exactmdp.errors import ExactMDPError, listed
@@ -68,8 +75,13 @@ def require_within_domain(problem: Problem, box: Box) -> None:
     for constraint in problem.domain.constraints:
         value = constraint.value
         if constraint.relation == "!=":
-            span = span_of(value, box)
-            is_crossed = span is None or span[0] <= 0 <= span[1]
+            inner = {name: Bounds(low, high) for name, (low, high) in box.items()}
+            flat = substituted(
+                value, {name: low for name, (low, high) in box.items() if low == high}
+            )
+            is_crossed = isinstance(flat, RationalFunction) and not sign_on_box(
+                flat.numerator, inner
+            )
         else:
             is_crossed = any(negative_points(value, box))
         if is_crossed:
@@ -85,7 +97,9 @@ def has_no_jump(problem: Problem, box: Box) -> bool:
     if criterion.is_continuous and criterion.step_discount is not None:
         return True
     spans = ((c.relation, span_of(c.value, box)) for c in problem.domain.constraints)
-    return all(relation != ">" or (span is not None and span[0] > 0) for relation, span in spans)
+    return all(
+        relation == ">=" or (span is not None and span[0] * span[1] > 0) for relation, span in spans
+    )
 
 
 def chain_under(problem: Problem, policy: Schedule) -> Problem:

@@ -8,7 +8,8 @@ out by the boundaries found so far, until each lies in some region.
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Iterable
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Iterable
 from concurrent.futures import Executor
 from contextlib import suppress
 from dataclasses import replace
@@ -35,6 +36,7 @@ from exactmdp.algebra.scalars import (
 )
 from exactmdp.errors import TooLargeError
 from exactmdp.parametric.crossings import Crossings
+from exactmdp.parametric.neighbours import Margins, has_neighbours
 from exactmdp.parametric.regions import Cell, Conjunction, Inequalities, Partition
 from exactmdp.parametric.sampling import optimum_at, vanishing
 from exactmdp.parametric.time_limits import advice
@@ -59,6 +61,7 @@ class RegionSearch:
         self._found: list[tuple[Conjunction, Outcome]] = []
         self._extra_boundaries: list[Scalar] = []
         self._pruning = True
+        self._margins: dict[Conjunction, Margins] = {}
         self._plane: Plane | None = None
 
     def partition(self) -> Partition:
@@ -74,7 +77,7 @@ class RegionSearch:
                 min(PROOF_SECONDS if len(self.names) > 2 else math.inf, 0.85 * seconds_left())
             ):
                 if self._plane is not None:
-                    self._cross_boundaries(self._plane)
+                    self._cover_plane(self._plane)
                 else:
                     self._locate_all([*points])
                     while self._visit(self.domain.cell_samples(self.names, self._boundaries())):
@@ -137,23 +140,35 @@ class RegionSearch:
     def _locate_all(self, points: list[Point]) -> list[Conjunction | None]:
         if self._executor is not None:
             # Numbers show cheaply which points share a policy, and so probably a piece.
-            fresh = (point for point in points if self._surrounding(point) is None)
+            fresh = (
+                point
+                for point in points
+                if self._surrounding(point) is None and self.domain.contains(point)
+            )
             jobs = [*{_policy_at(self.problem, point): point for point in fresh}.values()]
-            for point, found in zip(
+            for point, (found, margins) in zip(
                 jobs, shared_out(self._executor, partial(self._alone, self.problem), jobs)
             ):
-                self._found += found if self._surrounding(point) is None else []
+                if self._surrounding(point) is None:
+                    self._found += found
+                    self._margins |= margins
         return [*map(self._locate, points)]
 
     @classmethod
-    def _alone(cls, problem: Problem, point: Point) -> list[tuple[Conjunction, Outcome]]:
+    def _alone(
+        cls, problem: Problem, point: Point
+    ) -> tuple[list[tuple[Conjunction, Outcome]], dict[Conjunction, Margins]]:
         (search := cls(problem))._locate(point)
-        return [(part, replace(outcome, margins=())) for part, outcome in search._found]
+        return [
+            (part, replace(outcome, margins=())) for part, outcome in search._found
+        ], search._margins
 
     def _locate(self, point: Point) -> Conjunction | None:
         checkpoint("covering the domain, pieces:", len(self._found))
         if (known := self._surrounding(point)) is not None:
             return known
+        if not self.domain.contains(point):
+            return None
         outcome = optimum_at(self.problem, point)
         if on_boundary := vanishing(outcome, point):
             self._extra_boundaries += on_boundary
@@ -161,21 +176,35 @@ class RegionSearch:
         self._found.append((self._conjunction(outcome, point), outcome))
         return self._found[-1][0]
 
-    def _cross_boundaries(self, plane: Plane) -> None:
+    def _cover_plane(self, plane: Plane) -> None:
+        if self._executor is not None:
+            self._locate_all([*self.domain.scattered(self.names, SCATTERED_POINTS)])
+        box = self.domain.bounds(self.names)
+        if all(self._locate(own.sample) is not None for own in plane.sectors([])) and all(
+            has_neighbours(part, self._margins, box, self._locate)
+            for part, _ in self._found  # it grows
+        ):
+            return
         crossings = Crossings(plane, self._locate_all)
         for part, _ in self._found:
             crossings.add(part)
         crossings.cross_all()
 
     def _conjunction(self, outcome: Outcome, point: Point) -> Conjunction:
-        strict: dict[Constraint, None] = {}
+        strict: dict[Constraint | None, list[Scalar]] = defaultdict(list)
         for margin in dict.fromkeys(outcome.margins):
             value = margin.numerator / margin.denominator
             if isinstance(value, RationalFunction):
                 # The denominator has no zero, so on a connected domain it has one sign.
-                value = numerator(value) * (1 if self.domain.is_convex else denominator(value))
-                oriented = Constraint(value * sign(value_at(value, point)))
-                strict.update(dict.fromkeys(self.domain.simplified(oriented)))
+                top = numerator(value) * (1 if self.domain.is_convex else denominator(value))
+                own = self.domain.simplified(Constraint(top * sign(value_at(top, point))))
+                for constraint in own or (None,):
+                    strict[constraint].append(value * sign(value_at(value, point)))
+        region = self._described([*filter(None, strict)])
+        self._margins[region] = strict
+        return region
+
+    def _described(self, strict: Collection[Constraint]) -> Conjunction:
         positive = [c for c in strict if c.relation == ">"]
         essential = self._pruned(positive)
         if self.problem.criterion.is_continuous:

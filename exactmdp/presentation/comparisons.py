@@ -47,9 +47,9 @@ def _(found: Compared) -> Iterator[Block]:
     start = model.states[model.start.columns[0]] if len(model.start.columns) == 1 else "the start"
     yield Heading(f"Comparison of policies, from {start}")
     for name, (problem, *_) in found.problems.items():
-        yield Paragraph(
-            f"{name}: {problem.criterion.describe('sum')}{_COUNTED[found.countings[name]]}"
-        )
+        if name != problem.criterion.describe():
+            meaning = problem.criterion.describe("sum").replace("average sum", "average")
+            yield Paragraph(f"{name}: {meaning}{_COUNTED[found.countings[name]]}")
     if found.names:
         yield Paragraph(("Valid for ", *parts(regions.domain(found.domain, found.names))))
     names: columns.Column = "policy", found.policies.__getitem__
@@ -86,7 +86,15 @@ def _preferences(found: Compared) -> Iterator[Block]:
     for part, best in found.preferences:
         where = () if part is None else (", for ", regions.interval(part, digits))
         if part is not None or found.deciding not in found.problems:
-            yield Paragraph((f"Best by {found.deciding}", *where, f": {_names(found, best)}"))
+            aim = "Greatest" if found.direction(found.deciding) > 0 else "Least"
+            is_aimless = found.deciding in found.problems.keys() - found.model.all_rewards.keys()
+            yield Paragraph(
+                (
+                    f"{aim if is_aimless else 'Best by'} {found.deciding}",
+                    *where,
+                    f": {_names(found, best)}",
+                )
+            )
     for point, before, after in found.turns():
         part = found.preferences[0][0]
         assert part is not None
@@ -121,7 +129,10 @@ def _(found: Compared) -> dict[str, Any]:
         }
     if (own := found.dominance) is not None:
         steps = found.frontier_ratios(own.frontier) if has_ratio else None
-        data["frontier"] = {names[i]: steps and json_texts(steps[i])[0] for i in own.frontier}
+        data["frontier"] = {
+            names[i]: json_texts(steps[i])[0] if steps and i != own.frontier[0] else None
+            for i in own.frontier
+        }
         beaten = {names[place]: [names[i] for i in by] for place, by in own.beaten_by.items()}
         data["dominated"] = {name: by[0] for name, by in beaten.items() if len(by) == 1}
         data["extendedly_dominated"] = {name: by for name, by in beaten.items() if len(by) == 2}

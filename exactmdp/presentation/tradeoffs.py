@@ -138,7 +138,7 @@ def _(front: TradeOffs) -> Iterator[Block]:
         yield Table(
             ["edge", *(f"{name} per {first}" for name in others)], len(front.neighbours), edge
         )
-    yield from noted(problem.model.notes_apart_from_rewards)
+    yield from noted(front.notes)
 
 
 @data_of.register
@@ -155,7 +155,7 @@ def _(front: TradeOffs) -> dict[str, Any]:
             {"vertices": [*pair], "rates": dict(zip(names[1:], map(json_text, front.rates(*pair))))}
             for pair in front.neighbours
         ],
-        "notes": list(model.notes_apart_from_rewards),
+        "notes": list(front.notes),
     }
 
 

@@ -11,7 +11,7 @@ from flint import fmpq
 
 from exactmdp.arrays import vectors
 from exactmdp.errors import NotApplicableError
-from exactmdp.properties.objectives import Objective, multi
+from exactmdp.properties.objectives import Objective, Points, multi
 from exactmdp.properties.queries import is_simple
 from exactmdp.properties.scope import ModelScope
 from exactmdp.statespace.syntax import Expression, Multi, PathFormula, Query, refusal
@@ -26,9 +26,11 @@ def multi_value(scope: ModelScope, expression: Multi) -> Any:
         raise refusal(expression.line, "multi needs fractions; give the parameters values")
     objectives = [_objective(scope, part) for part in expression.parts]
     try:
-        return multi(model.require_plain("multi"), objectives)
+        found = multi(model.require_plain("multi"), objectives)
     except NotApplicableError as error:
         raise refusal(expression.line, str(error)) from None
+    scope.notes += found.notes if isinstance(found, Points) else ()
+    return found
 
 
 def _objective(scope: ModelScope, query: Expression) -> Objective:

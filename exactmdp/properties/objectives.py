@@ -40,6 +40,7 @@ class Points(NamedTuple):
     """The vertices of a front."""
 
     vertices: list[tuple[fmpq, ...]]
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ class Objective:
     is_long_run: bool = False
 
 
-def multi(model: Definition, objectives: Sequence[Objective]) -> Points | fmpq | bool:
+def multi(model: Definition, objectives: Sequence[Objective]) -> Points | fmpq | float | bool:
     """A front, a value, or whether the bounds can be met; false too if they leave no value."""
     program = _program(model, objectives)
     asked = [place for place, own in enumerate(objectives) if own.level is None]
@@ -72,7 +73,9 @@ def multi(model: Definition, objectives: Sequence[Objective]) -> Points | fmpq |
             )
         signs = [own.sign for own in objectives]
         corners = front_of(program).corners
-        return Points(sorted(tuple(map(operator.mul, own.values, signs)) for own in corners))
+        return Points(
+            sorted(tuple(map(operator.mul, own.values, signs)) for own in corners), program.notes
+        )
 
     def best(place: int) -> Any:
         found = best_mixture(program.only([place, *bounded]), floors, AtPoint(), [])
@@ -83,6 +86,9 @@ def multi(model: Definition, objectives: Sequence[Objective]) -> Points | fmpq |
         if objectives[place].is_strict and ((value := best(place)) is None or value <= floor):
             return False
     value = best(asked[0] if asked else bounded[0])
+    if value is None and asked and program.notes:  # an infinite value may be the only one
+        is_met = multi(model, [objectives[place] for place in bounded])
+        return is_met and -math.inf * objectives[asked[0]].sign
     return value is not None and (not asked or value * objectives[asked[0]].sign)
 
 

@@ -11,7 +11,7 @@ from __future__ import annotations
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from typing import Any, NamedTuple, Self
 
@@ -66,6 +66,8 @@ class OccupationProgram(ABC):
     """For each measure, by choice, and times its sign."""
     constants: Sequence[fmpq]
     """What each measure has whatever is chosen."""
+    notes: tuple[str, ...] = field(default=(), kw_only=True)
+    """What qualifies a front."""
 
     @abstractmethod
     def best(self, reward: Vector) -> Indices:

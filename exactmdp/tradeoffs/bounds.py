@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 from exactmdp.algebra.constants import parameters_in
@@ -62,6 +63,9 @@ def _bounds(link: Comparison, model: Definition) -> list[Bound]:
     if not terms:
         names = parameters_in([link[0]]) or parameters_in([link[2]]) or [""]
         raise ExactMDPError(unknown_name("reward", names[0], rewards))
+    for name in set(parameters_in([rest])).difference(model.all_parameters, model.fixed):
+        if get_close_matches(name, rewards, cutoff=0.85):  # more likely a slip than a budget
+            raise ExactMDPError(unknown_name("reward", name, rewards))
     quantity, level = exact_text(left - right - rest), checked_substitution(-rest, model.fixed)
     text, own = f"{quantity} {relation} {exact_text(-rest)}", model.with_reward(left - right - rest)
     directions = {">=": [1], "<=": [-1], "=": [1, -1]}[relation]

@@ -13,7 +13,7 @@ from typing import Self
 
 from flint import fmpq
 
-from exactmdp.algebra.constants import is_number, sign_of
+from exactmdp.algebra.constants import is_number, parameters_in, sign_of
 from exactmdp.algebra.rationals import ZERO
 from exactmdp.algebra.real.order import AtPoint
 from exactmdp.algebra.scalars import Scalar
@@ -37,7 +37,7 @@ from exactmdp.tradeoffs.randomising import stationary_weights
 
 def measure_of(model: Definition, criterion: Criterion, sign: int, is_own: bool = False) -> Measure:
     """For the reward in use, which must hold only fractions."""
-    what = "weighing several rewards"
+    what = "trade-off between rewards"
     model.require_without_intervals(what)
     problem = Problem.to_solve(model_of(model, MDP), criterion).require_field(what)
     return Measure(problem.require_fractions(what).exact_model, sign, is_own)
@@ -105,24 +105,43 @@ class Constrained(Criterion):
     def infeasibility(self) -> InfeasibleError:
         """Names the first bound that cannot be met beside those before it."""
         for count, bound in enumerate(self.bounds):
-            turned = self.program.only([count + 1, *range(1, count + 1)])
-            floors = [other.level * other.sign for other in self.bounds[:count]]
-            alone = best_mixture(turned, [], AtPoint(), []).values[0]
-            best, beside = alone, ""
-            if sign_of(alone - bound.level * bound.sign) >= 0:
-                best = best_mixture(turned, floors, AtPoint(), []).values[0]
-                beside = f" with {listed(dict.fromkeys(b.text for b in self.bounds[:count]))}"
-            if sign_of(best - bound.level * bound.sign) < 0:
-                break
-        return InfeasibleError(
-            f"no policy has {bound.text}{beside}; the {'most' if bound.sign > 0 else 'least'} "
-            f"{bound.quantity} that can be had is {number_text(best * bound.sign)}"
-        )
+            # Each program has only what it needs, as it leaves out policies that make one infinite.
+            for others in ([], self.bounds[:count]):
+                measures = [self.measures[count + 1], *self.measures[1 : len(others) + 1]]
+                floors = [other.level * other.sign for other in others]
+                found = best_mixture(self.inner.occupation_program(measures), floors, AtPoint(), [])
+                beside = f" with {listed(dict.fromkeys(b.text for b in others))}" * bool(others)
+                if not found.shares:
+                    return InfeasibleError(f"{bound.quantity} is infinite for every policy{beside}")
+                if sign_of(found.values[0] - bound.level * bound.sign) < 0:
+                    end, best = "most" if bound.sign > 0 else "least", found.values[0] * bound.sign
+                    return InfeasibleError(
+                        f"no policy has {bound.text}{beside}; the {end} "
+                        f"{bound.quantity} that can be had is {number_text(best)}"
+                    )
+        return InfeasibleError("every policy that meets the bounds has an infinite value")
+
+    def prices(self, outcome: Bounded) -> Sequence[fmpq]:
+        """At a kink, only the first bound's is that of relaxing; so each is put first."""
+        mixture, floors, places = outcome.mixture, outcome.floors, range(len(outcome.floors))
+        slack = sum(value != floor for value, floor in zip(mixture.values[1:], floors))
+        if len(floors) < 2 or parameters_in(floors) or len(mixture.shares) + slack > len(floors):
+            return mixture.prices
+        orders = ([first, *(other for other in places if other != first)] for first in places)
+        return [
+            best_mixture(
+                self.program.only([0, *(i + 1 for i in own)]),
+                [floors[i] for i in own],
+                AtPoint(),
+                [],
+            ).prices[0]
+            for own in orders
+        ]
 
 
 def number_text(value: Scalar) -> str:
     """For a message: exactly if that is short, and with its decimal."""
-    is_plain = (
-        not is_number(value) or not is_readable(value) or (isinstance(value, fmpq) and value.q == 1)
-    )
+    if is_number(value) and not is_readable(value):
+        return f"about {decimal_text(value)}"
+    is_plain = not is_number(value) or (isinstance(value, fmpq) and value.q == 1)
     return short_text(value) + ("" if is_plain else f" ({decimal_text(value)})")

@@ -9,6 +9,7 @@ import sympy
 from flint import fmpq
 
 import exactmdp as em
+from benchmarks import models
 from benchmarks.regions import slippery_grid
 from exactmdp.algebra.real.bernstein import Bounds
 from exactmdp.algebra.real.resultants import resultant
@@ -57,6 +58,19 @@ def test_no_small_or_far_region_is_missed(rewards):
     assert {piece.values["s"].expand() for piece in solution.pieces} == {
         sympy.expand(x) for x in rewards
     }
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_matching_neighbours_and_crossing_sectors_find_the_same_pieces(seed, monkeypatch):
+    table = models.with_parameters(models.random_mdp(8, seed, actions=3), 8)
+    model = models.build(table).subs({f"x{state}": "pq"[state % 2] for state in table})
+
+    def policies():
+        return {tuple(x.policy.values()) for x in em.solve(model, em.Discounted("19/20")).pieces}
+
+    matched = policies()
+    monkeypatch.setattr("exactmdp.parametric.several_parameters.has_neighbours", lambda *_: False)
+    assert matched == policies()
 
 
 def test_each_part_of_a_split_domain_is_covered():

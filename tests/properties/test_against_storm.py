@@ -99,7 +99,7 @@ def test_jani_and_paths_with_memory(write, kind, seed):
     texts = [f'P{goal}=? [ F "goal" ]']
     if not em.load(path).labels["deadlock"]:
         texts += [f'R{{"r"}}{goal}=? [ F "goal" ]']
-        texts += [f'P{goal}=? [ F{{"r"}}<=5 "goal" ]'] * (kind != "ctmc")
+        texts += [f'P{goal}=? [ F{{"r"}}<=5 "goal" ]'] * (kind == "mdp")  # a dtmc crashes Storm
     if kind != "ctmc":
         forms = "G F {0}", "F G !{0}", "(G F {0}) & (G F !{0})", "(X X {0}) | (G !{0})"
         texts += [f"P{goal}=? [ {form} ]".format('"goal"') for form in forms]

@@ -60,6 +60,14 @@ def sign_on_box(polynomial: Polynomial, box: Mapping[str, Bounds]) -> int:
     return result
 
 
+def from_positive_axis(place: fmpq, bounds: Bounds) -> fmpq:
+    """The point of the interval that `onto_positive_axis` takes there."""
+    if bounds.low is None:
+        assert bounds.high is not None
+        return bounds.high - place
+    return bounds.low + (place if bounds.high is None else (bounds.high - bounds.low) / (1 + place))
+
+
 def onto_positive_axis(
     polynomial: Polynomial, index: int, bounds: Bounds, degree: int
 ) -> Polynomial:

@@ -10,9 +10,10 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 from flint import fmpq
@@ -21,12 +22,14 @@ from numpy.typing import NDArray
 from exactmdp.algebra import polynomials as poly
 from exactmdp.algebra.polynomials import Polynomial
 from exactmdp.algebra.rationals import ZERO
-from exactmdp.algebra.real.bernstein import Bounds, onto_positive_axis
+from exactmdp.algebra.real.bernstein import Bounds, from_positive_axis, onto_positive_axis
+from exactmdp.algebra.scalars import Point
 from exactmdp.arrays import vectors
+from exactmdp.arrays.types import Indices, Mask
 from exactmdp.progress import checkpoint
 
 _TOLERANCE, _MOST_BITS_LOST, _SMALLEST = 2.0**-40, 500, fmpq(1, 2**480)
-_MOST_HALVINGS, _MOST_NUMBERS = 8, 200_000
+_MOST_HALVINGS, _MOST_TABLES, _MOST_NUMBERS = 12, 500, 100_000
 
 
 @cache
@@ -69,6 +72,18 @@ def _table(
     return np.array([table, abs(table)])
 
 
+class _Level(NamedTuple):
+    """An entry for each box and each inequality that is not yet shown to hold there."""
+
+    step: int
+    boxes: Indices
+    """In binary, the half that was taken at each step."""
+    owners: Indices
+    is_clear: Mask
+    """Whether all the given inequalities hold in the box."""
+    fails: Mask
+
+
 class Subdivision:
     """Each says that a polynomial is positive. Sets without interior are ignored."""
 
@@ -80,9 +95,10 @@ class Subdivision:
             [Bounds(None, ZERO), Bounds(ZERO)] if own.low is None and own.high is None else [own]
             for own in (box[name] for name in poly.names_of(context))
         )
-        self._halvings = min(_MOST_HALVINGS, _MOST_BITS_LOST // sum(degrees) - 1)
+        self._halvings = min(_MOST_HALVINGS, 48 // len(box), _MOST_BITS_LOST // sum(degrees) - 1)
+        self._names, self._parts = poly.names_of(context), [*product(*sides)]
         self._tables = np.array(
-            [[_table(x, part, degrees) for x in lifted] for part in product(*sides)]
+            [[_table(x, part, degrees) for x in lifted] for part in self._parts]
         )
 
     @staticmethod
@@ -90,41 +106,62 @@ class Subdivision:
         degree = max((int(max(own.degrees())) for own in polynomials), default=0)
         return (
             0 < degree * len(box) <= 120
-            and (2 * degree + 2) ** len(box) * len(polynomials) <= _MOST_NUMBERS
+            and (2 * degree + 2) ** len(box) * len(polynomials) <= 4 * _MOST_NUMBERS
         )
 
-    def unimplied(self, given: Collection[int], asked: Collection[int]) -> dict[int, float]:
-        """The asked that may fail where the given hold, with the number of boxes left open.
-
-        That number is infinite for one that is shown to fail.
-        """
+    def _levels(self, given: Collection[int], asked: Collection[int]) -> Iterator[_Level]:
+        """Ever smaller boxes, of those in which the given may hold and one of the asked may not."""
         chosen, count = np.array(sorted({*given, *asked})), len(self._tables)
         tables = self._tables[:, chosen].reshape(-1, *self._tables.shape[2:])
         boxes, owners = np.arange(count).repeat(len(chosen)), np.tile(chosen, count)
         is_given, is_asked = (
             vectors.marked(self._tables.shape[1], [*own]) for own in (given, asked)
         )
-        dimension = tables.ndim - 2
-        for step in range(self._halvings * dimension + 1):
+        for step in range(self._halvings * len(self._names) + 1):
             checkpoint()
             if step:
-                tables = _halved(tables, step % dimension)
+                tables = _halved(tables, step % len(self._names))
                 boxes, owners = np.add.outer(2 * boxes, np.arange(2)).ravel(), owners.repeat(2)
             values, sizes = tables.reshape(len(tables), 2, -1).swapaxes(0, 1)
             errors = _TOLERANCE * sizes
             is_open, fails = (values < errors).any(axis=1), (values <= -errors).all(axis=1)
-            present, boxes = np.unique(boxes, return_inverse=True)
-
-            is_live = vectors.marked(len(present), boxes[is_open & is_asked[owners]])
-            is_live[boxes[fails & is_given[owners]]] = False
-            is_unsure = vectors.marked(len(present), boxes[is_open & is_given[owners]])
-            if len(failing := owners[fails & ~is_unsure[boxes]]):
-                return {int(failing.min()): math.inf}
-            kept = is_open & is_live[boxes]
-            tables, boxes, owners = tables[kept], boxes[kept], owners[kept]
-            if not 0 < tables.size <= _MOST_NUMBERS:
+            kept = is_open & np.isin(boxes, boxes[is_open & is_asked[owners]])
+            kept &= ~np.isin(boxes, boxes[fails & is_given[owners]])
+            tables, boxes, owners, fails = tables[kept], boxes[kept], owners[kept], fails[kept]
+            is_clear = ~np.isin(boxes, boxes[is_given[owners]])
+            yield _Level(step, boxes, owners, is_clear, fails)
+            if not len(tables) or (len(tables) > _MOST_TABLES and tables.size > _MOST_NUMBERS):
                 break
-        return dict(Counter(owners[is_asked[owners]].tolist()))
+
+    def unimplied(self, given: Collection[int], asked: Collection[int]) -> dict[int, float]:
+        """The asked that may fail where the given hold, with the number of boxes left open.
+
+        That number is infinite for one that is shown to fail.
+        """
+        for level in self._levels(given, asked):
+            if len(failing := level.owners[level.fails & level.is_clear]):
+                return {int(failing.min()): math.inf}
+        return {own: n for own, n in Counter(level.owners.tolist()).items() if own in asked}
+
+    def near_boundary(self, index: int) -> Iterator[list[Point]]:
+        """At each size, a few boxes' centres where that one may be 0 while the others hold.
+
+        An empty list shows that there is no such place.
+        """
+        for level in self._levels(range(self._tables.shape[1]), [index]):
+            boxes = np.unique(level.boxes)
+            yield [
+                self._centre(int(box), level.step)
+                for box in boxes[len(boxes) // 6 :: len(boxes) // 3 + 1]
+            ]
+
+    def _centre(self, box: int, steps: int) -> Point:
+        shares = [fmpq(1, 2)] * len(self._names)
+        for step in range(steps, 0, -1):
+            box, half = divmod(box, 2)
+            shares[step % len(shares)] = (shares[step % len(shares)] + half) / 2
+        places = (from_positive_axis(t / (1 - t), own) for t, own in zip(shares, self._parts[box]))
+        return dict(zip(self._names, places))
 
     def sufficient(self) -> tuple[list[int], list[int]]:
         """Some that imply all; and among those, the ones not shown to be needed."""

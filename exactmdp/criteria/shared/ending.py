@@ -61,7 +61,8 @@ class EndingProgram(OccupationProgram):
         kernel, start = model.kernel.exact, start_vector(model)
         moving = ~targets[kernel.owners]
         moving &= graphs.reachable(*kernel.edges(moving), vectors.nonzero(start))[kernel.owners]
-        _refuse_paying_loops(model, rewards, moving)
+        repeatable = end_components(kernel, moving)[1]
+        _refuse_paying_loops(model, rewards, np.flatnonzero(repeatable))
         is_free = ~np.any([*map(vectors.nonzero, rewards)], axis=0)
         staying = end_components(kernel, moving & is_free & may_stay[kernel.owners])[1]
         restful = vectors.marked(kernel.size, kernel.owners[staying])
@@ -99,6 +100,8 @@ class EndingProgram(OccupationProgram):
             np.append(havens, -1),
             staying[originals[order]],
             model,
+            notes=("Policies under which a reward is infinite are left out.",)
+            * bool((repeatable & ~staying).any()),
         )
 
     def _optimum(self, reward: Vector) -> Outcome:
@@ -153,8 +156,7 @@ class EndingProgram(OccupationProgram):
         return [occupation[:-1][~self.stops[:-1]]]
 
 
-def _refuse_paying_loops(model: Definition, rewards: Sequence[Vector], allowed: Mask) -> None:
-    repeatable = np.flatnonzero(end_components(model.kernel, allowed)[1])
+def _refuse_paying_loops(model: Definition, rewards: Sequence[Vector], repeatable: Indices) -> None:
     for reward in rewards:
         for choice in repeatable[signs(reward[repeatable]) > 0][:1]:
             raise NotApplicableError(
