@@ -18,10 +18,10 @@ from exactmdp.algebra.polynomials import Polynomial
 from exactmdp.algebra.real.bernstein import Bounds
 from exactmdp.algebra.real.domain import Constraint
 from exactmdp.algebra.real.roots import approximate
-from exactmdp.algebra.real.subdivision import Subdivision
 from exactmdp.algebra.scalars import Point, Scalar, fraction_parts, substituted, value_at
 from exactmdp.parametric.one_parameter import roots_of
 from exactmdp.parametric.regions import Conjunction
+from exactmdp.parametric.subdivision import Subdivision
 from exactmdp.progress import checkpoint
 
 _STEP = fmpq(1, 2**44)

@@ -24,7 +24,6 @@ from exactmdp.algebra.real.domain import Constraint
 from exactmdp.algebra.real.resultants import resultant
 from exactmdp.algebra.real.roots import real_roots
 from exactmdp.algebra.real.sectors import Plane
-from exactmdp.algebra.real.subdivision import Subdivision
 from exactmdp.algebra.scalars import (
     Point,
     RationalFunction,
@@ -39,6 +38,7 @@ from exactmdp.parametric.crossings import Crossings
 from exactmdp.parametric.neighbours import Margins, has_neighbours
 from exactmdp.parametric.regions import Cell, Conjunction, Inequalities, Partition
 from exactmdp.parametric.sampling import optimum_at, vanishing
+from exactmdp.parametric.subdivision import Subdivision
 from exactmdp.parametric.time_limits import advice
 from exactmdp.problem import Problem
 from exactmdp.progress import checkpoint, limited_to, seconds_left, shared_out

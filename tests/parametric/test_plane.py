@@ -13,8 +13,8 @@ from benchmarks import models
 from benchmarks.regions import slippery_grid
 from exactmdp.algebra.real.bernstein import Bounds
 from exactmdp.algebra.real.resultants import resultant
-from exactmdp.algebra.real.subdivision import Subdivision
 from exactmdp.algebra.scalars import variable
+from exactmdp.parametric.subdivision import Subdivision
 
 X, Y = sympy.symbols("x y")
 
