@@ -17,6 +17,7 @@ from exactmdp.analysis.curves import Curve, Extremum, Monotonicity
 from exactmdp.analysis.derivation import Derivation
 from exactmdp.analysis.extremes import BoxExtremum, Extremes, extremes
 from exactmdp.analysis.fronts import ParetoFront, Vertex, pareto
+from exactmdp.analysis.grids import GridView
 from exactmdp.analysis.linear_programs import LinearProgram, linear_program
 from exactmdp.analysis.results import Evaluation, Result
 from exactmdp.analysis.sensitivities import Effects, Sensitivity, sensitivity
@@ -84,6 +85,7 @@ __all__ = [
     "Extremes",
     "Extremum",
     "FiniteHorizon",
+    "GridView",
     "InfeasibleError",
     "Labels",
     "LinearProgram",

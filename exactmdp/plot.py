@@ -9,6 +9,7 @@ from exactmdp.errors import ExactMDPError
 from exactmdp.model.display import MAX_ROWS, record_of
 from exactmdp.model.mdp import MDP, model_of
 from exactmdp.presentation.pictures.graphs import to_dot, to_svg, to_tikz
+from exactmdp.presentation.pictures.grids import grid
 from exactmdp.presentation.pictures.plots import regions, regret, trace, values
 from exactmdp.presentation.pictures.report import page
 from exactmdp.presentation.pictures.tradeoffs import budget, front, plane, tornado
@@ -17,6 +18,7 @@ from exactmdp.progress import time_limit as limited
 __all__ = [
     "budget",
     "front",
+    "grid",
     "plane",
     "regions",
     "regret",

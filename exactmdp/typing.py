@@ -67,6 +67,10 @@ Nature: TypeAlias = Literal["worst", "best"]
 """How probabilities are picked from their intervals: against the goal, or for it."""
 Counting: TypeAlias = Literal["start", "end", "half"]
 """When a step's reward is counted: before its move, after it, or half and half."""
+Method: TypeAlias = Literal["policy-iteration", "value-iteration", "q-iteration", "linear-program"]
+"""How a problem is worked."""
+Coordinates: TypeAlias = Literal["rows", "xy"]
+"""Row and column from 0 at the top left of a grid; or x and y from 1 at the bottom left."""
 Quantity: TypeAlias = Literal["values", "gain", "bias"]
 """Which of a result's numbers is meant."""
 PathLike: TypeAlias = str | os.PathLike[str]

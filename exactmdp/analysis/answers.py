@@ -251,6 +251,8 @@ class Details:
     threshold: Real | None = None
     """`None` if it was not found in time."""
     with_variance: bool = False
+    with_formulas: bool = False
+    """Even where there are many pieces."""
     law: tuple[Any, dict[Scalar, Scalar]] | None = None
     """A state, and the distribution of the return from it."""
 

@@ -8,6 +8,8 @@ from functools import cached_property
 from typing import Any
 
 from exactmdp.analysis.answers import Answer
+from exactmdp.analysis.chain_working import chain_working
+from exactmdp.analysis.derivation import Derivation
 from exactmdp.analysis.solving import solve
 from exactmdp.arrays.types import Indices
 from exactmdp.criteria.average import Average
@@ -79,6 +81,21 @@ class Classification(Displayed):
     end_components: list[dict[State, tuple[Action, ...]]] = field(repr=False)
     """The maximal end components, each from state to the actions that stay inside."""
     _model: MDP = field(repr=False)
+
+    def steps(self) -> Derivation:
+        """Derive a chain's classes, balance equations and absorption results.
+
+        Returns
+        -------
+        Derivation
+
+        Examples
+        --------
+        >>> import exactmdp as em
+        >>> "pi(dry) = 4/5 pi(dry) + 2/5 pi(wet)" in str(em.classify(em.examples.weather()).steps())
+        True
+        """
+        return Derivation(chain_working(definition_of(self._model, "the working")))
 
     @cached_property
     def _diameter(self) -> Answer:

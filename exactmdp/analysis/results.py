@@ -9,7 +9,8 @@ from exactmdp.algebra.scalars import variable
 from exactmdp.algebra.text.symbolic import domain_condition, to_sympy
 from exactmdp.analysis.answers import Answer, ByCell
 from exactmdp.analysis.curves import Curve
-from exactmdp.analysis.derivation import Derivation, derive
+from exactmdp.analysis.derivation import Derivation, Lesson, derive
+from exactmdp.analysis.grids import GridValues, GridView
 from exactmdp.analysis.sweeps import Sweep, tabulate
 from exactmdp.criteria.base import Criterion
 from exactmdp.errors import NotApplicableError, counted
@@ -18,7 +19,11 @@ from exactmdp.model.display import Facade
 from exactmdp.model.views import ActionValues, Picks, StateValues, transition_view
 from exactmdp.progress import time_limit as limited
 from exactmdp.typing import (
+    ArrayLike,
     GridLike,
+    MappingLike,
+    Method,
+    NumberLike,
     ParameterValues,
     PolicyLike,
     Quantity,
@@ -192,7 +197,14 @@ class Result(Facade[Answer]):
             return {n: self._by_state(term) for n, term in self._record.laurent(order).items()}
 
     def steps(
-        self, start: PolicyLike = None, sweeps: int = 0, *, time_limit: float | None = None
+        self,
+        start: PolicyLike = None,
+        sweeps: int = 0,
+        *,
+        method: Method | None = None,
+        initial: MappingLike[NumberLike] | ArrayLike | NumberLike | None = None,
+        pin: State = None,
+        time_limit: float | None = None,
     ) -> Derivation:
         """Work the problem as on a blackboard.
 
@@ -201,7 +213,13 @@ class Result(Facade[Answer]):
         start : PolicyLike, optional
             The policy from which policy iteration starts.
         sweeps : int, default 0
-            How many sweeps of value iteration to show too.
+            How many sweeps of value iteration to show too; under that method, 5 unless given.
+        method : {"policy-iteration", "value-iteration", "q-iteration", "linear-program"}, optional
+            By default policy iteration, or backward induction for a horizon.
+        initial : mapping, array_like or number, optional
+            The values from which the sweeps start; 0 where none is given.
+        pin : State, optional
+            For average reward: work with relative values, which are 0 in this state.
         time_limit : float, optional
             In seconds.
 
@@ -231,7 +249,30 @@ class Result(Facade[Answer]):
         wet      1/2         0.5
         """
         with limited(time_limit):
-            return Derivation(derive(self._record, start, sweeps))
+            return Derivation(derive(self._record, Lesson(start, sweeps, method, initial, pin)))
+
+    def grid(self) -> GridView:
+        """Lay the values and the actions out as a grid, if the states are pairs of whole numbers.
+
+        The first number is the row, unless actions named up and down show otherwise.
+
+        Returns
+        -------
+        GridView
+
+        Examples
+        --------
+        >>> import exactmdp as em
+        >>> world = em.MDP.from_grid([". +1", "S ."], step_reward=-1)
+        >>> print(em.solve(world, em.Total()).grid())
+            0      1
+        --  -----  ------
+        0   → 0    exit 1
+        1   ↑→ -1  ↑ 0
+        <BLANKLINE>
+        Not on the grid: end
+        """
+        return GridView(GridValues.of(self._record))
 
     def curve(self, state: State, quantity: Quantity = "values") -> Curve:
         """Take one state's value as a function of one or two parameters, to ask questions of.

@@ -6,16 +6,18 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import click
 
 from exactmdp import plot
 from exactmdp.analysis import solving
 from exactmdp.analysis.answers import Details
+from exactmdp.analysis.chain_working import chain_working
 from exactmdp.analysis.classification import SEARCH_BUDGET
-from exactmdp.analysis.derivation import Working
+from exactmdp.analysis.derivation import Lesson, Working, derive
 from exactmdp.analysis.effects import Findings
+from exactmdp.analysis.grids import GridValues
 from exactmdp.analysis.linear_programs import linear_program
 from exactmdp.analysis.overview import overview
 from exactmdp.analysis.results import Result
@@ -50,7 +52,7 @@ from exactmdp.model.chain_laws import Laws, starting_law
 from exactmdp.model.display import record_of
 from exactmdp.model.mdp import any_definition_of, with_free
 from exactmdp.querying import answer_all
-from exactmdp.typing import Quantity
+from exactmdp.typing import Method, Quantity
 from exactmdp.verification import certificates, verdicts
 
 FAILED_CHECK = 1
@@ -63,6 +65,13 @@ DETAILS = together(
         "--start-policy", metavar="A=X,... | FILE", help="Show policy iteration from this policy."
     ),
     option("--sweeps", type=int, default=0, metavar="K", help="Show K sweeps of value iteration."),
+    option(
+        "--method", type=click.Choice(get_args(Method)), help="Show the working by this method."
+    ),
+    option("--initial", metavar="X | A=X,...", help="The values from which the sweeps start."),
+    option("--pin", metavar="STATE", help="With --average, show the working with h = 0 there."),
+    flag("--formulas", "Show the formulas of every piece, however many."),
+    flag("--as-grid", "Show the values and actions as a grid, if the states are pairs."),
     flag("--q", "Also show the value of each action."),
     option("--laurent", type=int, metavar="N", help="Also show the Laurent series up to term N."),
     flag("--variance", "Also show the variance of the return."),
@@ -78,12 +87,22 @@ def _details(request: Request, result: Result, with_threshold: bool = False) -> 
     answer, state = record_of(result), request["returns_from"]
     details = Details.of(answer, request["q"], request["laurent"], with_threshold)
     law = None if state is None else (state, answer.return_law(state))
-    return replace(details, with_variance=request["variance"], law=law)
+    return replace(
+        details, with_variance=request["variance"], with_formulas=request["formulas"], law=law
+    )
 
 
 def _working(request: Request, result: Result) -> list[Working]:
-    start, sweeps = request.start_policy, request["sweeps"] or 0
-    return [record_of(result.steps(start, sweeps))] if request["steps"] or start or sweeps else []
+    initial = request["initial"]
+    initial = assignments([initial], "--initial") if "=" in (initial or "") else initial
+    lesson = Lesson(
+        request.start_policy, request["sweeps"] or 0, request["method"], initial, request["pin"]
+    )
+    return [derive(record_of(result), lesson)] if request["steps"] or lesson != Lesson() else []
+
+
+def _grid(request: Request, result: Result) -> list[GridValues]:
+    return [record_of(result.grid())] if request["as_grid"] else []
 
 
 def sensitivity_of(request: Request, freed: list[str]) -> Sensitivity:
@@ -151,7 +170,9 @@ def solve(request: Request) -> Reply:
         problem.names or problem.constants or problem.model.is_timed
     )
     details = _details(request, solution, threshold)
-    reply = replace(request.show(*_working(request, solution), details), files=files)
+    reply = replace(
+        request.show(*_working(request, solution), details, *_grid(request, solution)), files=files
+    )
     return request.with_plot(
         reply, partial(plot.regions if len(problem.names) == 2 else plot.values, solution)
     )
@@ -163,6 +184,11 @@ def _solve_under_bounds(request: Request, proof: Path | None) -> Reply:
         "steps",
         "start_policy",
         "sweeps",
+        "method",
+        "initial",
+        "pin",
+        "as_grid",
+        "formulas",
         "q",
         "laurent",
         "variance",
@@ -189,7 +215,9 @@ def evaluate(request: Request) -> Reply:
     result = solving.evaluate(
         request.model, request.policy, request.criterion, nature=request["nature"]
     )
-    return request.show(*_working(request, result), _details(request, result))
+    return request.show(
+        *_working(request, result), _details(request, result), *_grid(request, result)
+    )
 
 
 @command(
@@ -237,6 +265,7 @@ def distribution(request: Request) -> Reply:
         default=SEARCH_BUDGET,
         help="Steps of the unichain search.",
     ),
+    STEPS,
     TABLES,
 )
 def info(request: Request) -> Reply:
@@ -244,14 +273,15 @@ def info(request: Request) -> Reply:
     model = request.model if request.policy is None else request.model.chain(request.policy)
     definition = any_definition_of(model)
     if (definition.varies or definition.has_intervals) and not (
-        request["matrices"] or request["power"]
+        request["matrices"] or request["power"] or request["steps"]
     ):
         return request.show(
             definition.noting("Its classes are not analysed, as its graph may change.")
         )
     seconds = (request["time_limit"] or 0) / 4 or INFO_SECONDS
+    working = [chain_working(definition.require_plain("the working"))] if request["steps"] else []
     return request.show(
-        overview(model, seconds, request["budget"], request["matrices"], request["power"])
+        *working, overview(model, seconds, request["budget"], request["matrices"], request["power"])
     )
 
 

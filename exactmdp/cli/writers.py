@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Callable
 from contextlib import suppress
 from fractions import Fraction
+from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -44,7 +47,12 @@ from exactmdp.presentation.pictures import graphs
 from exactmdp.presentation.pictures.figures import rendered
 from exactmdp.problem import Problem
 
-_GRAPH_WRITERS = {".dot": graphs.to_dot, ".svg": graphs.to_svg, ".tex": graphs.to_tikz}
+_GRAPH_WRITERS: dict[str, Callable[..., str | bytes]] = {
+    ".dot": graphs.to_dot,
+    ".svg": graphs.to_svg,
+    ".tex": graphs.to_tikz,
+    **{f".{format}": partial(graphs.laid_out, format=format) for format in ("png", "pdf")},
+}
 _TRACE_POINTS = 60
 OUTPUT_FILE = option(
     "-o", "--output", type=click.Path(path_type=Path), required=True, metavar="FILE"
@@ -76,7 +84,9 @@ def report(request: Request) -> Reply:
             effects = sensitivity_of(request, [])
     with showing(request["digits"]):
         text = page(result, title=request["model"].name, sensitivity=effects, rows=request.rows)
-    return _written(request, path, text, request.model.notes)
+    missing = [name for name in ("matplotlib", "pygraphviz") if find_spec(name) is None]
+    note = f"Pictures that need {' or '.join(missing)} are left out; install exactmdp[plot]."
+    return _written(request, path, text, (*request.model.notes, *[note] * bool(missing)))
 
 
 @command(
@@ -90,7 +100,7 @@ def report(request: Request) -> Reply:
     OUTPUT_FILE,
     option(
         "--kind",
-        type=click.Choice(["graph", "values", "regions", "tornado"]),
+        type=click.Choice(["graph", "values", "regions", "grid", "tornado"]),
         help="By default, by the number of free parameters.",
     ),
     option(
@@ -101,7 +111,7 @@ def report(request: Request) -> Reply:
     ),
 )
 def draw(request: Request) -> Reply:
-    """Draw a graph (.dot, .svg, .tex) or a plot (.svg, .png, .pdf).
+    """Draw a graph or a plot, as .svg, .png or .pdf; a graph also as .dot or .tex.
 
     With a criterion, a graph shows the optimal policy.
     """
@@ -121,14 +131,14 @@ def draw(request: Request) -> Reply:
     elif kind == "tornado":
         subject = sensitivity_of(request, split_list(request["free"]))
     else:
-        request = request.without_start()
+        request = request if kind == "values" or request["free"] else request.without_start()
         if request.has_criterion or request.goal or kind not in (None, "graph"):
             subject = _result(request)
             kind = kind or {1: "values", 2: "regions"}.get(len(record_of(subject).problem.names))
     ending = path.suffix.lower()
     if kind in (None, "graph"):
         if ending not in _GRAPH_WRITERS:
-            raise ExactMDPError("a graph is written as .dot, .svg or .tex")
+            raise ExactMDPError("a graph is written as .dot, .svg, .png, .pdf or .tex")
         if subject is not None and request.policy is not None:
             raise ExactMDPError("a graph shows --policy, or a criterion's best policy; give one")
         policy = request.policy if subject is None else subject.policy

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
@@ -13,7 +13,9 @@ from exactmdp.algebra.rationals import ONE, ZERO
 from exactmdp.algebra.real.domain import Domain
 from exactmdp.arrays import vectors
 from exactmdp.arrays.comparisons import absolute, are_equal
+from exactmdp.arrays.deferred import exactly
 from exactmdp.arrays.types import Mask, Vector
+from exactmdp.criteria.base import Criterion
 from exactmdp.criteria.shared.long_run import (
     GainAndBias,
     LongRunCriterion,
@@ -23,16 +25,21 @@ from exactmdp.criteria.shared.long_run import (
     gain_and_bias_slopes,
     gain_is_uncertain,
     terms_of,
+    unichain_equations,
 )
 from exactmdp.criteria.shared.occupation import LongRunProgram, start_vector
 from exactmdp.criteria.shared.variance import marked_at, squared_increments
+from exactmdp.documents import columns, notation
+from exactmdp.documents.blocks import Block, Paragraph
+from exactmdp.markov.classes import Classes
 from exactmdp.markov.kernel import Kernel
 from exactmdp.markov.long_run import LongRun
 from exactmdp.markov.reachability import end_components
 from exactmdp.model.definition import Definition
-from exactmdp.model.policies import Schedule
+from exactmdp.model.policies import Schedule, require_stationary
 from exactmdp.model.rewards import Reward
 from exactmdp.solvers.outcomes import LinearSolution, Outcome, Search
+from exactmdp.solvers.policy_iteration import Round
 from exactmdp.solvers.programs import Measure, OccupationProgram
 from exactmdp.solvers.tangents import Sides, Tangent
 
@@ -149,8 +156,42 @@ class Average(LongRunCriterion):
             kernel.choice_starts, rewards, constants, kernel, start_vector(model), shares
         )
 
+    def shown_round(self, model: Definition, found: Round) -> Round:
+        found = super().shown_round(model, found)
+        is_one_gain = len(found.levels) > 1 and are_equal(found.levels[0].values)
+        return replace(found, levels=found.levels[is_one_gain:])
+
+    def pinned_at(self, state: int) -> Criterion:
+        return _Pinned(state)
+
     def laurent_terms(self, model: Definition, policy: Schedule) -> Iterator[Vector]:
         return terms_of(model, policy)
+
+
+@dataclass(frozen=True)
+class _Pinned(Average):
+    """For the working alone: relative values in place of the bias."""
+
+    state: int
+
+    def shown_round(self, model: Definition, found: Round) -> Round:
+        first, *later = (found := super().shown_round(model, found)).levels
+        if first.symbol != "h":
+            return found
+        shifted = exactly(first.values) - first.values[self.state]
+        return replace(found, levels=[replace(first, numerators=shifted, denominator=ONE), *later])
+
+    def policy_equations(
+        self, model: Definition, policy: Schedule, outcome: Outcome
+    ) -> Iterable[Block]:
+        chain = model.require_steps("pinning the bias").jump_chain(require_stationary(policy))
+        if len(Classes(chain.size, *chain.edges()).closed) > 1:
+            raise self.refusal("one state to pin", "a policy has several recurrent classes")
+        gain, bias = map(exactly, gain_and_bias(outcome))
+        yield from unichain_equations(model, chain)
+        pinned = notation.applied("h", model.states[self.state])
+        yield Paragraph(("With ", pinned, " = 0, they give g = ", notation.value(gain[0]), " and:"))
+        yield columns.state_table(model, columns.value_columns("h", bias - bias[self.state]))
 
 
 def _spent(kernel: Kernel, gain: Vector) -> Vector:

@@ -22,7 +22,7 @@ from exactmdp.model.definition import Definition
 from exactmdp.model.distributions import checked_substitution
 from exactmdp.model.parameters import Values, defined
 from exactmdp.model.policies import Schedule
-from exactmdp.solvers.backward_induction import Step
+from exactmdp.solvers.backward_induction import Recursion
 from exactmdp.solvers.low_rank import Line
 from exactmdp.solvers.nature import Adversary, Solver
 from exactmdp.solvers.outcomes import LinearSolution, Outcome, Search
@@ -221,9 +221,13 @@ class Criterion(ABC):
         """Restate a round of policy iteration in the model's own terms."""
         return found
 
-    def value_iteration(self, kernel: Kernel, sweeps: int, direction: int) -> list[Step]:
-        """Run some sweeps from 0, to show how they approach the answer."""
-        raise self.refusal("sweeps", "they are for discounted, total and average reward")
+    def recursion(self, model: Definition, kernel: Kernel) -> Recursion:
+        """Give what value iteration repeats, for the model's kernel or a policy's chain."""
+        raise self.refusal("sweeps", "they are for criteria without a horizon or intervals")
+
+    def pinned_at(self, state: int) -> Criterion:
+        """Give the same criterion, but worked with a bias of 0 in that state."""
+        raise self.refusal("bias to pin", "that is for average reward")
 
     # The derivative.
 

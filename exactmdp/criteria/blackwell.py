@@ -28,6 +28,7 @@ from exactmdp.model.policies import Schedule, require_stationary
 from exactmdp.solvers.laurent import best_by_terms, laurent_levels, laurent_terms
 from exactmdp.solvers.levels import Level
 from exactmdp.solvers.outcomes import Outcome, Search
+from exactmdp.solvers.policy_iteration import Round
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,9 @@ class Blackwell(Average):
             not isinstance(self.order, numbers.Integral) or self.order < -1
         ):
             raise ExactMDPError(f"the order must be -1, 0, 1, ..., not {quoted(self.order)}")
+
+    def _levels_shown(self, found: Round) -> int:
+        return len(found.levels)
 
     def describe(self, noun: str = "reward") -> str:
         kind = "Blackwell" if self.order is None else f"{self.order}-discount"

@@ -36,7 +36,7 @@ from exactmdp.markov.time import reweighted, scaled_rows
 from exactmdp.model.definition import Definition
 from exactmdp.model.policies import Schedule, require_stationary
 from exactmdp.model.rewards import Reward
-from exactmdp.solvers.backward_induction import Step, value_iteration
+from exactmdp.solvers.backward_induction import Recursion
 from exactmdp.solvers.levels import Level
 from exactmdp.solvers.low_rank import Line, line_along
 from exactmdp.solvers.nature import Adversary, Solver
@@ -158,8 +158,8 @@ class Discounted(Criterion):
         kernel, factor = self._step(model)
         return Bellman(model, self._chain(model, kernel, policy), factor).solved(outcome.values)
 
-    def value_iteration(self, kernel: Kernel, sweeps: int, direction: int) -> list[Step]:
-        return value_iteration(kernel, sweeps, self._factor, direction)
+    def recursion(self, model: Definition, kernel: Kernel) -> Recursion:
+        return Recursion.from_zero(kernel, self._factor)
 
     def slopes(self, tangent: Tangent) -> Sides | None:
         # dV = d(r + γ P) V + γ P dV, which is a discounted problem again.

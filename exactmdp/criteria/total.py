@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import islice
 
@@ -18,9 +18,10 @@ from exactmdp.algebra.rationals import ONE, ZERO, sign
 from exactmdp.algebra.real.domain import Domain
 from exactmdp.algebra.scalars import RationalFunction, Scalar
 from exactmdp.arrays import vectors
-from exactmdp.arrays.comparisons import measured, signs
+from exactmdp.arrays.comparisons import is_zero, measured, signs
 from exactmdp.arrays.types import Indices, Mask, Vector
 from exactmdp.criteria.shared.ending import EndingProgram
+from exactmdp.criteria.shared.equations import Bellman
 from exactmdp.criteria.shared.long_run import (
     GainAndBias,
     LongRunCriterion,
@@ -42,6 +43,7 @@ from exactmdp.model.definition import Definition
 from exactmdp.model.policies import Schedule, require_stationary
 from exactmdp.solvers.nature import LOWER_ENDS_OF_ZERO, Adversary, Solver, kept_from
 from exactmdp.solvers.outcomes import Outcome, Search, margins_of
+from exactmdp.solvers.policy_iteration import Round
 from exactmdp.solvers.programs import Measure, OccupationProgram
 from exactmdp.solvers.tangents import Sides, Tangent
 
@@ -163,9 +165,31 @@ class Total(LongRunCriterion):
     def signature(self, outcome: Outcome) -> list[Hashable]:
         return [*self.formulas(outcome), *np.concatenate(gain_and_bias(outcome)).tolist()]
 
+    def optimality_equations(self, model: Definition, direction: int) -> Iterable[Block]:
+        kernel = model.kernel
+        if (
+            not model.terminal.any()
+            and vectors.nonzero(kernel.rewards[end_components(kernel)[1]]).any()
+        ):
+            return super().optimality_equations(model, direction)
+        return Bellman(model, kernel).optimality(direction, ~model.terminal)
+
+    def shown_round(self, model: Definition, found: Round) -> Round:
+        found = super().shown_round(model, found)
+        if len(found.levels) != 2 or not is_zero(found.levels[0].values):
+            return found
+        return replace(found, levels=[replace(found.levels[1], symbol="V", q_label="Q")])
+
     def policy_equations(
         self, model: Definition, policy: Schedule, outcome: Outcome
     ) -> Iterable[Block]:
+        chain = model.jump_chain(require_stationary(policy))
+        ended = Classes(chain.size, *chain.edges()).recurrent
+        if not vectors.nonzero(chain.rewards[ended]).any():
+            states = listed(model.named(np.flatnonzero(ended)[:9]))
+            yield Paragraph(f"Nothing more is earned in {states}, so V is 0 there.")
+            yield from Bellman(model, chain).solved(outcome.values, ~ended)
+            return
         yield from super().policy_equations(model, policy, outcome)
         yield Paragraph(
             "The total is the bias where the gain is 0, and infinite with the gain's sign "

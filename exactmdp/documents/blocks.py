@@ -44,6 +44,8 @@ class Table:
     """How many leading columns say what a row is about."""
     most: int | None = None
     """A limit on the rows shown that holds even when all rows are asked for."""
+    is_whole: bool = False
+    """Whether every row is shown, however few are asked for."""
 
     @classmethod
     def of(
@@ -58,6 +60,7 @@ class Table:
     def shown(self, most: int | None) -> tuple[list[Sequence[Content]], str]:
         """Up to `most` rows, and a remark on the rest."""
         count = min(limit for limit in (self.height, most, self.most) if limit is not None)
+        count = self.height if self.is_whole else count
         remark = f"... and {self.height - count:,} more rows" if count < self.height else ""
         return [self.row(index) for index in range(count)], remark
 

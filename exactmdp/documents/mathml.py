@@ -4,13 +4,44 @@ from __future__ import annotations
 
 import html
 import re
+from collections.abc import Iterator
+from xml.etree.ElementTree import Element, fromstring, tostring
 
 from exactmdp.documents.blocks import Math
 from exactmdp.documents.notation import latex_unescaped
 from exactmdp.documents.renderers import Renderer
 
 _WORDS = re.compile(r"\\text(it)?\{((?:\\.|[^\\{}]|\{(?:\\.|[^\\{}])*\})*)\}")
-_LONGEST_TYPESET = 400
+_LONGEST_TYPESET, _LONGEST_UNBROKEN = 3000, 30
+_BREAKS = frozenset("+-−=<>≤≥")
+
+
+def _terms(element: Element) -> Iterator[Element]:
+    """Its items in a line, with those in brackets too, and a long quotient written with a stroke."""
+    if element.tag in ("math", "mrow"):
+        for child in element:
+            yield from _terms(child)
+    elif element.tag == "mfrac" and len("".join(element.itertext())) > _LONGEST_UNBROKEN:
+        for part, opening in zip(element, ("(", "/(")):
+            yield from (fromstring(f"<mo>{mark}</mo>") for mark in opening)
+            yield from _terms(part)
+            yield fromstring("<mo>)</mo>")
+    else:
+        yield element
+
+
+def _breakable(markup: str) -> str:
+    """Browsers keep a formula on one line, so each term becomes a formula of its own."""
+    chunks, previous = [""], "("
+    for item in _terms(fromstring(markup)):
+        if item.tag == "mo":
+            item.attrib = {"stretchy": "false"}
+            if (item.text in _BREAKS or item.text == "/") and previous not in {"(", *_BREAKS}:
+                item.set("form", "infix")
+                chunks.append("")
+        chunks[-1] += tostring(item, "unicode")
+        previous = item.text or ""
+    return "<wbr>".join(f'<math displaystyle="true">{chunk}</math>' for chunk in chunks)
 
 
 class Html(Renderer):
@@ -30,8 +61,9 @@ class Html(Renderer):
             return f"\\text{{WORD{len(words) - 1}X}}"
 
         markup = convert(_WORDS.sub(held_back, math.latex()))
-        markup = re.sub(r"WORD(\d+)X", lambda match: words[int(match[1])], markup)
-        return re.sub(r"^<math[^>]*>", '<math displaystyle="true">', markup)
+        markup = re.sub(r"^<math[^>]*>", '<math displaystyle="true">', markup)
+        markup = markup if len(math.text) <= _LONGEST_UNBROKEN else _breakable(markup)
+        return re.sub(r"WORD(\d+)X", lambda match: words[int(match[1])], markup)
 
     def heading(self, text: str) -> str:
         return f"<h3>{text}</h3>"

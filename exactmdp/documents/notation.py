@@ -47,6 +47,8 @@ _GREEK = dict(
     )
 )
 _SPECIAL |= {letter: f"\\ensuremath{{\\{name}}}" for letter, name in _GREEK.items()}
+_ARROWS = {"↑": "up", "↓": "down", "←": "left", "→": "right"}
+_SPECIAL |= {arrow: f"\\ensuremath{{\\{way}arrow}}" for arrow, way in _ARROWS.items()}
 _RELATIONS = {"<=": r"\le", ">=": r"\ge", "!=": r"\ne"}
 
 

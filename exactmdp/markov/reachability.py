@@ -6,11 +6,14 @@ components (Baier and Katoen, Principles of Model Checking, section 10.6).
 
 from __future__ import annotations
 
+from dataclasses import replace
 from itertools import count
 
 import numpy as np
 
+from exactmdp.algebra.rationals import ONE
 from exactmdp.arrays import graphs, indexing, vectors
+from exactmdp.arrays.sparse import Sparse
 from exactmdp.arrays.types import Indices, Mask
 from exactmdp.markov.kernel import Kernel
 from exactmdp.progress import checkpoint
@@ -150,3 +153,17 @@ def unreachable_pair(kernel: Kernel) -> tuple[int, int] | None:
     """A state, and another that no policy reaches from it."""
     labels = graphs.strong_components(kernel.size, *kernel.edges())
     return (int(labels.argmin()), int(labels.argmax())) if labels.any() else None
+
+
+def halted(kernel: Kernel, states: Mask, stay: bool) -> Kernel:
+    """The marked states stay where they are, or else earn nothing from then on."""
+    if not states.any():
+        return kernel
+    transitions = kernel.transitions
+    is_halted = states[kernel.owners]
+    first = vectors.marked(len(transitions.columns), transitions.starts[:-1])
+    branches = is_halted[transitions.rows]
+    columns = np.where(branches, kernel.owners[transitions.rows], transitions.columns)
+    entries = np.where(branches, vectors.filled(1, ONE), transitions.entries)
+    changed = Sparse(transitions.starts, columns, entries, kernel.size)
+    return replace(kernel, transitions=changed.keeping(~branches | (first & stay)))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from itertools import compress
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from exactmdp.algebra.rationals import ZERO
 from exactmdp.algebra.text.inputs import read_name
-from exactmdp.errors import ExactMDPError, listed, quoted, unknown_name
+from exactmdp.errors import ExactMDPError, TooLargeError, listed, located, quoted, unknown_name
 from exactmdp.model.definition import CHAIN_ACTION, Definition
 from exactmdp.model.draft import Choice, Draft
 from exactmdp.model.parameters import one_or_many
@@ -25,7 +25,7 @@ from exactmdp.model.tables.frames import (
 )
 from exactmdp.model.tables.weights import divide_counts
 from exactmdp.model.timetables import Timetable
-from exactmdp.progress import collector_paused
+from exactmdp.progress import checkpoint, collector_paused
 
 Cells = list[list[tuple[int, Any]]]
 """The entries of each row of a matrix that are not plainly zero, with their columns."""
@@ -97,6 +97,40 @@ def _from_tuples(rows: list[Any], names: list[str] | None) -> Draft:
         for name, amount in zip(names[1:], cells[5:]) if names else ():
             draft.earnings(choice, name).rewards[-1] = amount
     return draft
+
+
+def reachable_rows(
+    start: Any, actions: Any, outcomes: Any, most: int
+) -> tuple[list[Any], list[Any]]:
+    """The rows of the states that can be reached, and those of them that have no action."""
+    states = [*start] if isinstance(start, Mapping) else [start]
+    rows, ended, met = list[Any](), [], set[Any]()
+
+    def is_new(state: Any) -> bool:
+        if not isinstance(state, Hashable):
+            raise ExactMDPError(f"a state must be hashable, such as a tuple, not {quoted(state)}")
+        return state not in met and not met.add(state)  # type: ignore[func-returns-value]
+
+    for state in (states := [*filter(is_new, states)]):  # the list grows
+        checkpoint("reaching states:", len(states))
+        if len(states) > most:
+            raise TooLargeError(
+                f"more than {most:,} states are reached; bound them, or raise max_states"
+            )
+        if not (own := one_or_many(() if (given := actions(state)) is None else given)):
+            ended.append(state)
+        for action in own:
+            with located(f"state {state!r}, action {action!r}"):
+                found = outcomes(state, action)
+                found = [*found.items()] if isinstance(found, Mapping) else one_or_many(found)
+                if not found or not all(isinstance(x, tuple | list) and len(x) > 1 for x in found):
+                    raise ExactMDPError(
+                        "give outcomes as a list of (next state, probability, reward)"
+                    )
+                possible = [outcome for outcome in found if outcome[1] not in (0, "0")] or found
+                states += [outcome[0] for outcome in possible if is_new(outcome[0])]
+            rows += [(state, action, *outcome) for outcome in possible]
+    return rows, ended
 
 
 def from_chain(matrix: Any, states: Any, terminal: Sequence[Any], counts: bool) -> Draft:

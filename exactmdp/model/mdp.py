@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
 from functools import partial
@@ -22,7 +22,9 @@ from exactmdp.model.chain_forms import reversed_chain
 from exactmdp.model.chain_quantities import ChainQuantities
 from exactmdp.model.definition import Definition
 from exactmdp.model.display import Displayed
+from exactmdp.model.draft import Draft
 from exactmdp.model.from_arrays import Arguments
+from exactmdp.model.grid_worlds import fill_grid
 from exactmdp.model.origins import Change, Origin, Substitution
 from exactmdp.model.parameters import one_or_many
 from exactmdp.model.policies import following
@@ -36,6 +38,7 @@ from exactmdp.typing import (
     Action,
     ArrayLike,
     Assumptions,
+    Coordinates,
     MappingLike,
     NumberLike,
     Parameter,
@@ -160,6 +163,97 @@ class MDP(Displayed):
         return model_of(
             from_python.finished(from_python.in_steps(draft), terminal, assume, start, step), MDP
         )
+
+    @classmethod
+    def from_function(
+        cls,
+        start: StartLike,
+        actions: Callable[[State], Iterable[Action] | None],
+        outcomes: Callable[[State, Action], Iterable[Sequence[object]]],
+        *,
+        assume: Assumptions = (),
+        costs: bool = False,
+        reward_names: Sequence[str] | None = None,
+        max_states: int = 2_000_000,
+    ) -> MDP:
+        """Build what can be reached from a start, by rules.
+
+        Parameters
+        ----------
+        start : State or mapping
+            A state, or a probability for each of several.
+        actions : callable
+            Lists a state's actions. A state with none is terminal.
+        outcomes : callable
+            From a state and an action to triples of a next state, a probability and a reward.
+        assume, costs, reward_names
+            As for `from_rows`.
+        max_states : int, default 2,000,000
+            More are refused, as the rules may never end.
+
+        Returns
+        -------
+        MDP
+
+        Examples
+        --------
+        >>> import exactmdp as em
+        >>> game = em.MDP.from_function(
+        ...     0,
+        ...     lambda n: ["toss"] if n < 2 else [],
+        ...     lambda n, _: [(n + 1, "1/2", 1), (0, "1/2", 1)],
+        ... )
+        >>> em.solve(game, em.Total()).start_value
+        6
+        """
+        rows, ended = from_python.reachable_rows(start, actions, outcomes, max_states)
+        return cls.from_rows(
+            rows, terminal=ended, assume=assume, costs=costs, start=start, reward_names=reward_names
+        )
+
+    @classmethod
+    def from_grid(
+        cls,
+        map: str | Sequence[str],
+        *,
+        slip: NumberLike = 0,
+        step_reward: NumberLike = 0,
+        legend: Mapping[str, NumberLike] | None = None,
+        coordinates: Coordinates = "rows",
+        assume: Assumptions = (),
+    ) -> MDP:
+        """Build a grid world, with the actions up, down, left and right.
+
+        Parameters
+        ----------
+        map : str or sequence of str
+            A line for each row: ``.`` is open, ``#`` a wall, ``S`` the start, and a number an exit.
+            An exit has one action, which pays that number and leads to the state ``"end"``.
+        slip : NumberLike, default 0
+            The probability of going sideways, shared by the two sides. A move into a wall stays.
+        step_reward : NumberLike, default 0
+            For each move.
+        legend : mapping, optional
+            For each other mark, one of those three or an exit's reward, which may be a formula.
+        coordinates : {"rows", "xy"}, default "rows"
+            States are (row, column) from 0 at the top left, or (x, y) from 1 at the bottom left.
+        assume : Assumptions, optional
+            As for `MDP`.
+
+        Returns
+        -------
+        MDP
+
+        Examples
+        --------
+        >>> import exactmdp as em
+        >>> world = em.MDP.from_grid([". . +1", "S # -1"], slip="p", step_reward=-1)
+        >>> world.start, world.parameters
+        ({(1, 0): 1}, (p,))
+        """
+        cls._require_probabilities()
+        fill_grid(draft := Draft(), map, legend or {}, slip, step_reward, coordinates)
+        return model_of(from_python.finished(draft, (), assume, draft.start), MDP)
 
     @classmethod
     def from_matrices(

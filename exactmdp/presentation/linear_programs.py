@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
+from itertools import islice
 from typing import Any
 
-from exactmdp.algebra.rationals import ZERO
+from exactmdp.algebra.rationals import ONE, ZERO
+from exactmdp.algebra.scalars import Scalar
 from exactmdp.algebra.text.symbolic import sympy_text
 from exactmdp.analysis.linear_programs import LinearProgram, SolvedProgram
 from exactmdp.documents import columns, notation
@@ -25,6 +27,33 @@ def _inequality(solved: SolvedProgram, choice: int) -> Math:
     return notation.fused([*rate, own, notation.sign(solved.relation), right])
 
 
+def _dual(solved: SolvedProgram) -> Iterator[Block]:
+    model, solution = solved.problem.model, solved.solution
+    kernel, arrivals = model.kernel, model.kernel.transitions.transposed()
+
+    def total(weights: Mapping[int, Scalar]) -> Math:
+        kept = dict(islice(((choice, x) for choice, x in weights.items() if x), 13))
+        names = [f"{model.states[kernel.owners[c]]}, {model.actions[c]}" for c in kept]
+        return notation.combination(ZERO, dict(enumerate(kept.values())), "x", names)
+
+    def flow(state: int) -> Math:
+        weights: dict[int, Scalar] = dict.fromkeys(kernel.choices_of(state), ONE)
+        for choice, probability in arrivals.row(state).items():
+            weights[choice] = weights.get(choice, ZERO) - solution.discount * probability
+        supply = ZERO if solution.weights is None else solution.weights[state]
+        return notation.fused([total(weights), notation.sign("="), notation.value(supply)])
+
+    meaning = (
+        "long-run share of steps" if solution.weights is None else "discounted number of steps"
+    )
+    yield Heading("The dual, in occupation measures")
+    yield Paragraph(f"x(s, a) is the {meaning} in which a is taken in s. Its optimum is above.")
+    sense = "Maximise " if solved.problem.direction > 0 else "Minimise "
+    bounds = " subject to x >= 0" + ", a total x of 1," * (solution.weights is None) + " and"
+    yield Paragraph((sense, total(dict(enumerate(kernel.rewards))), bounds))
+    yield columns.state_table(model, [("flow", flow)])
+
+
 @blocks_of.register
 def _(program: LinearProgram) -> Iterator[Block]:
     solved = record_of(program)
@@ -39,6 +68,7 @@ def _(program: LinearProgram) -> Iterator[Block]:
     yield columns.choice_table(model, [("constraint", partial(_inequality, solved)), *shares])
     yield Paragraph(("Optimum: ", *with_decimal(solution.value)))
     yield columns.state_table(model, columns.value_columns(solved.letter, solution.primal))
+    yield from _dual(solved)
     yield from noted(program.notes)
 
 

@@ -10,6 +10,7 @@ from exactmdp.documents.renderers import Latex, Markdown, Renderer, Text
 from exactmdp.presentation import (  # noqa: F401
     comparisons,
     extremes,
+    grids,
     laws,
     linear_programs,
     models,

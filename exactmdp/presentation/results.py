@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cache, partial
 from itertools import groupby, pairwise
 from typing import Any
 
 from exactmdp.algebra.real.roots import Real, approximate, compare
 from exactmdp.algebra.text.decimals import READABLE_DIGITS, bits_for
-from exactmdp.algebra.text.printing import exact_text
+from exactmdp.algebra.text.printing import exact_text, short_text
 from exactmdp.algebra.text.symbolic import domain_condition, real_to_sympy, sympy_text
 from exactmdp.analysis.answers import Answer, ByCell, Details
 from exactmdp.arrays import vectors
+from exactmdp.arrays.sparse import Sparse
 from exactmdp.arrays.types import Indices, Mask, Vector
 from exactmdp.documents import columns, notation
 from exactmdp.documents.blocks import Block, Content, Heading, Paragraph, Table, noted, parts
@@ -20,6 +22,7 @@ from exactmdp.documents.numbers import digits_shown, json_text, json_texts, only
 from exactmdp.errors import counted, listed
 from exactmdp.model.definition import Definition
 from exactmdp.presentation import regions
+from exactmdp.presentation.piece_lists import is_crowded, piece_list, start_breakpoints
 from exactmdp.presentation.registry import blocks_of, data_of
 from exactmdp.problem import Problem
 from exactmdp.solvers.outcomes import Outcome
@@ -43,7 +46,7 @@ def reward_in_use(problem: Problem) -> Iterator[Block]:
         yield Paragraph(f"{'Cost' if problem.model.is_cost else 'Reward'}: {name}")
 
 
-def _actions(model: Definition, choices: Indices, tied: Mask, state: int) -> str:
+def actions_with_ties(model: Definition, choices: Indices, tied: Mask, state: int) -> str:
     chosen = choices[state]
     others = [model.actions[c] for c in model.kernel.choices_of(state) if tied[c] and c != chosen]
     return columns.action_name(model, chosen) + (f" (tied: {listed(others)})" if others else "")
@@ -57,7 +60,9 @@ def outcome_blocks(
     deciding = bool(outcome.choices) and not model.kernel.is_chain
     if deciding:
         heading = "first action" if len(outcome.choices) > 1 else "action"
-        shown.append((heading, lambda s: _actions(model, outcome.choices[0], outcome.tied[0], s)))
+        shown.append(
+            (heading, lambda s: actions_with_ties(model, outcome.choices[0], outcome.tied[0], s))
+        )
     for quantity, word in criterion.quantities.items():
         values = outcome.each_value if quantity == "values" else outcome.quantity(quantity)
         shown += columns.value_columns(word, values)
@@ -83,6 +88,35 @@ def outcome_blocks(
         )
         table = columns.choice_table(model, [("next state", partial(columns.outcomes, picked))])
         yield table.only(vectors.marked(model.kernel.choice_count, uncertain))
+
+
+@dataclass(frozen=True)
+class GivenPolicy:
+    problem: Problem
+
+
+def taken(model: Definition, weights: Sparse, state: int) -> str:
+    """A state's action under a policy; or its actions, each with its probability."""
+    row = weights.row(state)
+    names = (
+        columns.action_name(model, c) + f" ({short_text(p)})" * (p != 1) for c, p in row.items()
+    )
+    return ", ".join(names)
+
+
+@blocks_of.register
+def _(given: GivenPolicy) -> Iterator[Block]:
+    model, policy = given.problem.model, given.problem.policy
+    assert policy is not None
+    by_step = {"action": policy} if isinstance(policy, Sparse) else {}
+    for rule, run in groupby(
+        enumerate(policy) if isinstance(policy, tuple) else (), lambda x: x[1]
+    ):
+        by_step[f"from step {next(run)[0]}"] = rule
+    yield Heading("The policy")
+    yield columns.state_table(
+        model, [(name, partial(taken, model, own)) for name, own in by_step.items()]
+    )
 
 
 def _schedule(model: Definition, steps: Sequence[Indices]) -> Table:
@@ -122,6 +156,12 @@ def _piece_blocks(details: Details) -> Iterator[Block]:
     answer = details.answer
     partition, names, switches = answer.partition, answer.problem.names, answer.switches()
     digits = distinguishing_digits([point for point, _ in switches])
+    if names:
+        yield from start_breakpoints(answer, digits)
+    extras = details.with_formulas, details.with_q_values, details.with_variance, details.laurent
+    if is_crowded(answer) and not any(extras):
+        yield from piece_list(answer, digits)
+        return
     for point, changes in switches:
         what = _changes_text(changes, answer.problem.criterion.horizon is not None)
         yield Paragraph(("At ", *notation.equals(names[0], point, digits), f": {what}"))

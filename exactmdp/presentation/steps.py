@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from exactmdp.analysis.answers import Answer
-from exactmdp.analysis.derivation import Working
+from exactmdp.analysis.derivation import ChainWorking, Working
 from exactmdp.arrays import vectors
 from exactmdp.arrays.types import Vector
 from exactmdp.documents import columns, notation
@@ -18,9 +18,9 @@ from exactmdp.documents.renderers import Markdown
 from exactmdp.errors import counted, listed
 from exactmdp.model.definition import Definition
 from exactmdp.presentation import regions
+from exactmdp.presentation.iterations import sweep_blocks
 from exactmdp.presentation.registry import blocks_of, data_of
 from exactmdp.solvers.backward_induction import Step
-from exactmdp.solvers.policy_iteration import Round
 
 MOST_ROWS = 24
 
@@ -30,22 +30,37 @@ def _some(count: int, blocks: Callable[[int], Iterator[Block]]) -> Iterator[Bloc
         yield from blocks(item) if isinstance(item, int) else [item]
 
 
-def _round(answer: Answer, number: int, record: Round) -> Iterator[Block]:
+def _meaning(symbol: str) -> str:
+    if symbol in ("g", "h"):
+        return f"{symbol} is the policy's {'gain' if symbol == 'g' else 'bias'}"
+    before = "h" if symbol == "y1" else f"y{int(symbol[1:]) - 1}"
+    equation = f"{before} + {symbol} = P {symbol}"
+    return f"{symbol} settles ties, and solves {equation} with a stationary mean of 0"
+
+
+def _round(working: Working, index: int) -> Iterator[Block]:
+    answer, record = working.answer, working.rounds[index]
     model, kernel, levels = answer.model, record.kernel, record.levels
     settled = ~vectors.marked(kernel.size, kernel.owners[record.allowed])
     values: list[columns.Column] = [
         ("action", lambda s: "" if settled[s] else columns.action_name(model, record.choices[s]))
     ]
     tests: list[columns.Column] = []
+    equations = working.round_equations.get(index, [])
     for level in levels:
-        values += columns.value_columns(
-            level.symbol, np.where(settled, answer.outcomes[0].values, level.values)
-        )
+        if not equations or level.symbol.startswith("y"):
+            own = np.where(settled, answer.outcomes[0].values, level.values)
+            values += columns.value_columns(level.symbol, own)
         tests += columns.value_columns(level.q_label, level.q_values(kernel))[
             : 2 if len(levels) == 1 else 1
         ]
-    yield Heading(f"Round {number}: evaluate the policy")
-    yield columns.state_table(model, values)
+    yield Heading(f"Round {index + 1}: evaluate the policy")
+    if meanings := [_meaning(level.symbol) for level in levels if level.symbol != "V"]:
+        yield Paragraph(
+            f"With r an action's reward and P its probabilities, {'; '.join(meanings)}."
+        )
+    yield columns.state_table(model, values).only(~model.terminal)
+    yield from equations
 
     def mark(choice: int) -> str:
         state = kernel.owners[choice]
@@ -55,7 +70,16 @@ def _round(answer: Answer, number: int, record: Round) -> Iterator[Block]:
 
     order = ", one column at a time, going right only on a tie" if len(levels) > 1 else ""
     yield Paragraph(f"Compare the actions{order}:")
-    yield columns.choice_table(model, [*tests, ("", mark)]).only(record.allowed)
+    table = columns.choice_table(model, [*tests, ("", mark)])
+    shown, switching = (
+        record.allowed & ~model.terminal[kernel.owners],
+        record.choices != record.improved,
+    )
+    if shown.sum() > MOST_ROWS and switching.any():
+        yield replace(table.only(shown & switching[kernel.owners]), is_whole=True)
+        yield Paragraph("In the other states, no action is better.")
+    else:
+        yield table.only(shown)
     changes = listed(
         f"{model.states[s]} from {model.actions[record.choices[s]]} to "
         f"{model.actions[record.improved[s]]}"
@@ -132,6 +156,9 @@ def _work(working: Working) -> Iterator[Block]:
     answer, rounds, back = working.answer, working.rounds, working.values_back
     problem, model = answer.problem, answer.model
     stepwise = problem.criterion.horizon is not None
+    if working.program is not None:
+        yield from blocks_of(working.program)
+        return
     yield Heading("The Bellman equations" if problem.is_deciding or stepwise else "The equations")
     yield from working.optimality_equations if problem.is_deciding else working.policy_equations[0]
     if problem.is_deciding and problem.names:
@@ -141,14 +168,14 @@ def _work(working: Working) -> Iterator[Block]:
         yield from _step_tables(model, working.induction, "{} to go")
         if back:
             yield _values_table(model, len(back), back.__getitem__, "{} to go")
-    elif problem.is_deciding:
+    elif rounds:
         yield Heading(f"Policy iteration, in {counted(len(rounds), 'round')}")
-        yield from _some(len(rounds), lambda index: _round(answer, index + 1, rounds[index]))
+        yield from _some(len(rounds), partial(_round, working))
+    if working.sweeps:
+        yield from sweep_blocks(working)
+    if problem.is_deciding and not (problem.names or stepwise or working.round_equations):
         yield Heading("The optimal policy's values")
         yield from working.policy_equations[0]
-    if working.sweeps:
-        yield Heading("Value iteration, from 0")
-        yield from _step_tables(model, working.sweeps, "sweep {}")
 
 
 @blocks_of.register
@@ -157,6 +184,11 @@ def _(working: Working) -> Iterator[Block]:
         yield replace(block, most=MOST_ROWS) if isinstance(block, Table) else block
 
 
+@blocks_of.register
+def _(working: ChainWorking) -> Iterator[Block]:
+    yield from working.blocks
+
+
 @data_of.register
-def _(working: Working) -> dict[str, Any]:
+def _(working: Working | ChainWorking) -> dict[str, Any]:
     return {"steps": Markdown(None).render(blocks_of(working))}

@@ -11,13 +11,13 @@ from exactmdp.algebra.rationals import ONE
 from exactmdp.algebra.real.order import Order
 from exactmdp.arrays import vectors
 from exactmdp.arrays.deferred import exactly
-from exactmdp.arrays.sparse import Sparse
 from exactmdp.arrays.types import Mask, Vector
 from exactmdp.criteria.base import Criterion
 from exactmdp.criteria.blackwell import Blackwell
 from exactmdp.criteria.reach import Reach
 from exactmdp.criteria.robust import Robust
 from exactmdp.markov.kernel import Kernel
+from exactmdp.markov.reachability import halted
 from exactmdp.model.definition import Definition
 from exactmdp.solvers.backward_induction import steps_back_through, values_over_steps
 from exactmdp.solvers.nature import Adversary, NatureByStep
@@ -26,20 +26,6 @@ from exactmdp.solvers.outcomes import Margin, Search
 Steps = tuple[int, float]
 """The first and the last step at which a path formula may be met."""
 ANY_TIME: Steps = (0, math.inf)
-
-
-def _halted(kernel: Kernel, states: Mask, stay: bool) -> Kernel:
-    """The marked states stay where they are, or else earn nothing from then on."""
-    if not states.any():
-        return kernel
-    transitions = kernel.transitions
-    halted = states[kernel.owners]
-    first = vectors.marked(len(transitions.columns), transitions.starts[:-1])
-    branches = halted[transitions.rows]
-    columns = np.where(branches, kernel.owners[transitions.rows], transitions.columns)
-    entries = np.where(branches, vectors.filled(1, ONE), transitions.entries)
-    changed = Sparse(transitions.starts, columns, entries, kernel.size)
-    return replace(kernel, transitions=changed.keeping(~branches | (first & stay)))
 
 
 def as_until(operator: str, operands: list[Mask]) -> tuple[Mask, Mask, bool]:
@@ -122,16 +108,16 @@ class Checker:
         inner = self if not first else replace(self, wanted=None)
         if last == math.inf:
             values = inner.optimum(
-                Reach(targets), direction, _halted(kernel, ~safe & ~targets, stay=True)
+                Reach(targets), direction, halted(kernel, ~safe & ~targets, stay=True)
             )
         else:
-            ending = _halted(kernel, targets | ~safe, stay=True)
+            ending = halted(kernel, targets | ~safe, stay=True)
             values = inner.after_steps(
                 ending, int(last) - first, vectors.indicator(targets), direction
             )
         if not first:
             return values
-        return self.after_steps(_halted(kernel, ~safe, stay=False), first, values, direction)
+        return self.after_steps(halted(kernel, ~safe, stay=False), first, values, direction)
 
     def long_run(self, rewards: Vector, direction: int) -> Vector:
         return self.optimum(Blackwell(-1), direction, self.paying(rewards))

@@ -144,6 +144,16 @@ def values_over_steps(
     return Outcome(vectors.only(wanted, numerators) * ONE, scale, margins=tuple(margins))
 
 
-def value_iteration(kernel: Kernel, sweeps: int, discount: Scalar, direction: int) -> list[Step]:
-    """From values of 0."""
-    return [*steps_back(kernel, sweeps, discount, vectors.filled(kernel.size), Search(direction))]
+class Recursion(NamedTuple):
+    """What value iteration repeats: V becomes the best of r + γ P V."""
+
+    kernel: Kernel
+    discount: Scalar
+    initial: Vector
+
+    @classmethod
+    def from_zero(cls, kernel: Kernel, discount: Scalar = ONE) -> Recursion:
+        return cls(kernel, discount, vectors.filled(kernel.size))
+
+    def sweeps(self, count: int, direction: int) -> list[Step]:
+        return [*steps_back(self.kernel, count, self.discount, self.initial, Search(direction))]

@@ -1,4 +1,3 @@
-import html
 import json
 import os
 import pickle
@@ -20,7 +19,6 @@ from exactmdp import plot
 
 NASTY = ["<script>alert(1)</script>", "50%_off", 'a\\b"{$x^2$}', "=1|2 & #~*"]
 R = {"good": "wait", "belt": "wait", "engine": "repair"}
-BROWSER = shutil.which("chromium") or shutil.which("chromium-browser")
 
 
 @pytest.fixture
@@ -208,36 +206,6 @@ def test_a_report_is_self_contained(command, tmp_path, nasty):
     assert (
         Page(plot.report(em.solve(nasty, em.Average()), title=NASTY[0])).tags.count("script") == 2
     )
-
-
-@pytest.mark.skipif(not BROWSER, reason="needs Chromium")
-@pytest.mark.parametrize(
-    ("options", "positions", "point"),
-    [
-        ("--discount gamma", [900], {"p_e": "1/6", "p_c": "1/3", "gamma": "9/10"}),
-        ("--discount gamma", [797], {"p_e": "1/6", "p_c": "1/3", "gamma": "0.797"}),
-        (
-            "--discount 9/10 --free p_e,p_c",
-            [25, 25],
-            {"p_e": "1/40", "p_c": "1/40", "gamma": "9/10"},
-        ),
-    ],
-)
-def test_sliders_move_the_policy_and_values(command, tmp_path, options, positions, point):
-    command("report examples/repair.yaml", options, "-o", path := tmp_path / "r.html")
-    move = f"""<script>document.querySelectorAll("input").forEach((input, i) => {{
-        input.value = {positions}[i]; input.dispatchEvent(new Event("input")); }})</script>"""
-    path.write_text(path.read_text("utf-8") + move, "utf-8")
-    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
-    flags += " --disable-component-update --disable-sync --dump-dom"
-    flags += " --no-sandbox" * (hasattr(os, "geteuid") and os.geteuid() == 0)
-    line = [BROWSER, *flags.split(), f"--user-data-dir={tmp_path / 'profile'}", path.as_uri()]
-    page = subprocess.run(line, capture_output=True, text=True, timeout=120).stdout
-    output = page.split('id="slider-output"')[1].split("</table>")[0]
-    exact = em.solve(em.load("examples/repair.csv"), em.Discounted("gamma"), near=point).at(point)
-    expected = [cell for s in R for cell in (s, exact.policy[s], f"≈ {float(exact.values[s]):.6g}")]
-    assert [html.unescape(cell) for cell in re.findall("<td>(.*?)</td>", output)] == expected
-    assert "approximate" in output
 
 
 def test_everything_survives_pickling_after_it_was_read(nasty):

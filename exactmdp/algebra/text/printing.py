@@ -14,8 +14,9 @@ from exactmdp.algebra.analytic import Analytic
 from exactmdp.algebra.constants import exponent_of, is_number, sign_of
 from exactmdp.algebra.extended import BySign, Value
 from exactmdp.algebra.polynomials import Polynomial
-from exactmdp.algebra.real.domain import Constraint
-from exactmdp.algebra.scalars import RationalFunction, from_polynomial, variable
+from exactmdp.algebra.rationals import ZERO
+from exactmdp.algebra.real.domain import Constraint, signed_factors
+from exactmdp.algebra.scalars import RationalFunction, Scalar, from_polynomial, variable
 from exactmdp.algebra.simplification import simplified
 
 LARGEST_FACTORED, LARGEST_SPLIT = 3000, 450
@@ -153,10 +154,22 @@ def short_text(value: Value) -> str:
     return shortened(exact_text(value))
 
 
+def sides_of(constraint: Constraint) -> tuple[Scalar, str, Scalar]:
+    """As a person would write it: a short sum has its negative terms on the other side."""
+    value, relation = constraint.value, constraint.relation
+    if not isinstance(value, RationalFunction):
+        return value, relation, ZERO
+    turned, factors = relation.replace(">", "<"), signed_factors(value)[1]
+    top, context = value.numerator, value.numerator.context()
+    if [*factors.values()] == [1] and len(top) <= 8:
+        top = top / abs(factored_form(value)[0])
+        plus = context.from_dict({powers: c for powers, c in top.terms() if c > 0})
+        left, right = from_polynomial(plus), from_polynomial(plus - top)
+        return (right, turned, left) if plus.is_constant() else (left, relation, right)
+    scale = factored_form(value)[0]
+    return value / scale, relation if scale > 0 else turned, ZERO
+
+
 def constraint_text(constraint: Constraint) -> str:
-    value = constraint.value
-    if isinstance(value, RationalFunction):
-        constant = factored_form(value)[0]
-        relation = constraint.relation if constant > 0 else constraint.relation.replace(">", "<")
-        return f"{exact_text(value / constant)} {relation} 0"
-    return f"{value} {constraint.relation} 0"
+    left, relation, right = sides_of(constraint)
+    return f"{exact_text(left)} {relation} {exact_text(right)}"

@@ -22,7 +22,7 @@ from exactmdp.algebra.scalars import CONSTANTS, PENDING, RationalFunction, from_
 from exactmdp.algebra.simplification import simplified
 from exactmdp.algebra.text.decimals import enclosure_text, proved_digits
 from exactmdp.algebra.text.inputs import Symbols
-from exactmdp.algebra.text.printing import Terms, exponential_sum, factored_form
+from exactmdp.algebra.text.printing import Terms, exponential_sum, factored_form, sides_of
 from exactmdp.lazy import sympy
 
 LONGEST_RADICAL_BITS = 100
@@ -151,9 +151,8 @@ def extended_to_sympy(value: Real | float) -> Any:
 def to_condition(constraints: Iterable[Constraint], symbols: Symbols) -> Any:
     relations = []
     for constraint in constraints:
-        factor, rest = to_sympy(constraint.value, symbols).as_coeff_Mul()
-        relation = constraint.relation if factor > 0 else constraint.relation.replace(">", "<")
-        relations.append(sympy.Rel(rest, 0, relation))
+        left, relation, right = sides_of(constraint)
+        relations.append(sympy.Rel(to_sympy(left, symbols), to_sympy(right, symbols), relation))
     return sympy.And(*relations)
 
 

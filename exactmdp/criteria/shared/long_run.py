@@ -32,7 +32,7 @@ from exactmdp.markov.reachability import can_reach, end_components
 from exactmdp.markov.time import Uniformised, generator
 from exactmdp.model.definition import Definition
 from exactmdp.model.policies import Schedule, require_stationary
-from exactmdp.solvers.backward_induction import Step, value_iteration
+from exactmdp.solvers.backward_induction import Recursion
 from exactmdp.solvers.laurent import best_by_terms, laurent_levels, laurent_terms
 from exactmdp.solvers.levels import Level
 from exactmdp.solvers.outcomes import Outcome, Search
@@ -79,7 +79,12 @@ def terms_of(model: Definition, policy: Schedule) -> Iterator[Vector]:
 class LongRunCriterion(Criterion):
     defers = takes_durations = True
 
+    def _levels_shown(self, found: Round) -> int:
+        """The later terms only settle ties, so they are left out unless they make a switch."""
+        return 2 if found.improved is found.choices else len(found.levels)
+
     def shown_round(self, model: Definition, found: Round) -> Round:
+        found = replace(found, levels=found.levels[: self._levels_shown(found)])
         if not model.is_timed:
             return found
         kernel, levels = model.kernel, found.levels
@@ -112,6 +117,13 @@ class LongRunCriterion(Criterion):
             )
             yield Drift(model, model.kernel, "h").table("g")
             return
+        if len(end_components(model.kernel)[0]) == 1:
+            yield Paragraph(
+                "The gain g is the same in every state. With h the bias, g + h(s) is the "
+                f"{BEST[direction]} of these:"
+            )
+            yield Bellman(model, model.kernel, letter="h").table()
+            return
         yield Paragraph(
             f"The gain g(s) is the {BEST[direction]} mean gain of the next state. Among the "
             f"actions that attain it, g(s) + h(s) is the {BEST[direction]} of these, where h is "
@@ -125,6 +137,11 @@ class LongRunCriterion(Criterion):
         chain, steps = model.jump_chain(require_stationary(policy)), chain_in_steps(model, policy)
         gain, bias = gain_and_bias(outcome)
         long_run = LongRun(steps.transitions)
+        if is_unichain := len(long_run.classes.closed) == 1 and not model.is_timed:
+            yield from unichain_equations(model, chain)
+            yield Paragraph(
+                "They fix h up to a constant. The bias is the h whose stationary mean is 0."
+            )
         yield from _gain_equations(model, chain, long_run, gain)
 
         def equation(state: int) -> Math:
@@ -132,18 +149,19 @@ class LongRunCriterion(Criterion):
 
         form = "g tau + h = r + P h" if model.is_timed else "g + h = r + P h"
         form = "g = r + G h, for the generator G" if model.is_continuous else form
-        yield Paragraph(
-            f"The bias h solves {form}, with a stationary mean of 0 in each recurrent class:"
-        )
-        yield listing("bias equations", np.ones(chain.size, dtype=bool), equation)
+        if not is_unichain:
+            yield Paragraph(
+                f"The bias h solves {form}, with a stationary mean of 0 in each recurrent class:"
+            )
+            yield listing("bias equations", np.ones(chain.size, dtype=bool), equation)
         shown = columns.value_columns("gain", gain) + columns.value_columns("bias", bias)
         yield columns.state_table(model, shown)
         if not model.is_timed and (oscillating := long_run.oscillating(bias)).any():
             period = min(int(long_run.classes.periods[oscillating].max()), _LONGEST_PERIOD_SHOWN)
             yield from _partial_sums(model, replace(chain, rewards=chain.rewards - gain), period)
 
-    def value_iteration(self, kernel: Kernel, sweeps: int, direction: int) -> list[Step]:
-        return value_iteration(kernel, sweeps, ONE, direction)
+    def recursion(self, model: Definition, kernel: Kernel) -> Recursion:
+        return Recursion.from_zero(kernel)
 
     def evidence(self, model: Definition, best: Outcome) -> dict[str, Vector | list[Vector]]:
         steps = model.uniformised
@@ -156,10 +174,17 @@ class LongRunCriterion(Criterion):
         return list(islice(laurent_levels(kernel, best.choices[0]), 3))
 
 
-def _gain_equations(
-    model: Definition, chain: Kernel, long_run: LongRun, gain: Vector
-) -> Iterator[Block]:
-    classes, rewards = long_run.classes, chain.rewards / chain.times
+def unichain_equations(model: Definition, chain: Kernel) -> Iterator[Block]:
+    def equation(state: int) -> Math:
+        left = [notation.name("g"), notation.sign("+"), notation.applied("h", model.states[state])]
+        return equal(notation.fused(left), Bellman(model, chain, letter="h").right_side(state))
+
+    yield Paragraph("There is one recurrent class, so the gain g and the relative values h solve:")
+    yield listing("g + h = r + P h", np.ones(chain.size, dtype=bool), equation)
+
+
+def balance_equations(model: Definition, chain: Kernel, long_run: LongRun) -> Iterator[Block]:
+    classes = long_run.classes
     arrivals = (generator(chain) if model.is_timed else chain.transitions).transposed()
 
     def balance(state: int) -> Math:
@@ -170,10 +195,19 @@ def _gain_equations(
         )
         return equal(own, inflow)
 
-    yield columns.class_table(model, classes)
-    yield Paragraph("In each recurrent class the stationary distribution sums to 1, and balances:")
+    yield Paragraph(
+        "In each recurrent class the stationary distribution pi sums to 1, and balances:"
+    )
     yield listing("balance", classes.recurrent, balance)
     yield columns.state_table(model, columns.value_columns("stationary", long_run.stationary))
+
+
+def _gain_equations(
+    model: Definition, chain: Kernel, long_run: LongRun, gain: Vector
+) -> Iterator[Block]:
+    classes, rewards = long_run.classes, chain.rewards / chain.times
+    yield from [columns.class_table(model, classes)] * (len(classes.all) > 1)
+    yield from balance_equations(model, chain, long_run)
     for members in classes.closed[:8]:
         mean = notation.weighted_sum(
             (long_run.stationary[s], notation.bracketed(notation.value(rewards[s])))
@@ -191,7 +225,7 @@ def _partial_sums(model: Definition, excess: Kernel, period: int) -> Iterator[Bl
         "The chain is periodic, so the expected sums of r - g over n steps oscillate. The bias is "
         "their long-run mean, the Cesàro limit:"
     )
-    sums = enumerate(value_iteration(excess, max(2 * period, 6), ONE, 1), 1)
+    sums = enumerate(Recursion.from_zero(excess).sweeps(max(2 * period, 6), 1), 1)
     shown = [columns.value_columns(f"n = {n}", step.values())[0] for n, step in sums]
     yield columns.state_table(model, shown)
 

@@ -17,6 +17,7 @@ import numpy as np
 from flint import fmpq
 
 from exactmdp.algebra.constants import known_sign
+from exactmdp.algebra.rationals import ONE
 from exactmdp.algebra.real.domain import Domain
 from exactmdp.arrays import vectors
 from exactmdp.arrays.types import Indices, Mask, Vector
@@ -25,11 +26,12 @@ from exactmdp.criteria.shared.equations import Bellman
 from exactmdp.documents.blocks import Block, Paragraph
 from exactmdp.errors import ExactMDPError, NoOptimumError, listed, located
 from exactmdp.markov.kernel import Kernel
-from exactmdp.markov.reachability import attractor, can_reach, safe_region
+from exactmdp.markov.reachability import attractor, can_reach, halted, safe_region
 from exactmdp.model.definition import Definition
 from exactmdp.model.policies import Schedule, require_stationary
 from exactmdp.model.selections import are_truth_values, listed_states
 from exactmdp.solvers.absorption import optimise_until_absorbed
+from exactmdp.solvers.backward_induction import Recursion
 from exactmdp.solvers.nature import LOWER_ENDS_OF_ZERO, Adversary, Solver, kept_from
 from exactmdp.solvers.outcomes import Outcome, Search
 from exactmdp.solvers.tangents import Sides, Tangent
@@ -153,6 +155,12 @@ class TargetCriterion(Criterion):
 
     def _bellman(self, model: Definition, kernel: Kernel) -> Bellman:
         return Bellman(model, replace(kernel, rewards=self._rewards(kernel)))
+
+    def recursion(self, model: Definition, kernel: Kernel) -> Recursion:
+        targets = self._marked(model)
+        rewards = vectors.only(~targets[kernel.owners], self._rewards(kernel))
+        ending = halted(replace(kernel, rewards=rewards, branch_rewards=None), targets, stay=True)
+        return Recursion(ending, ONE, vectors.indicator(targets) * fmpq(self._at_target))
 
     def optimality_equations(self, model: Definition, direction: int) -> Iterable[Block]:
         yield from self._bellman(model, model.kernel).optimality(direction, ~self._marked(model))

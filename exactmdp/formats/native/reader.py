@@ -17,12 +17,13 @@ from exactmdp.formats.tables.reader import read_list
 from exactmdp.model.definition import CHAIN_ACTION, Definition
 from exactmdp.model.distributions import REST
 from exactmdp.model.draft import Choice, Draft
+from exactmdp.model.grid_worlds import fill_grid
 from exactmdp.model.ranges import read_ranges
 from exactmdp.model.rewards import is_cost_by_name
 from exactmdp.typing import Between
 
 VERSIONS = ("1", "2", "3")
-"""Version 2 adds `rewards` and time; 3 adds steps, intervals, `ranges` and `policies`.
+"""Version 2 adds `rewards` and time; 3 adds steps, intervals, `ranges`, `policies` and `grid`.
 
 The lowest one that serves is written.
 """
@@ -30,7 +31,7 @@ RESERVED_KEYS = ("to", "probability")
 TIME_KEYS = ("rates", "duration")
 _SECTIONS = (
     *("states", "parameters", "assume", "terminal", "start", "discount", "labels"),
-    *("rewards", "version", "name", "description", "step", "ranges", "policies"),
+    *("rewards", "version", "name", "description", "step", "ranges", "policies", "grid"),
 )
 _NAMING_HINT = " (a reward's name must be listed in the section 'rewards')"
 
@@ -71,20 +72,22 @@ def _source(root: Node) -> Source:
         raise sections["version"].refuse(
             f"this release reads format versions up to {VERSIONS[-1]}; upgrade exactmdp"
         )
-    if "states" not in sections:
-        raise root.refuse("the model needs a 'states' section")
+    if ("states" in sections) == ("grid" in sections):
+        raise root.refuse("the model needs a 'states' section, or else a 'grid'")
     draft = Draft(lines={name: node.line for name, node in sections.items()})
     draft.about = {key: sections[key].as_data() for key in ABOUT if key in sections}
     if "rewards" in sections and not sections["rewards"].is_empty:
         _name_rewards(draft, sections["rewards"])
     reader = _StateReader(draft)
-    for state, node in sections["states"].mapping("states").items():
+    for state, node in sections["states"].mapping("states").items() if "states" in sections else ():
         reader.read_state(state, node)
+    if "grid" in sections:
+        _read_grid(draft, sections["grid"])
 
     def present(name: str) -> Node:
         return sections.get(name, Node([], 0))
 
-    draft.terminal = [node.text("a terminal state") for node in present("terminal").items()]
+    draft.terminal += [node.text("a terminal state") for node in present("terminal").items()]
     draft.assume = [node.text("an assumption") for node in present("assume").items()]
     draft.labels = {
         label: [state.text("a labelled state") for state in node.items()]
@@ -116,6 +119,23 @@ def _source(root: Node) -> Source:
         return Source(
             draft, declared or {}, step=step, ranges=read_ranges(ranges), policies=policies
         )
+
+
+def _read_grid(draft: Draft, node: Node) -> None:
+    fields = _fields(node, "the grid", ("map", "legend", "slip", "step_reward", "coordinates"))
+    if "map" not in fields or len(draft.rewards) > 1:
+        raise node.refuse("a grid needs a map, and has one reward")
+    rows = [line for own in fields["map"].items() for line in own.text("the map").splitlines()]
+    if isinstance(fields["map"].value, str) and "\n" not in fields["map"].value:
+        raise node.refuse("write the map after 'map: |', or as a list of rows in quotes")
+    marks = fields["legend"].mapping("the legend").items() if "legend" in fields else ()
+    legend = {mark: own.text(f"the mark {mark} (put # in quotes)") for mark, own in marks}
+    usual = {"slip": "0", "step_reward": "0", "coordinates": "rows"}
+    slip, step, coordinates = (
+        fields[key].text(key) if key in fields else x for key, x in usual.items()
+    )
+    with located(f"line {node.line}"):
+        fill_grid(draft, rows, legend, slip, step, coordinates.lower(), as_text=True)
 
 
 def _value(name: str, node: Node) -> str | list[str] | None:

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from exactmdp.errors import require_package
 from exactmdp.lazy import matplotlib_axes
 
 DASHES = ("-", "--", "-.", ":")
+BELOW: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.16), "frameon": False}
+"""For a legend that covers nothing."""
 
 
 def axes_for(ax: matplotlib_axes.Axes | None) -> matplotlib_axes.Axes:

@@ -3,18 +3,34 @@
 from __future__ import annotations
 
 import io
+import warnings
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from exactmdp.errors import require_package
 
 
-def rendered(draw: Callable[[Any], Any], format: str) -> bytes:
+class Picture(NamedTuple):
+    content: bytes
+    frame: tuple[float, ...]
+    """The axes' left, bottom, width and height, as shares of the whole."""
+
+
+def picture(draw: Callable[[Any], Any], format: str) -> Picture:
     """`draw` is given fresh axes."""
     require_package("matplotlib", "plot")
+    from matplotlib import rc_context
     from matplotlib.figure import Figure
 
-    figure, output = Figure((6.4, 4.4), layout="constrained"), io.BytesIO()
-    draw(figure.subplots())
-    figure.savefig(output, format=format, dpi=130)
-    return output.getvalue()
+    figure, output = Figure((6.4, 4.8), layout="constrained"), io.BytesIO()
+    draw(ax := figure.subplots())
+    # An SVG keeps its words as text, so that the viewer's fonts draw every script.
+    with rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
+        if format == "svg":
+            warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
+        figure.savefig(output, format=format, dpi=130)
+    return Picture(output.getvalue(), tuple(map(float, ax.get_position().bounds)))
+
+
+def rendered(draw: Callable[[Any], Any], format: str) -> bytes:
+    return picture(draw, format).content

@@ -182,6 +182,11 @@ def to_svg(model: MDP, policy: PolicyLike = None) -> str:
     >>> "<svg" in em.plot.to_svg(em.examples.repair(), ["wait", "repair", "repair"])
     True
     """
+    drawn = laid_out(model, policy, "svg").decode()
+    return drawn[drawn.index("<svg") :]
+
+
+def laid_out(model: MDP, policy: PolicyLike, format: str) -> bytes:
     require_package("pygraphviz", "plot")
     import pygraphviz
 
@@ -194,8 +199,7 @@ def to_svg(model: MDP, policy: PolicyLike = None) -> str:
                 if node.startswith("s"):
                     graph.get_node(node).attr["fillcolor"] = cluster.graph_attr["color"]
             graph.delete_subgraph(cluster.name)
-    drawn: str = graph.draw(format="svg", prog="dot" if is_layered else "neato").decode()
-    return drawn[drawn.index("<svg") :]
+    return bytes(graph.draw(format=format, prog="dot" if is_layered else "neato"))
 
 
 def to_tikz(model: MDP, policy: PolicyLike = None) -> str:

@@ -19,6 +19,8 @@ from exactmdp.algebra.text.inputs import read_scalar
 from exactmdp.analysis.answers import Answer
 from exactmdp.analysis.results import Result
 from exactmdp.analysis.solutions import Solution
+from exactmdp.arrays import vectors
+from exactmdp.arrays.types import Mask
 from exactmdp.errors import ExactMDPError, listed
 from exactmdp.lazy import matplotlib_axes
 from exactmdp.model.chain_laws import Trace
@@ -26,13 +28,14 @@ from exactmdp.model.display import record_of
 from exactmdp.model.parameters import one_or_many
 from exactmdp.parametric.regions import Inequalities, Interval
 from exactmdp.presentation.pictures import colours
-from exactmdp.presentation.pictures.axes import DASHES, axes_for, label
+from exactmdp.presentation.pictures.axes import BELOW, DASHES, axes_for, label
 from exactmdp.presentation.pictures.windows import window
 from exactmdp.presentation.results import title
 from exactmdp.typing import ArrayLike, MappingLike, Quantity, States
 
 _POINTS = 300
 _PIXELS = 700
+_MOST_LINES, _MOST_BARS, _LONGEST_LEGEND = 6, 25, 12
 
 
 def _windows(answer: Answer, count: int, limits: Any) -> list[tuple[fmpq, fmpq]]:
@@ -58,18 +61,21 @@ def _windows(answer: Answer, count: int, limits: Any) -> list[tuple[fmpq, fmpq]]
 
 
 def _policy_labels(answer: Answer) -> list[str]:
-    """For each piece, its actions in the states where the pieces differ."""
+    """For each piece, its actions in the states where the pieces differ; none if those are many."""
     model = answer.model
     table = np.array([cell.outcome.choices[0] for cell in answer.partition.cells])
     differing = np.flatnonzero((table != table[0]).any(axis=0)).tolist()
     if len(differing) > 4 or len({row.tobytes() for row in table}) < len(table):
-        return [f"piece {number}" for number in range(1, len(table) + 1)]
+        return []
     return [
         label(
-            ", ".join(f"{model.states[s]}: {model.actions[row[s]]}" for s in differing)
-            or "one policy"
+            f"{number}. "
+            + (
+                ", ".join(f"{model.states[s]}: {model.actions[row[s]]}" for s in differing)
+                or "one policy"
+            )
         )
-        for row in table
+        for number, row in enumerate(table, 1)
     ]
 
 
@@ -82,6 +88,8 @@ def values(
     ax: matplotlib_axes.Axes | None = None,
 ) -> matplotlib_axes.Axes:
     """Plot the values against the one free parameter, with the breakpoints marked.
+
+    Without a parameter, each state gets a bar.
 
     Parameters
     ----------
@@ -109,13 +117,36 @@ def values(
     """
     answer = record_of(result)
     model = answer.model
-    shown = (
-        range(min(model.kernel.size, 6))
-        if states is None
-        else np.flatnonzero(model.select(states)).tolist()
-    )
+    field = result.criterion.quantity_named(quantity)
+    starts = [] if model.start is None else model.start.columns.tolist()
+    most = _MOST_LINES if answer.problem.names else _MOST_BARS
+    usual = sorted([*dict.fromkeys([*starts, *range(min(model.kernel.size, most))])][:most])
+    shown = usual if states is None else np.flatnonzero(model.select(states)).tolist()
     names = {state: model.states[state] for state in shown}
-    return draw_values(answer, names, result.criterion.quantity_named(quantity), limits, ax)
+    if answer.problem.names or limits is not None:
+        ax = draw_values(answer, names, field, limits, ax)
+    else:
+        ax = _bars(answer, names, field, axes_for(ax))
+    if states is None and len(shown) < model.kernel.size:
+        ax.set_title(f"{ax.get_title()}\n{len(shown)} of {model.kernel.size:,} states")
+    return ax
+
+
+def _bars(
+    answer: Answer, names: Mapping[int, object], field: str, ax: matplotlib_axes.Axes
+) -> matplotlib_axes.Axes:
+    heights = vectors.floats(answer.outcomes[0].quantity(field)[[*names]])
+    bars = ax.barh(
+        range(len(names)), np.where(np.isfinite(heights), heights, 0), color=colours.colour(0)
+    )
+    ax.bar_label(
+        bars, [f"{x:.4g}".replace("inf", "∞") for x in heights], padding=2, fontsize="small"
+    )
+    ax.set_yticks(range(len(names)), [*map(label, names.values())])
+    ax.invert_yaxis()
+    ax.margins(x=0.15)
+    ax.set(xlabel=answer.problem.criterion.quantities[field], title=label(title(answer)))
+    return ax
 
 
 def draw_values(
@@ -156,16 +187,24 @@ def draw_values(
             ]
             ax.plot([float(x) for x in xs], ys, marker="o" * (count == 1), **look)
             every += [y for y in ys if math.isfinite(y)]
+    last_label = 2 * low - high
     for point in answer.partition.breakpoints:
         if low <= (x := approximate(point, 30)) <= high:
             ax.axvline(float(x), color=colours.MUTED, linewidth=0.8, linestyle=":")
-            if len(answer.partition.breakpoints) <= 4:
+            if x - last_label > (high - low) / 30:
+                last_label = x
+                place: dict[str, Any] = {
+                    "xycoords": ("data", "axes fraction"),
+                    "textcoords": "offset points",
+                }
                 ax.annotate(
                     f"{float(x):.4g}",
                     (float(x), 1),
-                    (3, -12),
-                    xycoords=("data", "axes fraction"),
-                    textcoords="offset points",
+                    (2, -3),
+                    rotation=90,
+                    va="top",
+                    fontsize="small",
+                    **place,
                 )
     if every:  # a pole at an end of the domain must not flatten the rest
         bottom, top = np.percentile(every, [4, 96])
@@ -180,7 +219,7 @@ def draw_values(
         ylabel=answer.problem.criterion.quantities[field],
         title=label(title(answer)),
     )
-    ax.legend()
+    ax.legend(ncols=min(len(names), 4), **BELOW)
     return ax
 
 
@@ -203,6 +242,16 @@ def _holds(constraints: Iterable[Constraint], grid: dict[str, Any]) -> Any:
                 >= 0
             )
     return result
+
+
+def _number(ax: matplotlib_axes.Axes, pixels: Mask, x: Any, y: Any, number: int) -> None:
+    """Where the region is widest, if there is room."""
+    from scipy.ndimage import distance_transform_edt
+
+    room = distance_transform_edt(np.pad(pixels[::4, ::4], 1))[1:-1, 1:-1]
+    if room.max() >= 2:
+        row, column = np.unravel_index(room.argmax(), room.shape)
+        ax.text(x[4 * column], y[4 * row], str(number), ha="center", va="center", fontsize="small")
 
 
 def regions(
@@ -254,6 +303,7 @@ def regions(
         fills.append(colours.tint(index, 0.75 if index // 8 % 2 == 0 else 0.4))
         if own.any() and not own.all():
             ax.contour(x, y, own, [0.5], colors="black", linewidths=0.6)
+            _number(ax, own, x, y, index + 1)
     ax.imshow(
         image,
         ListedColormap(fills),
@@ -268,7 +318,8 @@ def regions(
         Patch(facecolor=fill, edgecolor="black", label=text)
         for fill, text in zip(fills, _policy_labels(answer))
     ]
-    ax.legend(handles=handles[:16], loc="upper right", fontsize="small")
+    if 0 < len(handles) <= _LONGEST_LEGEND:
+        ax.legend(handles=handles, ncols=2, **BELOW)
     ax.set(xlabel=label(names[0]), ylabel=label(names[1]), title=label(title(answer)))
     return ax
 

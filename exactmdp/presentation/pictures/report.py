@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from importlib.resources import files
 
-from exactmdp.analysis.answers import Answer
+from exactmdp.analysis.answers import Answer, Details
 from exactmdp.analysis.derivation import Derivation
 from exactmdp.analysis.overview import Overview
 from exactmdp.analysis.results import Result
@@ -19,10 +19,13 @@ from exactmdp.errors import ExactMDPError, OutOfTimeError
 from exactmdp.model.display import record_of
 from exactmdp.model.mdp import MDP, model_of
 from exactmdp.presentation.pictures import graphs, plots
-from exactmdp.presentation.pictures.figures import rendered
+from exactmdp.presentation.pictures.figures import picture
+from exactmdp.presentation.pictures.grids import grid
 from exactmdp.presentation.pictures.sliders import slider_data
 from exactmdp.presentation.pictures.tradeoffs import tornado
+from exactmdp.presentation.piece_lists import is_crowded
 from exactmdp.presentation.printer import render
+from exactmdp.presentation.results import GivenPolicy
 
 LARGEST_GRAPH = 120
 
@@ -31,29 +34,52 @@ def _asset(name: str) -> str:
     return files("exactmdp.presentation.pictures").joinpath(name).read_text(encoding="utf-8")
 
 
-def _image(description: str, make: Callable[[], bytes]) -> str:
-    """As an image, where nothing in it can run; or the reason why there is none."""
+def _encoded(description: str, svg: bytes) -> str:
+    """As an image, where nothing in it can run."""
+    return f'<img alt="{description}" src="data:image/svg+xml;base64,{base64.b64encode(svg).decode()}">'
+
+
+def _or_why_not(description: str, make: Callable[[str], str]) -> str:
     try:
-        data = base64.b64encode(make()).decode()
+        return make(description)
     except OutOfTimeError:
         raise
     except ExactMDPError as error:
         return f"<p>{html.escape(f'{description} is left out: {error}')}</p>"
-    return f'<p><img alt="{description}" src="data:image/svg+xml;base64,{data}"></p>'
 
 
-def _plot(description: str, draw: Callable[..., object]) -> str:
-    return _image(description, lambda: rendered(lambda ax: draw(ax=ax), "svg"))
+def _plot(draw: Callable[..., object], description: str) -> str:
+    found = picture(lambda ax: draw(ax=ax), "svg")
+    frame = " ".join(f"{share:.5f}" for share in found.frame)
+    return f'<figure data-frame="{frame}">{_encoded(description, found.content)}</figure>'
 
 
-def _pictures(result: Result) -> Iterator[str]:
+def _map(result: Result) -> str:
+    """The picture over the parameters."""
     answer = record_of(result)
-    if answer.problem.criterion.is_formula_in_time:
-        return
     if len(answer.problem.names) == 1:
-        yield _plot("The plot of the values", partial(plots.values, result))
-    elif len(answer.problem.names) == 2 and isinstance(result, Solution) and _has_policies(answer):
-        yield _plot("The map of policies", partial(plots.regions, result))
+        return _or_why_not("The plot of the values", partial(_plot, partial(plots.values, result)))
+    if len(answer.problem.names) == 2 and isinstance(result, Solution) and _has_policies(answer):
+        return _or_why_not("The map of policies", partial(_plot, partial(plots.regions, result)))
+    return ""
+
+
+def _answer(result: Result, rows: int | None) -> Iterator[str]:
+    answer = record_of(result)
+    if not answer.problem.names and not answer.problem.criterion.is_formula_in_time:
+        try:
+            yield result.grid().to_html(rows)
+            yield _or_why_not("The picture of the grid", partial(_plot, partial(grid, result)))
+        except ExactMDPError:  # its states are not pairs
+            yield _or_why_not(
+                "The plot of the values", partial(_plot, partial(plots.values, result))
+            )
+    yield result.to_html(rows)
+    if answer.problem.policy is not None and not answer.model.kernel.is_chain:
+        yield render(GivenPolicy(answer.problem), "html", rows)
+    if is_crowded(answer):
+        formulas = render(Details(answer, with_formulas=True), "html", rows)
+        yield f"<details><summary>The formulas of every piece</summary>{formulas}</details>"
 
 
 def _has_policies(answer: Answer) -> bool:
@@ -68,18 +94,22 @@ def _graph(model: MDP, answer: Answer) -> str:
     caption = "Rewards are in square brackets." + " The optimal policy is bold and blue." * bool(
         policy
     )
-    return (
-        _image("The transition graph", lambda: graphs.to_svg(model, policy).encode())
-        + f"<p>{caption}</p>"
-    )
+
+    def drawn(description: str) -> str:
+        image = _encoded(description, graphs.to_svg(model, policy).encode())
+        toggle = '<label><input type="checkbox" class="fit"> Fit the graph to the page</label>'
+        return f'<div>{toggle}<div class="graph" tabindex="0">{image}</div></div><p>{caption}</p>'
+
+    return _or_why_not("The transition graph", drawn)
 
 
-def _sliders(answer: Answer, rows: int | None) -> str:
-    data = json.dumps(slider_data(answer, rows)).replace("<", "\\u003c")
+def _explorer(result: Result, rows: int | None) -> str:
+    data = json.dumps(slider_data(record_of(result), rows)).replace("<", "\\u003c")
     return (
-        '<div id="sliders"></div><div id="slider-output" aria-live="polite"></div>\n'
+        f'<div id="explorer">{_map(result)}<div><div id="sliders"></div>'
+        '<div id="slider-output" aria-live="polite"></div></div></div>\n'
         f'<script type="application/json" id="slider-data">{data}</script>\n'
-        f"<script>{_asset('sliders.js')}</script>"
+        f"<script>{_asset('fractions.js')}{_asset('sliders.js')}</script>"
     )
 
 
@@ -93,11 +123,12 @@ def page(
 ) -> str:
     answer = record_of(result)
     model = model_of(answer.model, MDP)
-    sections = {"Answer": "\n".join([*_pictures(result), result.to_html(rows)])}
+    sections = {}
     if answer.problem.names and not answer.problem.criterion.is_formula_in_time:
-        sections["Explore"] = _sliders(answer, rows)
+        sections["Explore"] = _explorer(result, rows)
+    sections["Answer"] = "\n".join(_answer(result, rows))
     if sensitivity is not None:
-        chart = _plot("The chart of effects", partial(tornado, sensitivity))
+        chart = _or_why_not("The chart of effects", partial(_plot, partial(tornado, sensitivity)))
         sections["Sensitivity"] = chart + sensitivity.to_html(rows)
     sections["Model"] = _graph(model, answer) + model.to_html(rows)
     if structure is not None:
@@ -111,5 +142,6 @@ def page(
         '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
         f"<title>{html.escape(title)}</title>\n<style>{_asset('report.css')}</style></head>\n"
-        f"<body><h1>{html.escape(title)}</h1>\n<nav>{links}</nav>\n{body}\n</body></html>\n"
+        f"<body><h1>{html.escape(title)}</h1>\n<nav>{links}</nav>\n{body}\n"
+        f"<script>{_asset('page.js')}</script></body></html>\n"
     )

@@ -1,37 +1,5 @@
-// Evaluates the pieces in exact fractions, [numerator, positive denominator], and rounds last.
-"use strict";
+// The fields hold the point. The sliders and the picture only write to them, and follow them.
 const data = JSON.parse(document.getElementById("slider-data").textContent);
-
-const fraction = (text) => { const [p, q = "1"] = text.split("/"); return [BigInt(p), BigInt(q)]; };
-const add = ([a, b], [c, d]) => (b === d ? [a + c, b] : [a * d + c * b, b * d]);
-const times = ([a, b], [c, d]) => [a * c, b * d];
-const over = ([a, b], [c, d]) => (c < 0n ? [-a * d, -b * c] : [a * d, b * c]);
-const sign = ([a]) => (a > 0n) - (a < 0n);
-
-function polynomial(terms, point) {
-  const degrees = point.map((_, i) => terms.reduce((most, [, powers]) => Math.max(most, powers[i]), 0));
-  let sum = [0n, 1n];
-  for (const [coefficient, powers] of terms) {
-    const scaled = point.map(([p, q], i) => p ** BigInt(powers[i]) * q ** BigInt(degrees[i] - powers[i]));
-    sum = add(sum, times(fraction(coefficient), [scaled.reduce((a, b) => a * b), 1n]));
-  }
-  return times(sum, [1n, point.reduce((all, [, q], i) => all * q ** BigInt(degrees[i]), 1n)]);
-}
-
-const value = ([top, bottom], point) => over(polynomial(top, point), polynomial(bottom, point));
-
-function holds(tests, point) {
-  return tests.every(([formula, relation]) => {
-    const found = sign(value(formula, point));
-    return relation === "!=" ? found !== 0 : found >= (relation === ">" ? 1 : 0);
-  });
-}
-
-function decimal([p, q]) {
-  const shift = 12 - p.toString().length + q.toString().length;
-  const digits = shift >= 0 ? (p * 10n ** BigInt(shift)) / q : p / (q * 10n ** BigInt(-shift));
-  return String(Number(Number(`${digits}e${-shift}`).toPrecision(6)));
-}
 
 function shown(formula, point) {
   if (typeof formula === "string") return formula.replace("oo", "∞");
@@ -45,30 +13,78 @@ function element(parent, tag, text = "") {
   return made;
 }
 
+// The sign of x less an end of an interval.
+function beyond(x, end) {
+  if (!end.root) return sign(minus(x, fraction(end.at)));
+  const [low, high] = [end.low, end.high].map(fraction);
+  if (sign(minus(x, low)) <= 0) return -1;
+  if (sign(minus(x, high)) >= 0) return 1;
+  return sign(value(end.root, [x])) === sign(value(end.root, [high])) ? 1 : -1;
+}
+
+function contains(piece, point) {
+  if (!piece.ends) return piece.alternatives.some((tests) => holds(tests, point));
+  return piece.ends.every((end, side) => !end || beyond(point[0], end) * (1 - 2 * side) >= (end.closed ? 0 : 1));
+}
+
 const controls = data.parameters.map((parameter) => {
-  const label = element(document.getElementById("sliders"), "label");
-  const caption = element(label, "span");
-  const input = Object.assign(element(label, "input"), { type: "range", min: 0, max: data.steps });
-  input.value = data.steps / 2;
-  input.addEventListener("input", update);
-  return { parameter, caption, input };
+  const [low, high, first, last] = ["low", "high", "first", "last"].map((key) => fraction(parameter[key]));
+  const row = element(document.getElementById("sliders"), "div");
+  const field = Object.assign(element(element(row, "label", `${parameter.name} = `), "input"), {
+    type: "text", value: parameter.usual, autocomplete: "off", spellcheck: false,
+  });
+  const slider = Object.assign(element(row, "input"), { type: "range", min: 0, max: data.steps, autocomplete: "off" });
+  slider.setAttribute("aria-label", parameter.name);
+  const share = (x) => Number(decimal(over(minus(x, low), minus(high, low))));
+  function moveTo(position) {
+    const x = add(low, times(minus(high, low), [BigInt(Math.round(position)), BigInt(data.steps)]));
+    field.value = written(sign(minus(x, first)) < 0 ? first : sign(minus(x, last)) > 0 ? last : x);
+  }
+  field.addEventListener("input", update);
+  slider.addEventListener("input", () => { moveTo(Number(slider.value)); update(); });
+  return { name: parameter.name, field, slider, share, moveTo };
 });
 
+const figure = document.querySelector("#explorer figure");
+const marker = figure && Object.assign(element(figure, "div"), { id: "marker" });
+const [left, bottom, width, height] = figure?.dataset.frame.split(" ").map(Number) ?? [];
+
+figure?.addEventListener("click", (event) => {
+  const box = figure.getBoundingClientRect();
+  const shares = [
+    ((event.clientX - box.left) / box.width - left) / width,
+    ((box.bottom - event.clientY) / box.height - bottom) / height,
+  ];
+  if (shares.some((share) => share < 0 || share > 1)) return;
+  controls.forEach(({ moveTo }, i) => moveTo(shares[i] * data.steps));
+  update();
+});
+
+function mark(shares) {
+  marker.hidden = !shares || shares.some((share) => share < 0 || share > 1);
+  if (marker.hidden) return;
+  const [x, y] = shares;
+  marker.className = y === undefined ? "line" : "dot";
+  marker.style.left = `${100 * (left + width * x)}%`;
+  marker.style.bottom = `${100 * (bottom + height * (y ?? 0))}%`;
+  if (y === undefined) marker.style.height = `${100 * height}%`;
+}
+
 function update() {
-  const positions = controls.map(({ input }) => Number(input.value));
-  const point = controls.map(({ parameter, caption }, i) => {
-    const share = [BigInt(positions[i]), BigInt(data.steps)];
-    const rest = [share[1] - share[0], share[1]];
-    const x = add(times(fraction(parameter.low), rest), times(fraction(parameter.high), share));
-    caption.textContent = `${parameter.name} ≈ ${decimal(x)}`;
-    return x;
-  });
   const output = document.getElementById("slider-output");
+  const point = controls.map(({ field }) => typed(field.value));
   output.replaceChildren();
+  controls.forEach(({ field, slider, share }, i) => {
+    field.setAttribute("aria-invalid", !point[i]);
+    if (!point[i]) return;
+    slider.value = share(point[i]) * data.steps;
+    slider.setAttribute("aria-valuetext", written(point[i]));
+  });
+  const unread = point.indexOf(null);
+  if (marker) mark(unread < 0 && controls.map(({ share }, i) => share(point[i])));
+  if (unread >= 0) return element(output, "p", `Give ${controls[unread].name} a number, such as 1/6 or 0.25.`);
   if (!holds(data.domain, point)) return element(output, "p", "This point is outside the domain.");
-  const index = data.pieces.findIndex((piece) => piece.positions
-    ? piece.positions[0] <= positions[0] && positions[0] < piece.positions[1]
-    : piece.alternatives.some((tests) => holds(tests, point)));
+  const index = data.pieces.findIndex((piece) => contains(piece, point));
   if (index < 0) return element(output, "p", "No piece is proved to hold at this point.");
   const piece = data.pieces[index];
   element(output, "p", `Piece ${index + 1} of ${data.pieces.length}. The decimals are approximate.`);
@@ -85,6 +101,8 @@ function update() {
     const row = element(table, "tr");
     columns.forEach(([, cells]) => element(row, "td", cells[state]));
   });
+  if (data.hidden) element(output, "p", `${data.hidden} more states are not shown; --all-rows shows them.`);
 }
 
+window.addEventListener("pageshow", update);
 update();

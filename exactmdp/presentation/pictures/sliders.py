@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left
-from dataclasses import replace
+from collections.abc import Iterable
+from itertools import chain, groupby
 from typing import Any
 
 from flint import fmpq
@@ -11,22 +11,28 @@ from flint import fmpq
 from exactmdp.algebra import polynomials as poly
 from exactmdp.algebra.analytic import Analytic
 from exactmdp.algebra.extended import BySign, Value
+from exactmdp.algebra.rationals import ZERO
 from exactmdp.algebra.real.domain import Constraint
-from exactmdp.algebra.scalars import fraction_parts
+from exactmdp.algebra.real.roots import Real, Root
+from exactmdp.algebra.scalars import fraction_parts, from_polynomial
 from exactmdp.algebra.text.printing import exact_text
 from exactmdp.analysis.answers import Answer
-from exactmdp.documents.columns import action_name
+from exactmdp.arrays.sparse import Sparse
+from exactmdp.errors import counted
 from exactmdp.parametric.regions import Cell, Interval
 from exactmdp.presentation.pictures.windows import window
+from exactmdp.presentation.results import actions_with_ties, taken
 
 STEPS = 1000
 
 
 def slider_data(answer: Answer, rows: int | None) -> dict[str, Any]:
-    """Slider i at position k stands for low + (high - low) k / STEPS, exactly."""
     problem, model = answer.problem, answer.model
-    context, shown = poly.context_for(problem.names), range(model.kernel.size)[:rows]
-    windows = {name: window(answer, name) for name in problem.names}
+    starts = [] if model.start is None else model.start.columns.tolist()[:rows]
+    context, shown = (
+        poly.context_for(problem.names),
+        sorted({*starts, *range(model.kernel.size)[:rows]}),
+    )
 
     def formula(value: Value) -> Any:
         if isinstance(value, float):
@@ -42,6 +48,13 @@ def slider_data(answer: Answer, rows: int | None) -> dict[str, Any]:
     def tests(constraints: tuple[Constraint, ...]) -> list[Any]:
         return [[formula(constraint.value), constraint.relation] for constraint in constraints]
 
+    def end(number: Real | None, is_closed: bool) -> dict[str, Any] | None:
+        """An irrational one is the only root of a polynomial between two fractions."""
+        if not isinstance(number, Root):
+            return None if number is None else {"at": str(number), "closed": is_closed}
+        polynomial = from_polynomial(poly.from_univariate(number.polynomial, problem.names[0]))
+        return {"root": formula(polynomial), "low": str(number.low), "high": str(number.high)}
+
     def piece(cell: Cell) -> dict[str, Any]:
         region, outcome = cell.region, cell.outcome
         data: dict[str, Any] = {
@@ -49,31 +62,45 @@ def slider_data(answer: Answer, rows: int | None) -> dict[str, Any]:
             for quantity in problem.criterion.quantities
         }
         if isinstance(region, Interval):
-            low, high = windows[region.name]
-            data["positions"] = _positions(
-                region, [low + (high - low) * k / STEPS for k in range(STEPS + 1)]
-            )
+            data["ends"] = [end(region.low, region.has_low), end(region.high, region.has_high)]
         else:
             data["alternatives"] = [tests(part.proved) for part in region.alternatives]
         if outcome.choices and not model.kernel.is_chain:
-            data["actions"] = [action_name(model, outcome.choices[0][s]) for s in shown]
+            steps = [*zip(outcome.choices, outcome.tied)]
+            data["actions"] = [
+                _over_time(actions_with_ties(model, *own, s) for own in steps) for s in shown
+            ]
+        elif problem.policy is not None and not model.kernel.is_chain:
+            rules = [problem.policy] if isinstance(problem.policy, Sparse) else problem.policy
+            data["actions"] = [_over_time(taken(model, own, s) for own in rules) for s in shown]
         return data
 
     return {
         "steps": STEPS,
-        "parameters": [
-            {"name": n, "low": str(low), "high": str(high)} for n, (low, high) in windows.items()
-        ],
+        "parameters": [_parameter(answer, name) for name in problem.names],
+        "hidden": model.kernel.size - len(shown),
         "states": [str(model.states[s]) for s in shown],
         "domain": tests(problem.domain.constraints),
         "pieces": [piece(cell) for cell in answer.partition.cells],
     }
 
 
-def _positions(interval: Interval, points: list[fmpq]) -> list[int]:
-    """The first position inside the interval, and the first past it."""
-    above, below = replace(interval, high=None), replace(interval, low=None)
-    return [
-        bisect_left(points, True, key=above.holds),
-        bisect_left(points, True, key=lambda x: not below.holds(x)),
-    ]
+def _parameter(answer: Answer, name: str) -> dict[str, str]:
+    """The picture spans from low to high, and the slider from first to last."""
+    (low, high), bounds = window(answer, name), answer.problem.domain.bounds([name])[name]
+    first = low + (high - low) / STEPS if low == bounds.low and not bounds.has_low else low
+    last = high - (high - low) / STEPS if high == bounds.high and not bounds.has_high else high
+    usual = answer.model.usual.get(name)
+    if not isinstance(usual, fmpq):
+        middle = {own: sum(window(answer, own), ZERO) / 2 for own in answer.problem.names}
+        inner = chain([middle], answer.problem.domain.scattered(answer.problem.names, 64))
+        usual = next(filter(answer.problem.domain.contains, inner), middle)[name]
+    numbers = {"low": low, "high": high, "first": first, "last": last, "usual": usual}
+    return {"name": name, **{key: str(number) for key, number in numbers.items()}}
+
+
+def _over_time(actions: Iterable[str]) -> str:
+    runs = [(action, len([*run])) for action, run in groupby(actions)]
+    if len(runs) == 1:
+        return runs[0][0]
+    return "; then ".join(f"{action} for {counted(length, 'step')}" for action, length in runs)
