@@ -34,7 +34,7 @@ PENDING: dict[str, Constant] = {}
 class RationalFunction:
     """A non-constant quotient of coprime polynomials, with a monic denominator."""
 
-    __slots__ = ("_dense", "_hash", "_names", "ball", "denominator", "numerator")
+    __slots__ = ("_dense", "_hash", "_names", "ball", "denominator", "numerator", "typed")
 
     def __init__(self, numerator: Polynomial, denominator: Polynomial) -> None:
         self.numerator = numerator
@@ -42,6 +42,8 @@ class RationalFunction:
         self._hash: int | None = None
         self._dense: fmpq_poly | None = None
         self._names: tuple[str, ...] = ()
+        self.typed = ""
+        """How a user wrote it, if it was read from text."""
         self.ball: arb | None = None
         """An enclosure, once one is known, if it holds only constants."""
 
@@ -141,7 +143,8 @@ class RationalFunction:
     def __reduce__(self) -> tuple[Any, ...]:
         names = poly.names_of(self.numerator.context())
         meanings = [{n: known[n] for n in names if n in known} for known in (CONSTANTS, PENDING)]
-        return _restore, (names, self.numerator.to_dict(), self.denominator.to_dict(), meanings)
+        parts = self.numerator.to_dict(), self.denominator.to_dict()
+        return _restore, (names, *parts, meanings), (None, {"typed": self.typed})
 
     def __repr__(self) -> str:
         return f"({self.numerator})/({self.denominator})"

@@ -24,7 +24,7 @@ _MOST_CLASSES = 6
 
 def chain_working(model: Definition) -> ChainWorking:
     if not model.kernel.is_chain:
-        raise ExactMDPError("the working of the structure is for a chain; give a policy")
+        raise ExactMDPError("steps() and --steps derive the structure of a chain; give a policy")
     return ChainWorking([*_blocks(model)])
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import html
 import re
 from collections.abc import Iterator
+from itertools import zip_longest
 from xml.etree.ElementTree import Element, fromstring, tostring
 
 from exactmdp.documents.blocks import Math
@@ -16,16 +17,16 @@ _LONGEST_TYPESET, _LONGEST_UNBROKEN = 3000, 30
 _BREAKS = frozenset("+-−=<>≤≥")
 
 
-def _terms(element: Element) -> Iterator[Element]:
-    """Its items in a line, with those in brackets too, and a long quotient written with a stroke."""
+def _terms(element: Element, is_factor: bool = False) -> Iterator[Element]:
+    """Its items in a line, those in brackets too. A long quotient is written with a stroke."""
     if element.tag in ("math", "mrow"):
-        for child in element:
-            yield from _terms(child)
+        for child, after in zip_longest(element, element[1:]):
+            yield from _terms(child, is_factor if after is None else after.text not in _BREAKS)
     elif element.tag == "mfrac" and len("".join(element.itertext())) > _LONGEST_UNBROKEN:
-        for part, opening in zip(element, ("(", "/(")):
+        for part, opening in zip(element, ("(" * (1 + is_factor), ")/(")):
             yield from (fromstring(f"<mo>{mark}</mo>") for mark in opening)
             yield from _terms(part)
-            yield fromstring("<mo>)</mo>")
+        yield from (fromstring("<mo>)</mo>") for _ in range(1 + is_factor))
     else:
         yield element
 

@@ -112,7 +112,20 @@ def value(item: Value) -> Math:
         )
     if isinstance(item, fmpq | RationalFunction) and not printing.is_readable(item):
         return approximately(decimal_text(item))
+    if isinstance(item, RationalFunction) and item.typed:
+        return _as_typed(item.typed)
     return typeset(printing.short_text(item), lambda: symbolic.to_sympy(item, {}))
+
+
+def _as_typed(text: str) -> Math:
+    def token(match: re.Match[str]) -> str:
+        if match["power"]:
+            return f"^{{{match['power']}}}"
+        return f" {latex_name(match['name'])} " if match["name"] else r" \cdot "
+
+    return Math(
+        text, lambda: re.sub(r"(\^|\*\*)(?P<power>\d+)|(?P<name>[^\W\d]\w*)|\*", token, text)
+    )
 
 
 def decimal(item: Value) -> str:

@@ -51,7 +51,8 @@ class Intervals:
     @classmethod
     def of(cls, transitions: Sparse) -> Intervals:
         table, codes = vectors.distinct(transitions.entries)
-        lows, highs = (vectors.vector(ends)[codes] for ends in zip(*map(ends_of, table)))
+        ends = [*map(ends_of, table)]
+        lows, highs = (vectors.vector(own[side] for own in ends)[codes] for side in (0, 1))
         return cls(transitions.with_entries(lows), highs)
 
     @cached_property

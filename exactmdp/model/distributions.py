@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+import re
+from collections.abc import Callable, Collection, Mapping, Sequence
 from fractions import Fraction
 from typing import Any, cast
 
@@ -22,6 +23,7 @@ from exactmdp.algebra.text.inputs import (
     Symbols,
     read_scalar,
 )
+from exactmdp.algebra.text.parsing import NAME
 from exactmdp.algebra.text.printing import short_text
 from exactmdp.arrays import vectors
 from exactmdp.arrays.deferred import recipe_in
@@ -35,6 +37,24 @@ from exactmdp.typing import Between
 REST = "rest"
 """Stands for the probability that the other outcomes leave."""
 _SHORTEST_REMEMBERED = 16
+
+
+_PLAIN = re.compile(
+    r"(?:[^\W\d]\w*+|\d++(?:\.\d++)?(?![\w.])"
+    r"|(?:\^|\*\*)\d++(?![.^])(?!\*\*)|[-+/()]|\*(?!\*))++"
+)
+
+
+def _with_spelling(value: Scalar, written: Any, fixed: Collection[str]) -> Scalar:
+    """A short formula is shown as it was typed, unless one of its parameters has a value."""
+    if not (isinstance(value, RationalFunction) and isinstance(written, str)):
+        return value
+    text, names = "".join(written.split()), set(NAME.findall(written))
+    if len(text) > 60 or not _PLAIN.fullmatch(text) or names != set(value.names) - set(fixed):
+        return value
+    copy = RationalFunction(value.numerator, value.denominator)
+    copy.typed = re.sub(r"(?<=[\w)])([-+])", r" \1 ", text)
+    return copy
 
 
 class Reader:
@@ -64,7 +84,9 @@ class Reader:
         try:
             return self._known[kind, key]
         except KeyError:
-            value = self._known[kind, key] = self._read(written)
+            value = self._known[kind, key] = _with_spelling(
+                self._read(written), written, self.fixed
+            )
             return value
         except TypeError:
             return self._read(written)

@@ -24,6 +24,10 @@ from exactmdp.properties.objectives import Points
 from exactmdp.querying import PropertyAnswers, truth_of
 
 
+def _notes(answer: Answer) -> list[str]:
+    return [*answer.partition.notes, *answer.problem.criterion.notes(answer.model, answer.outcomes)]
+
+
 @blocks_of.register
 def _(found: PropertyAnswers) -> Iterator[Block]:
     for asked, answer in found.answers:
@@ -53,7 +57,7 @@ def _(found: PropertyAnswers) -> Iterator[Block]:
             yield Paragraph(("Breakpoint: ", *notation.equals(problem.names[0], point, digits)))
         if problem.names:
             yield Paragraph(("Valid for ", *parts(regions.domain(problem.domain, problem.names))))
-        yield from noted(partition.notes)
+        yield from noted(_notes(answer))
     yield from noted(found.notes)
 
 
@@ -81,7 +85,7 @@ def _data(answer: Answer | ExactMDPError) -> dict[str, Any]:
 def _(found: PropertyAnswers) -> dict[str, Any]:
     notes = [
         *found.notes,
-        *(note for _, x in found.answers if isinstance(x, Answer) for note in x.partition.notes),
+        *(note for _, x in found.answers if isinstance(x, Answer) for note in _notes(x)),
     ]
     results = [{"name": p.name, "property": p.text, **_data(answer)} for p, answer in found.answers]
     return {"results": results, **({"notes": notes} if notes else {})}

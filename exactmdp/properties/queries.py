@@ -98,7 +98,7 @@ class _Translation:
         if is_twice and is_simple(inner) and window == last.window == ANY_TIME:
             return replace(last.parts[-1], operator="GF" if operator == "G" else "FG")
         if operator == "W":
-            parts = [last, Formula("|", tuple(parts))]
+            parts = [Formula("|", (own, last)) for own in (parts[0].negated(), parts[0])]
         elif operator in "FG":
             parts = [true if operator == "F" else true.negated(), last]
         return Formula("U" if operator in "FU" else "R", tuple(parts), window=window)
@@ -241,7 +241,8 @@ def quantile(scope: ModelScope, asked: Quantile) -> fmpq | float:
         or query.relation not in (">", ">=")
     ):
         raise wrong
-    model.require_steps("a quantile")
+    if model.require_steps("a quantile").names:  # it may have infinitely many pieces
+        raise refusal(asked.line, f"a quantile needs a value for {model.names[0]}; use --set")
     if np.count_nonzero(scope.initial) > 1:
         raise refusal(asked.line, "a quantile needs one initial state; give a --start")
     (checker, direction), start = _posed(scope, query), int(scope.initial.argmax())

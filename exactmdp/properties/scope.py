@@ -97,7 +97,9 @@ class ModelScope(Scope):
     def label(self, expression: Label) -> Term:
         name, model, written = expression.name, self.model, self.names.program.labels
         if name not in self._labels:
-            if name in model.labels:
+            if name == "init" and model.variables is not None:  # a given start replaces them
+                self._labels[name] = self.column("bool", self.initial)
+            elif name in model.labels:
                 self._labels[name] = self.column("bool", model.labels[name])
             elif name in written:
                 with self._defining(f'"{name}"', expression.line):
@@ -109,7 +111,7 @@ class ModelScope(Scope):
                 self._labels[name] = self.column("bool", model.select(name))
             else:
                 known = [*model.labels, *written, *(() if self.names.variables else model.states)]
-                raise refusal(expression.line, unknown_name("label", name, known))
+                raise refusal(expression.line, unknown_name("label", name, dict.fromkeys(known)))
         return self._labels[name]
 
     def window(self, window: Window | None) -> Steps:

@@ -44,3 +44,8 @@ def test_steps_ranges_policies_and_intervals_open_whole(path):
 )
 def test_certificates_verify(path):
     assert em.verify(path).valid
+
+
+def test_a_stored_grid():
+    world = em.load("tests/stored/3/grid.yaml")
+    assert str(em.solve(world, em.Total()).start_value) == "4119/5840"

@@ -204,7 +204,7 @@ def test_a_report_is_self_contained(command, tmp_path, nasty):
     assert all(word in page.text for word in ("Sensitivity", "Unichain", "Round 1", "4.09439"))
     assert all(source.startswith(("#", "data:")) for source in page.sources)
     assert (
-        Page(plot.report(em.solve(nasty, em.Average()), title=NASTY[0])).tags.count("script") == 2
+        Page(plot.report(em.solve(nasty, em.Average()), title=NASTY[0])).tags.count("script") == 3
     )
 
 

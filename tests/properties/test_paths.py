@@ -188,6 +188,32 @@ def test_what_prism_accepts(write, text, value):
     assert str(em.query(write("m.pm", SHORT), text)) == value
 
 
+def test_weak_until_means_the_same_inside_ltl(write):
+    path = write("m.pm", SHORT)
+    for formula in "s=0 W>=2 s=1", "false W>=1 false", "s<2 W[1,3] s=1":
+        assert em.query(path, f"P=? [ {formula} ] + P=? [ !({formula}) ]") == 1
+
+
+def test_a_budget_on_an_until(write):
+    assert em.query(write("m.pm", SHORT), "P=? [ s!=1 U{1}<=9 s=2 ]") == 0
+    assert em.query(write("m.pm", SHORT), "P=? [ s<2 U{2}<=9 s=2 ]") == sympy.Rational(1, 2)
+
+
+def test_a_start_is_the_initial_state_of_a_filter(write):
+    assert em.query(write("m.pm", SHORT), 'filter(max, R=? [ F s=3 ], "init")', start="(s=2)") == 2
+
+
+def test_print_lists_the_values(write, capsys):
+    assert run(["query", str(write("m.pm", SHORT)), "filter(print, R=? [ F s=3 ])"]) == 0
+    assert "In (s=2): 2." in (printed := capsys.readouterr().out)
+    assert "In (s=3)" not in printed
+
+
+def test_an_until_that_nothing_keeps_to_with_intervals(write):
+    text = "dtmc module m s : [0..2]; [] s=0 -> [0.2,0.5] : (s'=1) + [0.5,0.8] : true; endmodule"
+    assert em.query(write("m.pm", text), "Pmax=? [ s=2 U>=1 s=1 ]") == 0
+
+
 def test_a_property_may_use_a_named_one(write):
     path = write("m.pm", SHORT)
     assert em.query(path, '"a": R=? [ F s=3 ] "b": filter(avg, "a")') == {"a": 6, "b": 3}

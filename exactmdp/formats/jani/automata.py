@@ -60,6 +60,8 @@ class Network:
         """What the initial states meet, beyond the variables' own initial values."""
         self._levels: dict[Update, tuple[dict[str, int], list[tuple[int, list[Expression]]]]] = {}
         """For an update: the level at which it sets each variable, and the values of each level."""
+        self._setters: dict[str, str] = {}
+        """For a transient variable, the automaton whose locations set it."""
         self._constants()
         self._taken = {*self.program.constants, *by_name(data, "variables", "the model")}
         self.program.globals += self._variables(data, self.translator)
@@ -67,7 +69,7 @@ class Network:
         self._compose(fields(data["system"], "the system", "elements", "syncs"))
         for name, own in self.transients.items():
             self.program.formulas[name] = own.formula()
-            if own.type == "bool":
+            if own.type == "bool" and name not in ("init", "deadlock"):
                 self.program.labels[name] = Name(own.initial.line, name)
         if self._starts:
             self._use_init_block()
@@ -197,6 +199,8 @@ class Network:
         local = {
             own: self._fresh(own, f"{name}_{own}") for own in by_name(automaton, "variables", place)
         }
+        for hiding in _functions(automaton, place, True).keys() & self.translator.functions:
+            raise refusal(place, f"the function {hiding} has the name of a global one; rename it")
         functions = {**self.translator.functions, **_functions(automaton, place, True)}
         read = replace(self.translator, place=place, local_names=local, functions=functions)
         variables, locations = (
@@ -236,6 +240,10 @@ class Network:
                     raise refusal(
                         place, unknown_name("transient variable", target, self.transients)
                     )
+                if self._setters.setdefault(target, name) != name:
+                    raise refusal(
+                        place, f"the locations of {self._setters[target]} set {target} too"
+                    )
                 self.transients[target].in_locations.append(
                     (joined(place, "&", at(location, place)), read(value["value"]))
                 )
@@ -250,6 +258,8 @@ class Network:
                 "location destinations",
                 "action guard assignments" + " rate" * is_timed,
             )
+            if is_timed and "rate" not in edge and edge.get("action") is None:
+                raise refusal(where, "an edge of a ctmc needs a rate")
             guard, updates = (
                 [
                     *at(edge["location"], where),

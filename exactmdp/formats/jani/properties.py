@@ -82,6 +82,16 @@ class _Properties(Translator):
             value = self(fields(item, place, "op exp", "accumulate")["exp"])
             if self._is_condition(value) and "accumulate" not in item:
                 return Query(place, (value,), "S", op[1:], None, None)
+            names = (x.name for x in self.network.program.inside(value) if isinstance(x, Name))
+            on_edges = [
+                n
+                for n in names
+                if n in self.network.transients and self.network.transients[n].on_updates
+            ]
+            if on_edges and "accumulate" not in item:
+                raise refusal(
+                    place, f"edges assign {on_edges[0]}; say by accumulate whether steps count"
+                )
             reward = self._reward(item["exp"], item.get("accumulate", self._while_there))
             return Query(place, (PathFormula(place, (), "S"),), "R", op[1:], None, reward)
         return super().operation(op, item)
@@ -137,6 +147,8 @@ class _Properties(Translator):
                 if len(windows[side].relation) == 1 and not is_timed:
                     ends[side] = Operation(place, (ends[side], self(1)), (step,))
             window = Window(place, tuple(ends), "[]")
+            if is_timed and any(len(own.relation) == 1 for own in windows):
+                raise refusal(place, "between two times, neither bound can be exclusive")
         budgets = tuple(
             Budget(
                 place, found.parts, found.relation, self._reward(bound["exp"], bound["accumulate"])
@@ -200,7 +212,7 @@ class _Properties(Translator):
         if not _is_zero(base := replace(self, assigned=idle)(written)):
             found.append(RewardItem(ANY_ACTION, always, base))
         updates = dict.fromkeys(update for own in used.values() for update in own.on_updates)
-        for own in network.program.synchronisations or () if len(used) > 1 else ():
+        for own in network.program.synchronisations or ():
             if (
                 sum(
                     not updates.keys().isdisjoint(network.updates_of(*x))
@@ -210,7 +222,7 @@ class _Properties(Translator):
             ):
                 raise refusal(
                     self.place,
-                    "a reward of several automata's transient variables is not supported",
+                    "automata that move together both assign a reward's transient variables",
                 )
         for update in updates:
             given = {name: own.on_updates.get(update, own.initial) for name, own in used.items()}

@@ -36,7 +36,8 @@ def _asset(name: str) -> str:
 
 def _encoded(description: str, svg: bytes) -> str:
     """As an image, where nothing in it can run."""
-    return f'<img alt="{description}" src="data:image/svg+xml;base64,{base64.b64encode(svg).decode()}">'
+    data = base64.b64encode(svg).decode()
+    return f'<img alt="{description}" src="data:image/svg+xml;base64,{data}">'
 
 
 def _or_why_not(description: str, make: Callable[[str], str]) -> str:
