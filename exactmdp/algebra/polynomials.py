@@ -109,9 +109,11 @@ def factored(
 
 def to_univariate(polynomial: Polynomial) -> fmpq_poly:
     """A polynomial that uses at most one variable, in FLINT's dense form."""
-    coefficients, size = polynomial.coeffs(), int(polynomial.total_degree()) + 1
-    if not coefficients:
+    if polynomial.is_zero():
         return fmpq_poly()
+    # Reading a fraction costs a gcd, and the two ends usually show the whole denominator.
+    unit = polynomial.leading_coefficient().q.lcm(polynomial.coefficient(len(polynomial) - 1).q)
+    coefficients, size = (polynomial * unit).coeffs(), int(polynomial.total_degree()) + 1
     lowest = int(polynomial.term_content().total_degree())
     if len(coefficients) == size - lowest:  # no gaps, so the powers need not be read
         dense = [0] * lowest + coefficients[::-1]
@@ -121,7 +123,7 @@ def to_univariate(polynomial: Polynomial) -> fmpq_poly:
             dense[max(powers)] = coefficient
     # A matrix finds the common denominator in one pass; a polynomial rescales at each entry.
     whole, scale = fmpq_mat(1, size, dense).numer_denom()
-    return fmpq_poly(fmpz_poly(whole.entries()), scale)
+    return fmpq_poly(fmpz_poly(whole.entries()), scale * unit)
 
 
 def from_univariate(polynomial: fmpq_poly | fmpz_poly, name: str) -> Polynomial:

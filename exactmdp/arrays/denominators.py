@@ -10,7 +10,7 @@ from flint import fmpq, fmpz
 
 from exactmdp.algebra import polynomials as poly
 from exactmdp.algebra.rationals import ONE, common_multiple
-from exactmdp.algebra.scalars import Scalar, fraction_parts, from_polynomial, names_in
+from exactmdp.algebra.scalars import Scalar, denominator, fraction_parts, from_polynomial, names_in
 from exactmdp.arrays.types import Vector
 from exactmdp.arrays.vectors import distinct, mapped
 from exactmdp.progress import checkpoint
@@ -38,20 +38,22 @@ def over_common_denominator(values: Vector, always: bool = False) -> tuple[Vecto
 def _over_common_polynomial(
     values: Vector, table: list[Scalar], context: poly.Context, always: bool
 ) -> tuple[Vector, Scalar]:
-    bottoms = [fraction_parts(value, context)[1] for value in table]
-    highest = max(bottom.total_degree() for bottom in bottoms)
+    # Many values share a denominator, so each different one is dealt with once.
+    owned = {id(value): denominator(value) for value in table}
+    bottoms = {own: fraction_parts(own, context)[0] for own in owned.values()}
+    highest = max(bottom.total_degree() for bottom in bottoms.values())
     common = context.constant(1)
-    for bottom in bottoms:
-        if bottom != common:
-            common = poly.product(common, bottom / common.gcd(bottom))
-            if common.total_degree() > 2 * highest and not always:
-                return values, ONE
+    for bottom in bottoms.values():
+        common = poly.product(common, bottom / common.gcd(bottom))
+        if common.total_degree() > 2 * highest and not always:
+            return values, ONE
     if common.is_one():
         return values, ONE
+    cofactors = {own: common / bottom for own, bottom in bottoms.items()}
 
     def numerator(value: Scalar) -> Scalar:
-        top, bottom = fraction_parts(value, context)
-        return from_polynomial(poly.product(top, common / bottom))
+        top = fraction_parts(value, context)[0]
+        return from_polynomial(poly.product(top, cofactors[owned[id(value)]]))
 
     return mapped(numerator, values), from_polynomial(common)
 

@@ -6,16 +6,20 @@ disjoint. The second question is NP-hard (Tsitsiklis, Operations Research Letter
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
+from itertools import chain, compress
 
 import numpy as np
 
-from exactmdp.arrays import vectors
+from exactmdp.arrays import indexing, vectors
 from exactmdp.arrays.types import Indices, Mask
 from exactmdp.markov.classes import Classes
 from exactmdp.markov.kernel import Kernel
 from exactmdp.markov.reachability import safe_region
 from exactmdp.progress import checkpoint
+
+_TESTS_FOR_ONE_MORE = 16
 
 
 class UndecidedError(Exception):
@@ -46,33 +50,93 @@ def multichain_policy(kernel: Kernel, inside: Mask, budget: int) -> Indices | No
     for policy in _guesses(kernel, inside):
         if len(Classes(kernel.size, *kernel.following(policy).edges()).closed) > 1:
             return policy
-    transitions = kernel.transitions
-    successors = [
-        set(row.tolist()) for row in np.split(transitions.columns, transitions.starts[1:-1])
-    ]
+    search = _ClosedSets(kernel, budget)
     # Much-visited states come first: they are the likeliest to be in every closed set.
     for root in np.argsort(-np.diff(kernel.arrivals.starts), kind="stable").tolist():
         if not inside[kernel.choices_of(root)].any():
             continue
-        pending: list[tuple[set[int], dict[int, int], Mask]] = [({root}, {}, inside)]
-        while pending:
-            members, chosen, disjoint = pending.pop()
-            budget -= 1
-            if budget < 0:
-                raise UndecidedError
-            checkpoint("searching for two recurrent classes, tests left:", budget)
-            disjoint = safe_region(kernel, vectors.marked(kernel.size, list(members)), disjoint)[1]
-            if not disjoint.any():
-                continue
-            if len(chosen) == len(members):
-                policy = kernel.first_choices(disjoint)
-                policy[list(chosen)] = list(chosen.values())
-                return policy
-            state, options = _most_constrained(kernel, inside, successors, members, chosen)
-            pending += [(members | successors[c], chosen | {state: c}, disjoint) for c in options]
+        if (chosen := search.avoidable_set(root, inside)) is not None:
+            disjoint = safe_region(kernel, vectors.marked(kernel.size, list(chosen)), inside)[1]
+            policy = kernel.first_choices(disjoint)
+            policy[list(chosen)] = list(chosen.values())
+            return policy
         # No pair of disjoint closed sets holds the root, so later searches leave it out.
         inside = safe_region(kernel, vectors.marked(kernel.size, root), inside)[1]
     return None
+
+
+class _ClosedSets:
+    """Grows closed sets depth first. Once that proves long, it tests many of them at a time."""
+
+    def __init__(self, kernel: Kernel, budget: int) -> None:
+        self._kernel, self._budget, self._tests = kernel, budget, 0
+        transitions = kernel.transitions
+        rows = np.split(transitions.columns, transitions.starts[1:-1])
+        self._successors = [set(row.tolist()) for row in rows]
+
+    def avoidable_set(self, root: int, inside: Mask) -> dict[int, int] | None:
+        """A choice for each state of a closed set that holds `root`, and that another avoids."""
+        kernel, kept = self._kernel, inside.tolist()
+        options = cache(lambda state: [c for c in kernel.choices_of(state) if kept[c]])
+        pending: list[tuple[set[int], dict[int, int]]] = [({root}, {})]
+        while pending:
+            width = min(max(self._tests // _TESTS_FOR_ONE_MORE, 1), self._budget - self._tests)
+            if width <= 0:
+                raise UndecidedError
+            batch, pending[-width:] = pending[-width:], []
+            self._tests += len(batch)
+            checkpoint("searching for two recurrent classes, test", self._tests, self._budget)
+            found = _are_avoidable(kernel, [members for members, _ in batch], inside)
+            for members, chosen in compress(batch, found):
+                if len(chosen) == len(members):
+                    return chosen
+                state, choices = self._most_constrained(members, chosen, options)
+                pending += [(members | self._successors[c], chosen | {state: c}) for c in choices]
+        return None
+
+    def _most_constrained(
+        self, members: set[int], chosen: dict[int, int], options: Callable[[int], list[int]]
+    ) -> tuple[int, list[int]]:
+        """An undecided member and its choices worth trying, the most promising last."""
+        best = -1, -1
+        for state in members.difference(chosen):
+            least, choice = min([(len(self._successors[c] - members), c) for c in options(state)])
+            if least == 0:
+                return state, [choice]
+            best = max(best, (least, state))
+        state = best[1]
+        return state, sorted(options(state), key=lambda c: -len(self._successors[c] - members))
+
+
+def _are_avoidable(kernel: Kernel, sets: list[set[int]], inside: Mask) -> list[bool]:
+    """For each set of states, whether some state can stay out of it for ever.
+
+    This is `safe_region` with one bit for each set.
+    """
+    words = -(-len(sets) // 64)
+    bits = np.zeros((kernel.size, 64 * words), dtype=bool)
+    owners = np.arange(len(sets)).repeat([*map(len, sets)])
+    bits[np.fromiter(chain.from_iterable(sets), np.intp), owners] = True
+    bits[~vectors.marked(kernel.size, kernel.owners[inside])] = True
+    unsafe = np.packbits(bits, axis=1).view(np.uint64)
+    risky = np.zeros((kernel.choice_count, words), dtype=np.uint64)
+    risky[~inside] = ~np.uint64(0)
+    transitions, arrivals = kernel.transitions, kernel.arrivals
+    changed = np.flatnonzero(unsafe.any(axis=1))
+    while len(changed):
+        checkpoint()
+        hit = arrivals.columns[indexing.gather(arrivals.starts, changed)[0]]
+        if not len(hit := indexing.sorted_distinct(hit[inside[hit]])):
+            break
+        branches, starts = indexing.gather(transitions.starts, hit)
+        risky[hit] = np.bitwise_or.reduceat(unsafe[transitions.columns[branches]], starts[:-1])
+        states = indexing.sorted_distinct(kernel.owners[hit])
+        choices, starts = indexing.gather(kernel.choice_starts, states)
+        lost = np.bitwise_and.reduceat(risky[choices], starts[:-1]) & ~unsafe[states]
+        unsafe[states] |= lost
+        changed = states[lost.any(axis=1)]
+    everywhere = np.unpackbits(np.bitwise_and.reduce(unsafe).view(np.uint8))
+    return [not bit for bit in everywhere[: len(sets)].tolist()]
 
 
 def _guesses(kernel: Kernel, inside: Mask) -> Iterator[Indices]:
@@ -86,22 +150,3 @@ def _guesses(kernel: Kernel, inside: Mask) -> Iterator[Indices]:
     ranks = np.arange(kernel.choice_count) - kernel.choice_starts[kernel.owners]
     for rank in range(min(ranks.max() + 1, 8)):
         yield kernel.first_choices(inside & (ranks >= rank))
-
-
-def _most_constrained(
-    kernel: Kernel,
-    inside: Mask,
-    successors: list[set[int]],
-    members: set[int],
-    chosen: dict[int, int],
-) -> tuple[int, list[int]]:
-    """An undecided member and its choices worth trying, the most promising last."""
-    best: tuple[int, int, list[int]] = (-1, -1, [])
-    for state in members.difference(chosen):
-        growth = {c: len(successors[c] - members) for c in kernel.choices_of(state) if inside[c]}
-        options = sorted(growth, key=growth.__getitem__, reverse=True)
-        least = growth[options[-1]]
-        if least == 0:
-            return state, options[-1:]
-        best = max(best, (least, state, options))
-    return best[1:]

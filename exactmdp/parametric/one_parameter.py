@@ -14,7 +14,7 @@ from itertools import pairwise
 
 from flint import fmpq
 
-from exactmdp.algebra.rationals import ZERO, sign
+from exactmdp.algebra.rationals import sign, to_float
 from exactmdp.algebra.real.domain import Domain
 from exactmdp.algebra.real.order import Order, order_at
 from exactmdp.algebra.real.roots import (
@@ -81,11 +81,11 @@ def segments(domain: Domain, name: str) -> list[Interval]:
     return result
 
 
-def _steepness(point: fmpq, value: Scalar) -> fmpq:
+def _steepness(point: fmpq, value: Scalar) -> float:
     """The reciprocal of the length of Newton's step."""
     if not isinstance(value, RationalFunction):
-        return ZERO
-    return abs(value.dense.derivative()(point) / value.dense(point))
+        return 0
+    return abs(to_float(value.dense.derivative()(point) / value.dense(point)))
 
 
 def _stretch_in(problem: Problem, gap: Interval) -> Span:

@@ -1,6 +1,7 @@
 from itertools import chain, combinations
 
 import networkx as nx
+import pytest
 import sympy
 from hypothesis import given
 from oracles import enumeration as oracle
@@ -8,6 +9,7 @@ from oracles.generators import UNIT, at_point, p, parametric_tables, random_tabl
 from sympy import Matrix, Rational, eye, oo
 
 import exactmdp as em
+from exactmdp.markov import unichain
 
 
 def graph_of(table, policy):
@@ -60,6 +62,19 @@ def test_the_unichain_search_finds_hidden_classes_and_admits_defeat():
     assert len(recurrent_classes(table, em.classify(model).witnesses["unichain"].policy)) == 2
     undecided = em.classify(model, budget=1)
     assert undecided.unichain is None and "undecided" in str(undecided)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_sets_tested_together_get_the_answers_of_single_tests(seed, monkeypatch):
+    table = random_table(36, actions=3, successors=3, seed=seed)
+    model, answers = oracle.build(table), []
+    for tests_for_one_more in (1, 10**9):
+        monkeypatch.setattr(unichain, "_TESTS_FOR_ONE_MORE", tests_for_one_more)
+        answers.append((found := em.classify(model)).unichain)
+        assert (
+            found.unichain or len(recurrent_classes(table, found.witnesses["unichain"].policy)) > 1
+        )
+    assert answers[0] == answers[1]
 
 
 @given(tables())

@@ -17,10 +17,10 @@ import exactmdp as em
 from exactmdp.algebra.rationals import ONE, sign
 from exactmdp.arrays import indexing, vectors
 from exactmdp.arrays.denominators import LowestTerms, OverDenominator
-from exactmdp.criteria import diameter
 from exactmdp.linear import systems
 from exactmdp.markov import reachability
-from exactmdp.solvers import levels, pruning, warm_start
+from exactmdp.model.mdp import definition_of
+from exactmdp.solvers import levels, pruning, travel_bounds, warm_start
 from exactmdp.solvers.backward_induction import steps_back, values_over_steps
 from exactmdp.solvers.outcomes import Search
 
@@ -37,7 +37,7 @@ def as_if_large(monkeypatch):
         (pruning, ["_FEWEST_CHOICES"]),
         (levels, ["_FEWEST_GROUPED"]),
         (warm_start, ["SMALLEST_PROPOSED", "_SMALLEST_REFINED"]),
-        (diameter, ["SMALLEST_PROPOSED"]),
+        (travel_bounds, ["SMALLEST_PROPOSED"]),
     ]:
         for name in names:
             monkeypatch.setattr(module, name, 1)
@@ -147,3 +147,12 @@ def test_many_values_are_read_in_lowest_terms(sign_below):
     read = [values.for_output(index) for index in range(len(tops))]
     assert [(x.p, x.q, str(x)) for x in read] == [(x.p, x.q, str(x)) for x in values]
     assert isinstance(read[-2], LowestTerms) == (sign_below > 0)
+
+
+@given(HARD_TABLES)
+def test_swept_bounds_lie_above_the_travel_times(table):
+    kernel = definition_of(oracle.build(table), "a test").kernel
+    bounds = travel_bounds._swept_bounds(kernel, kernel.transitions.to_scipy())
+    for target, bound in zip(table, bounds.tolist()):
+        worst = max(oracle.optimum(table, em.TimeTo([target]), "min"))
+        assert bound == float("inf") or Fraction(bound) >= worst * travel_bounds._UNIT

@@ -130,11 +130,11 @@ def real_roots(
         return []
     if left is not None and right is not None and left < right:
         # Short ends make the test cheap, so a slightly wider interval is tried first.
-        slack = (right - left) / 8
-        wider = _shortened(left, -slack), _shortened(right, slack)
-        for ends in dict.fromkeys([wider, (left, right)]):
-            if not _may_vanish(_on_unit_interval(whole, *ends), _QUICK_DEPTH):
-                return []
+        wider = _widened(left, right)
+        if not _may_vanish(_on_unit_interval(whole, *wider), _QUICK_DEPTH):
+            return []
+        if not _may_vanish(_on_unit_interval(whole, left, right), _QUICK_DEPTH):
+            return []
     checkpoint()
     found = (
         root for factor in _factors(tuple(whole.coeffs())) for root in _isolate(factor, left, right)
@@ -146,9 +146,10 @@ def real_roots(
     )
 
 
-def _shortened(end: fmpq, slack: fmpq) -> fmpq:
-    nearby = simplest_between(min(end, end + slack), max(end, end + slack))
-    return min(end, nearby, key=fmpq.height_bits)
+def _widened(low: fmpq, high: fmpq) -> tuple[fmpq, fmpq]:
+    """At most a quarter wider, with short ends over one power of two."""
+    scale = 1 << (8 / (high - low)).ceil().bit_length()
+    return fmpq((low * scale).floor(), scale), fmpq((high * scale).ceil(), scale)
 
 
 @lru_cache(maxsize=256)
@@ -175,6 +176,9 @@ def _halves(polynomial: fmpz_poly) -> tuple[fmpz_poly, fmpz_poly]:
 
 def _may_vanish(polynomial: fmpz_poly, depth: int) -> bool:
     """False only if there is no root in (0, 1). This spares most polynomials a factorisation."""
+    constant, *others = map(abs, polynomial.coeffs())
+    if constant > sum(others):
+        return False
     count = _variations(polynomial)
     if count == 0 or count % 2 or depth == 0:
         return count > 0
