@@ -106,7 +106,7 @@ class Problem:
         return steps[0] if self.criterion.horizon is None else steps
 
     def describe(self) -> str:
-        return self.criterion.describe("cost" if self.model.is_cost else "reward")
+        return self.criterion.describe(self.model.noun)
 
     def with_policy(self, policy: Any) -> Problem:
         model = self.model

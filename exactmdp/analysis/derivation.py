@@ -12,7 +12,7 @@ import numpy as np
 
 from exactmdp.algebra.rationals import ONE
 from exactmdp.algebra.real.order import AtPoint, order_at
-from exactmdp.algebra.real.roots import Real, rational_between
+from exactmdp.algebra.real.roots import Real
 from exactmdp.algebra.scalars import Scalar
 from exactmdp.algebra.text.inputs import read_scalar
 from exactmdp.analysis.answers import Answer
@@ -23,7 +23,7 @@ from exactmdp.arrays.sparse import Sparse
 from exactmdp.arrays.types import Indices, Vector
 from exactmdp.criteria.base import Criterion
 from exactmdp.documents.blocks import Block, abridged
-from exactmdp.errors import ExactMDPError, located, unknown_name
+from exactmdp.errors import ExactMDPError, listed, located, unknown_name
 from exactmdp.markov.reachability import attractor, can_reach
 from exactmdp.model.display import Facade
 from exactmdp.model.mdp import MDP, model_of
@@ -89,6 +89,8 @@ class Working:
     """With a horizon and nothing to decide: the values with 1, 2, ... steps to go."""
     sweeps: list[Step] = field(default_factory=list)
     overtakings: list[Overtaking] = field(default_factory=list)
+    advantages: dict[int, dict[str, Vector]] = field(default_factory=dict)
+    """With several parameters: for each piece that is shown, those of every choice, by name."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return derive, (self.answer, self.request)
@@ -140,6 +142,8 @@ def derive(answer: Answer, lesson: Lesson) -> Working:
                 working.policy_equations[cell] = list(own)
         if deciding and problem.names:
             working.overtakings = _overtakings(answer)
+            for index in working.policy_equations if len(problem.names) > 1 else ():
+                working.advantages[index] = _advantages_on(problem, answer.partition.cells[index])
         elif deciding and stepwise:
             criterion.optimise(model, Search(problem.direction, trace=working.induction))
         elif deciding and lesson.method not in _ITERATING:
@@ -174,7 +178,9 @@ def _require_possible(problem: Problem, lesson: Lesson) -> None:
         and problem.is_deciding
         and problem.names
     ):
-        raise ExactMDPError("sweeps need numbers to choose by")
+        raise ExactMDPError(
+            f"sweeps need numbers to choose by; give {listed(problem.names)} a value"
+        )
     if problem.model.has_intervals:
         problem.require_numbers("with intervals, the working")
 
@@ -186,8 +192,7 @@ def _recursion(problem: Problem, initial: Any) -> Recursion:
     if initial is None:
         return usual
     values, reader = usual.initial.copy(), partial(read_scalar, symbols={})
-    # A state that is never left keeps its value, so the usual one is its only right one.
-    fixed = model.terminal | vectors.nonzero(usual.initial)
+    fixed = model.terminal | usual.targets
     with located("the initial values"):
         if isinstance(initial, Mapping):
             values[[*map(model.index, initial)]] = vectors.vector(map(reader, initial.values()))
@@ -198,7 +203,11 @@ def _recursion(problem: Problem, initial: Any) -> Recursion:
         else:
             raise ExactMDPError(f"give one number, or {len(values)}, or a mapping from states")
         if problem.is_deciding and vectors.has_parameters(values):
-            raise ExactMDPError("sweeps need numbers to choose by")
+            raise ExactMDPError("sweeps need numbers to choose by, not formulas")
+        for state in np.flatnonzero(fixed & (values != usual.initial))[:1]:
+            raise ExactMDPError(
+                f"the run ends at {model.states[state]}, so V stays {usual.initial[state]} there"
+            )
     return usual._replace(initial=values)
 
 
@@ -234,6 +243,33 @@ def _first_policy(problem: Problem, start: Any) -> Indices | None:
     return weights.columns
 
 
+def _trace_on(problem: Problem, cell: Cell) -> list[Any]:
+    """The solver's records, from the piece's own policy."""
+    trace: list[Any] = []
+    search = Search(problem.direction, AtPoint(cell.region.sample), cell.outcome.choices[0], trace)
+    problem.criterion.optimise(problem.exact_model, search)
+    return trace
+
+
+def _advantages(problem: Problem, found: Round, choices: Indices) -> dict[str, Vector]:
+    found = problem.criterion.shown_round(problem.exact_model, found)
+    return {
+        f"{level.q_label} - {level.symbol}": denominators.divided(
+            *level.advantages(found.kernel, choices)
+        )
+        for level in found.levels
+    }
+
+
+def _advantages_on(problem: Problem, cell: Cell) -> dict[str, Vector]:
+    """Nothing where the graph settles some states, or where there is only one policy to show."""
+    if not cell.region.sample or not (last := _trace_on(problem, cell)[-1:]):
+        return {}
+    if not last[0].allowed[~problem.model.terminal[last[0].kernel.owners]].all():
+        return {}
+    return _advantages(problem, last[0], np.arange(problem.model.kernel.choice_count))
+
+
 def _overtakings(answer: Answer) -> list[Overtaking]:
     cells = [
         cell
@@ -251,11 +287,7 @@ def _overtakings_between(problem: Problem, before: Cell, after: Cell) -> Iterato
     """Run the solver on the piece before, and read the advantages of the choices that follow."""
     region = before.region
     assert isinstance(region, Interval) and region.high is not None
-    inside = AtPoint({region.name: rational_between(region.low, region.high)})
-    trace: list[Any] = []
-    problem.criterion.optimise(
-        problem.exact_model, Search(problem.direction, inside, before.outcome.choices[0], trace)
-    )
+    trace = _trace_on(problem, before)
     for step, (old, new) in enumerate(zip(before.outcome.choices, after.outcome.choices)):
         changed = new[old != new]
         record = trace[-1 - step]
@@ -263,13 +295,7 @@ def _overtakings_between(problem: Problem, before: Cell, after: Cell) -> Iterato
             q, left = record.q_values(), len(trace) - step
             table = {"Q - V": q[changed] - q[old[old != new]]}
         else:
-            left, record = None, problem.criterion.shown_round(problem.exact_model, record)
-            table = {
-                f"{level.q_label} - {level.symbol}": denominators.divided(
-                    *level.advantages(record.kernel, changed)
-                )
-                for level in record.levels
-            }
+            left, table = None, _advantages(problem, record, changed)
         for place, choice in enumerate(changed.tolist()):
             measure = next((name for name, column in table.items() if column[place]), None)
             if measure and not order_at(region.name, region.high).measure(table[measure][place]):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
@@ -47,7 +47,6 @@ class GridValues:
     @classmethod
     def of(cls, answer: Answer) -> GridValues:
         model = answer.model
-        answer.only_outcome("the grid")
         matches = ((state, _PAIR.fullmatch(str(name))) for state, name in enumerate(model.states))
         pairs = {state: (int(own[1]), int(own[2])) for state, own in matches if own}
         if 2 * len({*pairs.values()}) <= max(model.kernel.size, 2 * len(pairs) - 1):
@@ -67,6 +66,10 @@ class GridValues:
         for state, pair in pairs.items():
             cells[rows.index(pair[axis]), columns.index(pair[1 - axis])] = state
         return cls(answer, cells, [*rows], [*columns], arrows)
+
+    @property
+    def pieces(self) -> list[GridValues]:
+        return [replace(self, answer=piece) for piece in self.answer.pieces]
 
     def actions(self, state: int) -> str:
         """All the optimal ones, or those that a given policy may take."""
@@ -93,11 +96,14 @@ def _orientation(
     votes: Counter[tuple[int, int]] = Counter()
     for state, pair in islice(pairs.items(), 200):
         for choice in model.kernel.choices_of(state):
-            if way := {"↓": 1, "↑": -1}.get(arrows.get(model.actions[choice], "")):
-                for target in model.kernel.transitions.row(choice):
-                    for axis, (a, b) in enumerate(zip(pair, pairs.get(target, pair))):
-                        votes[axis, 1] += way * int(np.sign(b - a))
-                        votes[axis, -1] -= way * int(np.sign(b - a))
+            arrow = arrows.get(model.actions[choice], "")
+            down, right = {"↓": 1, "↑": -1}.get(arrow, 0), {"→": 1, "←": -1}.get(arrow, 0)
+            for target in model.kernel.transitions.row(choice):
+                for axis, (a, b) in enumerate(zip(pair, pairs.get(target, pair))):
+                    step = int(np.sign(b - a))
+                    for way in (1, -1):
+                        votes[axis, way] += down * step * way
+                        votes[1 - axis, way] += right * step
     return max([(0, 1), (0, -1), (1, 1), (1, -1)], key=votes.__getitem__)
 
 

@@ -254,7 +254,8 @@ class Result(Facade[Answer]):
     def grid(self) -> GridView:
         """Lay the values and the actions out as a grid, if the states are pairs of whole numbers.
 
-        The first number is the row, unless actions named up and down show otherwise.
+        The first number is the row, unless actions named for directions show otherwise. With
+        free parameters there is a grid for each piece.
 
         Returns
         -------

@@ -64,11 +64,15 @@ DETAILS = together(
     option(
         "--start-policy", metavar="A=X,... | FILE", help="Show policy iteration from this policy."
     ),
-    option("--sweeps", type=int, default=0, metavar="K", help="Show K sweeps of value iteration."),
+    option(
+        "--sweeps", type=click.IntRange(1), metavar="K", help="Show K sweeps of value iteration."
+    ),
     option(
         "--method", type=click.Choice(get_args(Method)), help="Show the working by this method."
     ),
-    option("--initial", metavar="X | A=X,...", help="The values from which the sweeps start."),
+    option(
+        "--initial", metavar="X | X,Y,... | A=X,...", help="The values from which the sweeps start."
+    ),
     option("--pin", metavar="STATE", help="With --average, show the working with h = 0 there."),
     flag("--formulas", "Show the formulas of every piece, however many."),
     flag("--as-grid", "Show the values and actions as a grid, if the states are pairs."),
@@ -94,7 +98,8 @@ def _details(request: Request, result: Result, with_threshold: bool = False) -> 
 
 def _working(request: Request, result: Result) -> list[Working]:
     initial = request["initial"]
-    initial = assignments([initial], "--initial") if "=" in (initial or "") else initial
+    if initial is not None:
+        initial = assignments([initial], "--initial") if "=" in initial else split_list([initial])
     lesson = Lesson(
         request.start_policy, request["sweeps"] or 0, request["method"], initial, request["pin"]
     )

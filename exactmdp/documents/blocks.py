@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from typing import TypeAlias
 
 from exactmdp.arrays.types import Mask
@@ -42,8 +43,6 @@ class Table:
     """Makes a row on demand, so that a large model's hidden rows cost nothing."""
     keys: int = 1
     """How many leading columns say what a row is about."""
-    most: int | None = None
-    """A limit on the rows shown that holds even when all rows are asked for."""
     is_whole: bool = False
     """Whether every row is shown, however few are asked for."""
 
@@ -59,10 +58,14 @@ class Table:
 
     def shown(self, most: int | None) -> tuple[list[Sequence[Content]], str]:
         """Up to `most` rows, and a remark on the rest."""
-        count = min(limit for limit in (self.height, most, self.most) if limit is not None)
-        count = self.height if self.is_whole else count
-        remark = f"... and {self.height - count:,} more rows" if count < self.height else ""
-        return [self.row(index) for index in range(count)], remark
+        count = self.height if most is None or self.is_whole else min(most, self.height)
+        rows = [self.row(index) for index in range(count)]
+        if count == self.height:
+            return rows, ""
+        if self.keys == 2:  # a state's actions are shown together or not at all
+            cut = self.row(count)[0]
+            rows = [*takewhile(lambda row: row[0] != cut, rows)] or rows
+        return rows, f"... and {self.height - len(rows):,} more rows"
 
 
 Block: TypeAlias = Heading | Paragraph | Table

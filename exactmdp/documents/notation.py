@@ -46,9 +46,11 @@ _GREEK = dict(
         _GREEK_NAMES.split(),
     )
 )
-_SPECIAL |= {letter: f"\\ensuremath{{\\{name}}}" for letter, name in _GREEK.items()}
+_SYMBOL_NAMES = "Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega le ge ne times pm infty"
+_SYMBOLS = dict(zip("ΓΔΘΛΞΠΣΥΦΨΩ≤≥≠×±∞", _SYMBOL_NAMES.split()))
 _ARROWS = {"↑": "up", "↓": "down", "←": "left", "→": "right"}
-_SPECIAL |= {arrow: f"\\ensuremath{{\\{way}arrow}}" for arrow, way in _ARROWS.items()}
+_SYMBOLS |= _GREEK | {arrow: f"{way}arrow" for arrow, way in _ARROWS.items()}
+_SPECIAL |= {symbol: f"\\ensuremath{{\\{name}}}" for symbol, name in _SYMBOLS.items()}
 _RELATIONS = {"<=": r"\le", ">=": r"\ge", "!=": r"\ne"}
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from decimal import Decimal
@@ -115,6 +115,14 @@ class Shown:
         if self._digits or recipe_in(self._values):
             return False
         return any(map(self._needs_decimal, range(min(len(self._values), _BLOCK))))
+
+
+def fitted(values: Vector | OverDenominator, room: int, digits: int = 6) -> Callable[[int], Math]:
+    """Each entry exactly if that takes at most `room` characters, and otherwise rounded."""
+    exact = Shown(values)
+    with showing(digits_shown() or digits):
+        rounded = Shown(values)
+    return lambda i: own if len((own := exact.value(i)).text) <= room else rounded.value(i)
 
 
 def decimal_only(value: Value) -> str:

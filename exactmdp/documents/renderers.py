@@ -1,4 +1,4 @@
-"""Blocks as plain text, Markdown, LaTeX or HTML. Users' text stays text in each of them."""
+"""What every renderer does, and those for text and Markdown. Users' text stays text in each."""
 
 from __future__ import annotations
 
@@ -9,7 +9,6 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from exactmdp.documents.blocks import Block, Content, Heading, Math, Paragraph, Table, noted, parts
-from exactmdp.documents.notation import latex_escaped
 from exactmdp.progress import checkpoint
 
 WIDEST_TABLE = 120
@@ -120,26 +119,3 @@ class Markdown(Text):
 
     def table(self, header: list[str], rows: list[list[str]], keys: int) -> str:
         return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
-
-
-class Latex(Renderer):
-    """Needs the amsmath package and nothing else."""
-
-    def plain(self, text: str) -> str:
-        return latex_escaped(re.sub(r"[\x00-\x1f\x7f]", " ", text))
-
-    def math(self, math: Math) -> str:
-        return f"$\\displaystyle {math.latex()}$"
-
-    def heading(self, text: str) -> str:
-        return f"\\medskip\\noindent\\textbf{{{text}}}"
-
-    def line(self, text: str) -> str:
-        return f"\\noindent {text}"
-
-    def table(self, header: list[str], rows: list[list[str]], keys: int) -> str:
-        top, *body = (" & ".join(row) + r" \\" for row in [header, *rows])
-        opening = (
-            r"\noindent{\renewcommand{\arraystretch}{2.2}\begin{tabular}{" + "l" * len(header) + "}"
-        )
-        return "\n".join([opening, top + r" \hline", *body, r"\end{tabular}}"])

@@ -384,7 +384,11 @@ class Definition:
     @property
     def all_rewards(self) -> Mapping[str, Reward]:
         """The named rewards, or the only one under the name `reward` or `cost`."""
-        return self.rewards or {"cost" if self.is_cost else "reward": self.reward}
+        return self.rewards or {self.noun: self.reward}
+
+    @property
+    def noun(self) -> str:
+        return "cost" if self.is_cost else "reward"
 
     def earning(self, reward: Reward) -> Definition:
         kernel = replace(self.kernel, rewards=reward.by_choice, branch_rewards=reward.by_branch)

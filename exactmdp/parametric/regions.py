@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from exactmdp.algebra.real.domain import Constraint
-from exactmdp.algebra.real.roots import Real, compare
+from exactmdp.algebra.real.roots import Real, compare, rational_between
 from exactmdp.algebra.scalars import Point
 from exactmdp.algebra.text import symbolic
 from exactmdp.algebra.text.inputs import Symbols
@@ -37,6 +37,11 @@ class Interval:
     def contains(self, point: Point) -> bool:
         return self.holds(point[self.name])
 
+    @property
+    def sample(self) -> Point:
+        """A point inside, unless it is a single point."""
+        return {} if self.is_point else {self.name: rational_between(self.low, self.high)}
+
     def to_set(self) -> Any:
         low = -sympy.oo if self.low is None else real_to_sympy(self.low)
         high = sympy.oo if self.high is None else real_to_sympy(self.high)
@@ -55,6 +60,8 @@ class Conjunction:
     """Within the domain, the outcome holds wherever all of these do."""
     essential: tuple[Constraint, ...] = ()
     """Strict inequalities for the same set, less its boundary, with the redundant ones removed."""
+    sample: Point = field(default_factory=dict, compare=False)
+    """The point at which it was found."""
 
     def surrounds(self, point: Point) -> bool:
         """Whether the point is in the interior of the set's closure."""
@@ -69,6 +76,10 @@ class Inequalities:
 
     def contains(self, point: Point) -> bool:
         return any(all(c.holds(point) for c in part.proved) for part in self.alternatives)
+
+    @property
+    def sample(self) -> Point:
+        return self.alternatives[0].sample
 
     def condition(self, symbols: Symbols, brief: bool = True) -> Any:
         parts = (part.essential if brief else part.proved for part in self.alternatives)

@@ -200,7 +200,7 @@ class RegionSearch:
                 own = self.domain.simplified(Constraint(top * sign(value_at(top, point))))
                 for constraint in own or (None,):
                     strict[constraint].append(value * sign(value_at(value, point)))
-        region = self._described([*filter(None, strict)])
+        region = replace(self._described([*filter(None, strict)]), sample=point)
         self._margins[region] = strict
         return region
 

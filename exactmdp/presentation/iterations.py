@@ -15,10 +15,12 @@ from exactmdp.analysis.derivation import Working
 from exactmdp.arrays.types import Vector
 from exactmdp.documents import columns, notation
 from exactmdp.documents.blocks import Block, Content, Heading, Math, Paragraph, Table, abridged
-from exactmdp.documents.numbers import Shown
+from exactmdp.documents.numbers import fitted
 from exactmdp.solvers.backward_induction import Recursion
 
 _WORKED_SWEEPS, _MOST_COLUMNS, _MOST_TERMS = 3, 8, 12
+_ROOM = 80
+"""For the values in one line of the table of all sweeps."""
 _TIMES = Math("*", lambda: r"\cdot")
 
 
@@ -80,7 +82,7 @@ def _sweep(working: Working, values: list[Vector], index: int, by_q: bool) -> It
         shown.append(("", np.where(step.tied, "best, so this is V", "").item))
     yield Paragraph(f"Sweep {index + 1}:")
     table = (columns.state_table if kernel.is_chain else columns.choice_table)(model, shown)
-    yield table.only(~model.terminal[kernel.owners])
+    yield table.only(~(model.terminal | recursion.targets)[kernel.owners])
 
 
 def sweep_blocks(working: Working) -> Iterator[Block]:
@@ -98,13 +100,14 @@ def sweep_blocks(working: Working) -> Iterator[Block]:
     yield Paragraph("All the sweeps:")
     if len(values) > _MOST_COLUMNS and model.kernel.size <= _MOST_COLUMNS and not by_q:
         header: list[Content] = ["sweep", *(notation.applied("V", state) for state in model.states)]
+        states, room = range(model.kernel.size), _ROOM // model.kernel.size
         yield Table(
             header,
             len(values),
-            lambda k: [str(k), *map(Shown(values[k]).value, range(model.kernel.size))],
+            lambda k: [str(k), *map(fitted(values[k], room), states)],
             is_whole=True,
         )
         return
-    kept = (k for k in abridged(len(values), _MOST_COLUMNS) if isinstance(k, int))
-    shown = [columns.value_columns(_letter("VQ"[by_q], k), values[k])[0] for k in kept]
+    kept = [k for k in abridged(len(values), _MOST_COLUMNS) if isinstance(k, int)]
+    shown = [(_letter("VQ"[by_q], k), fitted(values[k], _ROOM // len(kept))) for k in kept]
     yield (columns.choice_table if by_q else columns.state_table)(model, shown)

@@ -31,9 +31,13 @@ def _dual(solved: SolvedProgram) -> Iterator[Block]:
     model, solution = solved.problem.model, solved.solution
     kernel, arrivals = model.kernel, model.kernel.transitions.transposed()
 
+    def pair(choice: int) -> str:
+        state = kernel.owners[choice]
+        return f"{model.states[state]}" + f", {model.actions[choice]}" * (not model.terminal[state])
+
     def total(weights: Mapping[int, Scalar]) -> Math:
         kept = dict(islice(((choice, x) for choice, x in weights.items() if x), 13))
-        names = [f"{model.states[kernel.owners[c]]}, {model.actions[c]}" for c in kept]
+        names = [*map(pair, kept)]
         return notation.combination(ZERO, dict(enumerate(kept.values())), "x", names)
 
     def flow(state: int) -> Math:
@@ -48,6 +52,8 @@ def _dual(solved: SolvedProgram) -> Iterator[Block]:
     )
     yield Heading("The dual, in occupation measures")
     yield Paragraph(f"x(s, a) is the {meaning} in which a is taken in s. Its optimum is above.")
+    if model.terminal.any():
+        yield Paragraph("A terminal state s has no action, and its measure is x(s).")
     sense = "Maximise " if solved.problem.direction > 0 else "Minimise "
     bounds = " subject to x >= 0" + ", a total x of 1," * (solution.weights is None) + " and"
     yield Paragraph((sense, total(dict(enumerate(kernel.rewards))), bounds))

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
+from exactmdp.documents.latex import Latex
 from exactmdp.documents.mathml import Html
 from exactmdp.documents.numbers import showing
-from exactmdp.documents.renderers import Latex, Markdown, Renderer, Text
+from exactmdp.documents.renderers import Markdown, Renderer, Text
 from exactmdp.presentation import (  # noqa: F401
     comparisons,
     extremes,

@@ -17,12 +17,14 @@ from exactmdp.documents.blocks import Block, Heading, Paragraph, Table, abridged
 from exactmdp.documents.renderers import Markdown
 from exactmdp.errors import counted, listed
 from exactmdp.model.definition import Definition
+from exactmdp.model.display import MAX_ROWS
+from exactmdp.parametric.regions import Cell
 from exactmdp.presentation import regions
 from exactmdp.presentation.iterations import sweep_blocks
 from exactmdp.presentation.registry import blocks_of, data_of
 from exactmdp.solvers.backward_induction import Step
 
-MOST_ROWS = 24
+_MOST_COMPARED = 24
 
 
 def _some(count: int, blocks: Callable[[int], Iterator[Block]]) -> Iterator[Block]:
@@ -30,9 +32,11 @@ def _some(count: int, blocks: Callable[[int], Iterator[Block]]) -> Iterator[Bloc
         yield from blocks(item) if isinstance(item, int) else [item]
 
 
-def _meaning(symbol: str) -> str:
-    if symbol in ("g", "h"):
-        return f"{symbol} is the policy's {'gain' if symbol == 'g' else 'bias'}"
+def _meaning(symbol: str, is_pinned: bool) -> str:
+    if symbol == "g":
+        return "g is the policy's gain"
+    if symbol == "h":
+        return "h holds its relative values" if is_pinned else "h is the policy's bias"
     before = "h" if symbol == "y1" else f"y{int(symbol[1:]) - 1}"
     equation = f"{before} + {symbol} = P {symbol}"
     return f"{symbol} settles ties, and solves {equation} with a stationary mean of 0"
@@ -42,25 +46,32 @@ def _round(working: Working, index: int) -> Iterator[Block]:
     answer, record = working.answer, working.rounds[index]
     model, kernel, levels = answer.model, record.kernel, record.levels
     settled = ~vectors.marked(kernel.size, kernel.owners[record.allowed])
-    values: list[columns.Column] = [
-        ("action", lambda s: "" if settled[s] else columns.action_name(model, record.choices[s]))
-    ]
+    actions: columns.Column = (
+        "action",
+        lambda s: "" if settled[s] else columns.action_name(model, record.choices[s]),
+    )
+    values: list[columns.Column] = []
     tests: list[columns.Column] = []
-    equations = working.round_equations.get(index, [])
     for level in levels:
-        if not equations or level.symbol.startswith("y"):
-            own = np.where(settled, answer.outcomes[0].values, level.values)
-            values += columns.value_columns(level.symbol, own)
-        tests += columns.value_columns(level.q_label, level.q_values(kernel))[
-            : 2 if len(levels) == 1 else 1
-        ]
+        own = np.where(settled, answer.outcomes[0].values, level.values)
+        width = 2 if len(levels) == 1 else 1
+        values += columns.value_columns(level.symbol, own)[:width]
+        tests += columns.value_columns(level.q_label, level.q_values(kernel))[:width]
+    equations = working.round_equations.get(index, [])
     yield Heading(f"Round {index + 1}: evaluate the policy")
-    if meanings := [_meaning(level.symbol) for level in levels if level.symbol != "V"]:
+    is_pinned = working.request.pin is not None
+    if meanings := [_meaning(level.symbol, is_pinned) for level in levels if level.symbol != "V"]:
+        duration = ", tau its mean duration" * model.is_timed
         yield Paragraph(
-            f"With r an action's reward and P its probabilities, {'; '.join(meanings)}."
+            f"With r an action's expected {model.noun}{duration} and P its probabilities, "
+            f"{'; '.join(meanings)}."
         )
-    yield columns.state_table(model, values).only(~model.terminal)
+    yield columns.state_table(model, [actions, *([] if equations else values)]).only(
+        ~model.terminal
+    )
     yield from equations
+    if equations and len(levels) > 1:
+        yield columns.state_table(model, values)
 
     def mark(choice: int) -> str:
         state = kernel.owners[choice]
@@ -75,7 +86,7 @@ def _round(working: Working, index: int) -> Iterator[Block]:
         record.allowed & ~model.terminal[kernel.owners],
         record.choices != record.improved,
     )
-    if shown.sum() > MOST_ROWS and switching.any():
+    if shown.sum() > _MOST_COMPARED and switching.any():
         yield replace(table.only(shown & switching[kernel.owners]), is_whole=True)
         yield Paragraph("In the other states, no action is better.")
     else:
@@ -116,6 +127,17 @@ def _step_tables(model: Definition, steps: list[Step], title: str) -> Iterator[B
         yield from _some(len(steps), choosing)
 
 
+def _advantages(
+    model: Definition, advantages: dict[str, Vector], cell: Cell, direction: int
+) -> Iterator[Block]:
+    first = "first advantage that is not 0" if len(advantages) > 1 else "advantage"
+    side = "below" if direction > 0 else "above"
+    yield Paragraph(f"It is optimal where each other action's {first} is {side} 0:")
+    shown = [columns.value_columns(name, column)[0] for name, column in advantages.items()]
+    others = ~vectors.marked(model.kernel.choice_count, cell.outcome.choices[0])
+    yield columns.choice_table(model, shown).only(others)
+
+
 def _pieces(working: Working) -> Iterator[Block]:
     model = working.answer.model
     problem = working.answer.problem
@@ -126,6 +148,8 @@ def _pieces(working: Working) -> Iterator[Block]:
         heading = f"The policy {listed(f'{s}={a}' for s, a in policy.items())}, optimal for "
         yield Heading((heading, *parts(regions.region(cells[index].region))))
         yield from working.policy_equations[index]
+        if advantages := working.advantages.get(index):
+            yield from _advantages(model, advantages, cells[index], problem.direction)
 
     def overtaking(index: int) -> Iterator[Block]:
         found = working.overtakings[index]
@@ -152,7 +176,8 @@ def _pieces(working: Working) -> Iterator[Block]:
         yield from _some(len(working.overtakings), overtaking)
 
 
-def _work(working: Working) -> Iterator[Block]:
+@blocks_of.register
+def _(working: Working) -> Iterator[Block]:
     answer, rounds, back = working.answer, working.rounds, working.values_back
     problem, model = answer.problem, answer.model
     stepwise = problem.criterion.horizon is not None
@@ -170,18 +195,19 @@ def _work(working: Working) -> Iterator[Block]:
             yield _values_table(model, len(back), back.__getitem__, "{} to go")
     elif rounds:
         yield Heading(f"Policy iteration, in {counted(len(rounds), 'round')}")
+        if not rounds[0].allowed[~model.terminal[rounds[0].kernel.owners]].all():
+            yield Paragraph(
+                "The states that the graph settles show no action. The starting policy is mended, "
+                "if need be, so that it is sure to leave the rest."
+            )
         yield from _some(len(rounds), partial(_round, working))
+        if working.request.pin is not None:
+            yield Paragraph("The bias is h less its stationary mean.")
     if working.sweeps:
         yield from sweep_blocks(working)
     if problem.is_deciding and not (problem.names or stepwise or working.round_equations):
         yield Heading("The optimal policy's values")
         yield from working.policy_equations[0]
-
-
-@blocks_of.register
-def _(working: Working) -> Iterator[Block]:
-    for block in _work(working):
-        yield replace(block, most=MOST_ROWS) if isinstance(block, Table) else block
 
 
 @blocks_of.register
@@ -191,4 +217,4 @@ def _(working: ChainWorking) -> Iterator[Block]:
 
 @data_of.register
 def _(working: Working | ChainWorking) -> dict[str, Any]:
-    return {"steps": Markdown(None).render(blocks_of(working))}
+    return {"steps": Markdown(MAX_ROWS).render(blocks_of(working))}

@@ -150,10 +150,12 @@ class Recursion(NamedTuple):
     kernel: Kernel
     discount: Scalar
     initial: Vector
+    targets: Mask
+    """The states whose values are given."""
 
     @classmethod
     def from_zero(cls, kernel: Kernel, discount: Scalar = ONE) -> Recursion:
-        return cls(kernel, discount, vectors.filled(kernel.size))
+        return cls(kernel, discount, vectors.filled(kernel.size), np.zeros(kernel.size, dtype=bool))
 
     def sweeps(self, count: int, direction: int) -> list[Step]:
         return [*steps_back(self.kernel, count, self.discount, self.initial, Search(direction))]

@@ -78,7 +78,7 @@ def test_steps_for_periodic_chains_horizons_and_breakpoints(repair, command):
 
 def test_a_large_model_is_summarised():
     text = str(em.solve(oracle.build(random_table(200)), em.Discounted("9/10")).steps())
-    assert "more rows" in text and len(text.splitlines()) < 300
+    assert "more rows" in text and len(text.splitlines()) < 400
 
 
 @pytest.mark.parametrize("criterion", CRITERIA.values(), ids=CRITERIA)
@@ -144,6 +144,30 @@ def test_latex_compiles(nasty, repair, tmp_path):
     done = subprocess.run(line, cwd=tmp_path, capture_output=True, stdin=subprocess.DEVNULL)
     assert done.returncode == 0, done.stdout[-1500:]
     assert r"\dot" not in parts[0] and r"50\%\_off" in parts[0]
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs a TeX engine")
+def test_latex_stays_on_the_page(tmp_path):
+    world = em.MDP.from_grid([". . . 1", "S . . -1"], slip="1/5", step_reward="-1/10")
+    queue = em.CTMC({0: {1: 2}, 1: {0: 3}}, rewards={1: 1})
+    free = em.load("examples/repair.yaml", free=["p_e", "p_c"])
+    subjects = [
+        em.solve(world, em.Discounted("9/10")).steps(method="q-iteration", sweeps=7),
+        em.solve(world, em.Total()).steps(),
+        em.linear_program(world, em.Discounted("1/2")),
+        em.solve(queue, em.Discounted(rate=1)).steps(),
+        em.solve(free, em.Discounted("gamma")).steps(),
+    ]
+    body = "\n\n".join(subject.to_latex() for subject in subjects)
+    (tmp_path / "all.tex").write_text(
+        rf"\documentclass{{article}}\usepackage{{amsmath}}\begin{{document}}{body}\end{{document}}",
+        "utf-8",
+    )
+    line = ["pdflatex", "-halt-on-error", "-no-shell-escape", "all.tex"]
+    done = subprocess.run(line, cwd=tmp_path, capture_output=True, stdin=subprocess.DEVNULL)
+    assert done.returncode == 0, done.stdout[-1500:]
+    excess = re.findall(rb"Overfull \\[hv]box \(([\d.]+)pt", done.stdout)
+    assert max(map(float, excess), default=0) < 20
 
 
 def test_the_graph_shows_the_policy_and_keeps_names(nasty, repair):

@@ -35,7 +35,7 @@ def column(page, place):
 
 def test_the_controls_the_map_and_the_table_agree(opened):
     page = opened(REPAIR)
-    usual = ["≈ 21.7391", "≈ 17.7391", "≈ 9.56522"]
+    usual = ["500/23 ≈ 21.7391", "408/23 ≈ 17.7391", "220/23 ≈ 9.56522"]
     field, slider = page.get_by_label("p_e ="), page.get_by_role("slider", name="p_e")
     assert (field.input_value(), slider.get_attribute("aria-valuetext")) == ("1/6", "1/6")
     assert column(page, 3) == usual
@@ -60,7 +60,8 @@ def test_the_controls_the_map_and_the_table_agree(opened):
         point = {name: page.get_by_label(f"{name} =").input_value() for name in ("p_c", "p_e")}
         exact = em.solve(em.load("examples/repair.yaml", values=point), em.Discounted("9/10"))
         assert column(page, 2) == list(exact.policy.values())
-        assert column(page, 3) == [f"≈ {float(value):.6g}" for value in exact.values.values()]
+        shown = [cell.split()[-1] for cell in column(page, 3)]
+        assert shown == [f"{float(value):.6g}" for value in exact.values.values()]
         page.goto("about:blank")
         page.go_back()
 
@@ -90,3 +91,26 @@ def test_later_decisions_and_a_given_policy_are_shown(opened):
     assert "; then wait for" in column(page, 2)[-1]
     page = opened("examples/repair.yaml --discount gamma --policy uniform")
     assert column(page, 2)[-1] == "wait (1/2), repair (1/2)"
+
+
+def test_a_grid_follows_the_controls(opened):
+    page = opened("examples/world_4x3.yaml --total --free r")
+    arrows = page.locator(".arrows span")
+    assert "".join(arrows.all_inner_texts()[-4:]) == "↑←←←"
+    page.get_by_label("r =").fill("-2")
+    assert "".join(arrows.all_inner_texts()[-4:]) == "→→→↑"
+
+
+def test_a_boundary_gives_limits_and_every_piece_is_in_reach(opened, tmp_path):
+    (path := tmp_path / "m.yaml").write_text(
+        "{discount: 0.9, parameters: {x: 1, y: 2}, states: "
+        "{s: {a: {reward: x, to: s}, b: {reward: y, to: t}}, t: {a: {to: s}}}}"
+    )
+    page = opened(f"{path} --average --free x,y")
+    assert "lies on a boundary" in page.inner_text("#slider-output")
+    assert column(page, 3) == ["1", "1"]
+    page = opened(f"{path} --discount g --free x --set y=10")
+    assert page.get_by_label("g =").input_value() == "9/10"
+    assert column(page, 2)[0] == "b"
+    page.get_by_role("slider", name="x").press("End")
+    assert column(page, 2)[0] == "a"

@@ -89,3 +89,52 @@ def test_the_breakpoints_of_the_start_come_first():
     moves = {"s": {"a": "s", "b": "s"}, "far": {"a": "far", "b": "far"}}
     model = em.MDP(moves, {"s": {"a": "x", "b": 1}, "far": {"a": "x", "b": Fraction(2)}}, start="s")
     assert "only at x = 1\n" in str(em.solve(model, em.FiniteHorizon(2)))
+
+
+def test_all_rows_lifts_the_cut_which_keeps_a_state_whole():
+    working = em.solve(em.MDP.from_grid([". " * 20 + "1"]), em.Discounted("1/2")).steps()
+    assert "... and 33 more rows" in str(working)
+    assert "more rows" not in working.to_text(None)
+
+
+def test_many_sweeps_stay_one_table():
+    world = em.MDP.from_grid([". . 1", "S . -1"], slip="1/5", step_reward="-1/10")
+    for sweeps in (7, 8):
+        text = str(em.solve(world, em.Discounted("9/10")).steps(sweeps=sweeps))
+        assert re.search(r"All the sweeps:\n\n(state|sweep) +V", text)
+
+
+@pytest.mark.parametrize("criterion", [em.Total(), em.TimeTo([3, "done"])], ids=str)
+def test_sweeps_leave_the_ends_alone(criterion):
+    best = em.solve(CARDS, criterion)
+    assert re.search(r"^done +0 +0$", str(best.steps(sweeps=1, initial=5)), re.MULTILINE)
+    with pytest.raises(em.ExactMDPError, match="ends at done"):
+        best.steps(initial={"done": 5})
+
+
+def test_a_target_keeps_its_time_of_zero():
+    text = str(em.solve(CARDS, em.TimeTo([3])).steps(sweeps=1, initial=5))
+    assert re.search(r"^3 +0 +0$", text, re.MULTILINE)
+
+
+def test_a_terminal_state_has_a_measure_without_an_action():
+    text = str(em.linear_program(CARDS, em.Discounted("1/2")))
+    assert "x(done)" in text and "None" not in text
+
+
+def test_the_inequalities_of_a_region_are_derived():
+    model = em.MDP({"s": {"a": "s", "b": "s"}}, {"s": {"a": "x", "b": "2*y"}})
+    text = str(em.solve(model, em.Discounted("1/2")).steps())
+    assert re.search(r"below 0:.*\ns +b +(-x \+ 2\*y|2\*y - x)\n", text, re.DOTALL)
+
+
+def test_each_piece_has_its_grid():
+    text = str(em.solve(em.MDP.from_grid(["10 . . . 1"]), em.Discounted("g")).grid())
+    assert re.findall("[←→]", text) == [*"←←→←←←"]
+    assert "Piece 2 of 2" in text
+
+
+def test_left_and_right_lay_a_corridor_flat():
+    moves = {(x, 0): {"left": (max(x - 1, 0), 0), "right": (min(x + 1, 2), 0)} for x in range(3)}
+    grid = em.solve(em.MDP(moves, {(2, 0): 1}), em.Discounted("1/2")).grid()
+    assert grid.states == [[(0, 0), (1, 0), (2, 0)]]

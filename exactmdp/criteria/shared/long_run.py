@@ -112,8 +112,8 @@ class LongRunCriterion(Criterion):
             yield Paragraph(
                 f"The gain g(s), for each unit of time, is the {BEST[direction]} mean gain of the "
                 f"next state. Among the actions that attain it, g(s) is the {BEST[direction]} of "
-                "these, where h is the bias. Each is (r + P h - h(s)) / tau, for the reward r, the "
-                "probabilities P and the mean duration tau of one decision:"
+                "these, where h is the bias. Each is (r + P h - h(s)) / tau, for the "
+                f"{model.noun} r, the probabilities P and the mean duration tau of one decision:"
             )
             yield Drift(model, model.kernel, "h").table("g")
             return
@@ -148,7 +148,8 @@ class LongRunCriterion(Criterion):
             return equal(*bias_equation(model, chain, gain, state))
 
         form = "g tau + h = r + P h" if model.is_timed else "g + h = r + P h"
-        form = "g = r + G h, for the generator G" if model.is_continuous else form
+        form = "g = ρ + G h, for the generator G" if model.is_continuous else form
+        form += f" and the mean rate ρ of {model.noun}" * model.is_continuous
         if not is_unichain:
             yield Paragraph(
                 f"The bias h solves {form}, with a stationary mean of 0 in each recurrent class:"
@@ -213,7 +214,7 @@ def _gain_equations(
             (long_run.stationary[s], notation.bracketed(notation.value(rewards[s])))
             for s in members[:12]
         )
-        where = f"The gain of {{{listed(model.named(members[:9]))}}} is its mean reward: "
+        where = f"The gain of {{{listed(model.named(members[:9]))}}} is its mean {model.noun}: "
         more = " + ..." * (len(members) > 12)
         yield Paragraph((where, mean, more, " = ", notation.value(gain[members[0]])))
     if not classes.recurrent.all():

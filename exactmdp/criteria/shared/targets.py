@@ -160,16 +160,12 @@ class TargetCriterion(Criterion):
         targets = self._marked(model)
         rewards = vectors.only(~targets[kernel.owners], self._rewards(kernel))
         ending = halted(replace(kernel, rewards=rewards, branch_rewards=None), targets, stay=True)
-        return Recursion(ending, ONE, vectors.indicator(targets) * fmpq(self._at_target))
+        return Recursion(ending, ONE, vectors.indicator(targets) * fmpq(self._at_target), targets)
 
     def optimality_equations(self, model: Definition, direction: int) -> Iterable[Block]:
         yield from self._bellman(model, model.kernel).optimality(direction, ~self._marked(model))
         yield from self._at_the_targets(model)
-        yield Paragraph(
-            "The graph alone settles the states whose value is 0, 1 or infinite, and they show no "
-            "action. The starting policy is mended, if need be, so that it is sure to leave "
-            "the rest."
-        )
+        yield Paragraph("The graph alone settles the states whose value is 0, 1 or infinite.")
 
     def policy_equations(
         self, model: Definition, policy: Schedule, outcome: Outcome

@@ -13,7 +13,8 @@ from exactmdp.algebra.rationals import ONE
 from exactmdp.arrays import vectors
 from exactmdp.documents import notation
 from exactmdp.documents.blocks import Content, parts
-from exactmdp.documents.renderers import Latex, Text
+from exactmdp.documents.latex import Latex
+from exactmdp.documents.renderers import Text
 from exactmdp.errors import TooLargeError, require_package
 from exactmdp.markov.classes import Classes
 from exactmdp.markov.intervals import is_interval

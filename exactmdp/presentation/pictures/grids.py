@@ -7,7 +7,7 @@ import numpy as np
 from exactmdp.analysis.grids import GridValues
 from exactmdp.analysis.results import Result
 from exactmdp.arrays import vectors
-from exactmdp.errors import ExactMDPError
+from exactmdp.errors import ExactMDPError, listed
 from exactmdp.lazy import matplotlib_axes
 from exactmdp.model.display import record_of
 from exactmdp.presentation.grids import cell_value
@@ -40,7 +40,9 @@ def grid(result: Result, *, ax: matplotlib_axes.Axes | None = None) -> matplotli
     """
     found = GridValues.of(answer := record_of(result))
     if answer.problem.names:
-        raise ExactMDPError("the picture of a grid needs values for the parameters")
+        raise ExactMDPError(
+            f"the picture of a grid needs a value for {listed(answer.problem.names)}"
+        )
     ax, width, value = axes_for(ax), max(found.cells.shape), cell_value(found)
     heights = vectors.floats(answer.outcomes[0].values)[found.cells]
     shades = np.ma.masked_invalid(np.where(found.cells < 0, np.nan, heights))

@@ -92,9 +92,8 @@ def _graph(model: MDP, answer: Answer) -> str:
         return "<p>The model is too large to draw.</p>"
     single = _has_policies(answer) and len(answer.outcomes) == 1
     policy = answer.model.policy_of(answer.outcomes[0].choices[0]) if single else None
-    caption = "Rewards are in square brackets." + " The optimal policy is bold and blue." * bool(
-        policy
-    )
+    caption = f"{answer.model.noun.capitalize()}s are in square brackets."
+    caption += " The optimal policy is bold and blue." * bool(policy)
 
     def drawn(description: str) -> str:
         image = _encoded(description, graphs.to_svg(model, policy).encode())

@@ -3,7 +3,13 @@ const data = JSON.parse(document.getElementById("slider-data").textContent);
 
 function shown(formula, point) {
   if (typeof formula === "string") return formula.replace("oo", "∞");
-  if (!formula.rate) return `≈ ${decimal(value(formula, point))}`;
+  if (!formula.rate) {
+    const found = value(formula, point);
+    if (found[1] === 0n) return "undefined";
+    const exact = written(found);
+    if (exact.length > 13) return `≈ ${decimal(found)}`;
+    return exact.includes("/") ? `${exact} ≈ ${decimal(found)}` : exact;
+  }
   return ["-∞", null, "∞"][sign(value(formula.rate, point)) + 1] ?? shown(formula.finite, point);
 }
 
@@ -25,6 +31,17 @@ function beyond(x, end) {
 function contains(piece, point) {
   if (!piece.ends) return piece.alternatives.some((tests) => holds(tests, point));
   return piece.ends.every((end, side) => !end || beyond(point[0], end) * (1 - 2 * side) >= (end.closed ? 0 : 1));
+}
+
+const pieceAt = (point) => data.pieces.findIndex((piece) => contains(piece, point));
+
+// A piece that holds just beside a point, which may lie on a boundary that no piece includes.
+function pieceBeside(point) {
+  for (const way of [1n, -1n]) {
+    const near = point.map((x, i) => add(x, [way * BigInt(i + 1) ** 3n, 10n ** 40n]));
+    if (holds(data.domain, near) && pieceAt(near) >= 0) return pieceAt(near);
+  }
+  return -1;
 }
 
 const controls = data.parameters.map((parameter) => {
@@ -84,10 +101,18 @@ function update() {
   if (marker) mark(unread < 0 && controls.map(({ share }, i) => share(point[i])));
   if (unread >= 0) return element(output, "p", `Give ${controls[unread].name} a number, such as 1/6 or 0.25.`);
   if (!holds(data.domain, point)) return element(output, "p", "This point is outside the domain.");
-  const index = data.pieces.findIndex((piece) => contains(piece, point));
+  const inside = pieceAt(point);
+  const index = inside < 0 ? pieceBeside(point) : inside;
   if (index < 0) return element(output, "p", "No piece is proved to hold at this point.");
   const piece = data.pieces[index];
-  element(output, "p", `Piece ${index + 1} of ${data.pieces.length}. The decimals are approximate.`);
+  const name = `Piece ${index + 1} of ${data.pieces.length}`;
+  const beside = `This point lies on a boundary, where the answer may jump. ${name} holds beside it, with these limits.`;
+  element(output, "p", inside < 0 ? beside : `${name}.`);
+  if (data.grids.length) {
+    const grid = Object.assign(element(output, "div"), { className: "arrows" });
+    grid.style.gridTemplateColumns = `repeat(${data.grids[index][0].length}, auto)`;
+    data.grids[index].flat().forEach((text) => element(grid, "span", text));
+  }
   const columns = [
     ["state", data.states],
     ["action", piece.actions],

@@ -14,16 +14,18 @@ from exactmdp.algebra.extended import BySign, Value
 from exactmdp.algebra.rationals import ZERO
 from exactmdp.algebra.real.domain import Constraint
 from exactmdp.algebra.real.roots import Real, Root
-from exactmdp.algebra.scalars import fraction_parts, from_polynomial
+from exactmdp.algebra.scalars import fraction_parts, from_polynomial, variable
 from exactmdp.algebra.text.printing import exact_text
 from exactmdp.analysis.answers import Answer
+from exactmdp.analysis.grids import GridValues
 from exactmdp.arrays.sparse import Sparse
-from exactmdp.errors import counted
+from exactmdp.errors import ExactMDPError, counted
 from exactmdp.parametric.regions import Cell, Interval
 from exactmdp.presentation.pictures.windows import window
 from exactmdp.presentation.results import actions_with_ties, taken
 
 STEPS = 1000
+_LARGEST_GRID = 400
 
 
 def slider_data(answer: Answer, rows: int | None) -> dict[str, Any]:
@@ -82,7 +84,22 @@ def slider_data(answer: Answer, rows: int | None) -> dict[str, Any]:
         "states": [str(model.states[s]) for s in shown],
         "domain": tests(problem.domain.constraints),
         "pieces": [piece(cell) for cell in answer.partition.cells],
+        "grids": _arrow_grids(answer),
     }
+
+
+def _arrow_grids(answer: Answer) -> list[list[list[str]]]:
+    """For each piece, if the states are pairs and the actions are directions."""
+    if answer.model.kernel.size > _LARGEST_GRID:
+        return []
+    try:
+        grid = GridValues.of(answer)
+    except ExactMDPError:
+        return []
+    return [
+        [["#" if state < 0 else piece.actions(state) for state in row] for row in grid.cells]
+        for piece in (grid.pieces if grid.arrows else ())
+    ]
 
 
 def _parameter(answer: Answer, name: str) -> dict[str, str]:
@@ -90,7 +107,10 @@ def _parameter(answer: Answer, name: str) -> dict[str, str]:
     (low, high), bounds = window(answer, name), answer.problem.domain.bounds([name])[name]
     first = low + (high - low) / STEPS if low == bounds.low and not bounds.has_low else low
     last = high - (high - low) / STEPS if high == bounds.high and not bounds.has_high else high
+    is_discount = answer.problem.criterion.step_discount == variable(name)
     usual = answer.model.usual.get(name)
+    if usual is None and is_discount and answer.model.discount != 1:
+        usual = answer.model.discount
     if not isinstance(usual, fmpq):
         middle = {own: sum(window(answer, own), ZERO) / 2 for own in answer.problem.names}
         inner = chain([middle], answer.problem.domain.scattered(answer.problem.names, 64))
