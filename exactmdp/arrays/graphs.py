@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from graphlib import TopologicalSorter
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -89,5 +90,6 @@ def groups(labels: Indices) -> list[Indices]:
     """The nodes of each label that is not negative, in order of their first nodes."""
     nodes = np.flatnonzero(labels >= 0)
     order, starts = grouped(labels[nodes])
-    found = [group for group in np.split(nodes[order], starts[1:-1]) if len(group)]
+    ordered, ends = nodes[order], sorted_distinct(starts).tolist()
+    found = [ordered[begin:end] for begin, end in pairwise(ends)]
     return sorted(found, key=lambda group: int(group[0]))

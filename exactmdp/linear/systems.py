@@ -1,7 +1,8 @@
 """Exact solution of x = b + Q x. This module picks the method from the system's shape.
 
-A large system loses its certain steps, is lumped, and is then split into strongly connected blocks,
-which are solved from the last to the first. A block goes to:
+A large system loses its certain steps. If it is numeric and without cycles, and few unknowns are
+wanted, it is solved by layers. Otherwise it is lumped, and then split into strongly connected
+blocks, which are solved from the last to the first. A block goes to:
 
 - one dense FLINT solve, if it is numeric and small;
 - lifting from a floating LU, if it is numeric and large;
@@ -33,6 +34,7 @@ from exactmdp.linear.dense import solve_rational
 from exactmdp.linear.elimination import contracted, solve_by_elimination
 from exactmdp.linear.enclosures import BallSystem, Unknowns
 from exactmdp.linear.interpolation import solve_by_interpolation
+from exactmdp.linear.layers import solve_by_layers
 from exactmdp.linear.lifting import solve_by_lifting
 from exactmdp.linear.lumping import MOST_ROUNDS, lumped
 from exactmdp.linear.schur import solve_by_monomials, solve_by_schur_complement
@@ -93,6 +95,10 @@ def _solve_lumped(matrix: Sparse, constants: Vector, wanted: Mask | None) -> tup
     numeric = vectors.is_numeric(matrix.entries) and vectors.is_numeric(constants)
     if matrix.height <= (LARGEST_UNSPLIT if numeric else LARGEST_UNSPLIT_SYMBOLIC):
         return solve_block(matrix, constants)
+    if numeric and wanted is not None and constants.ndim == 1 and 8 * wanted.sum() < len(wanted):
+        values = solve_by_layers(matrix, constants, wanted, LONGEST_SUBSTITUTED)
+        if values is not None:
+            return values, ONE
     blocks = np.arange(matrix.height)
     if matrix.height >= SMALLEST_LUMPED and constants.ndim == 1:
         smaller = lumped(matrix, constants, _patience(matrix) if numeric else MOST_ROUNDS)
