@@ -1,5 +1,6 @@
 import json
 import os
+import runpy
 from pathlib import Path
 
 import pytest
@@ -71,3 +72,8 @@ def command(capsys):
         return json.loads(captured.out) if "--json" in words else captured.out
 
     return run_line
+
+
+@pytest.fixture
+def gambler():
+    return runpy.run_path(str(Path(__file__).parents[1] / "examples/gambler.py"))["model"]

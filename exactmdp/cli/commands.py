@@ -110,6 +110,11 @@ def _grid(request: Request, result: Result) -> list[GridValues]:
     return [record_of(result.grid())] if request["as_grid"] else []
 
 
+def _parameter_names(request: Request) -> list[str]:
+    model = any_definition_of(request.loaded(request.values, split_list(request["free"])))
+    return [*{*model.adjustable, *model.all_parameters}]
+
+
 def sensitivity_of(request: Request, freed: list[str]) -> Sensitivity:
     """The point is the file's values and --set."""
     loaded = request.loaded(request.values, [])
@@ -353,7 +358,7 @@ def sweep(request: Request) -> Reply:
         raise ExactMDPError("--grid: a parameter is given twice; list all its values at once")
     if bool(grid) == (request["points"] is not None):
         raise ExactMDPError("give either --grid or --points")
-    points, notes = ([], []) if grid else read_points(request["points"])
+    points, notes = ([], []) if grid else read_points(request["points"], _parameter_names(request))
     model = request.loaded(request.values, [*(grid or points[0]), *split_list(request["free"])])
     quantity: Quantity = "bias" if request["bias"] else "values"
     criterion = request.criterion_for(model)

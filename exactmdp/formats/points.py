@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,8 @@ from exactmdp.model.tables.cells import Sheet, is_number, unused_lines
 from exactmdp.model.tables.spelling import Spelling
 
 
-def read_points(path: Path) -> tuple[list[dict[str, Any]], list[str]]:
-    """Also gives notes on what was passed over."""
+def read_points(path: Path, known: Collection[str]) -> tuple[list[dict[str, Any]], list[str]]:
+    """`known` are the names of the parameters. Also gives notes on what was passed over."""
     with located(str(path)):
         sheet = read_sheet(path, None, lambda sheet: _header(sheet) is not None)
         if (start := _header(sheet)) is None:
@@ -28,16 +29,22 @@ def read_points(path: Path) -> tuple[list[dict[str, Any]], list[str]]:
             and " " in rows[-1].cells[0]
         ):
             notes += unused_lines([rows.pop()])
-        named = {name: place for place, name in enumerate(headings) if name}
-        if len(named) < sum(map(bool, headings)):
-            raise sheet.rows[start].refuse("a parameter has two columns; keep one")
-        if not headings[0]:
-            notes.append("The first column has no name, so it is taken for row numbers.")
+        named: dict[str, int] = {}
+        for place, heading in enumerate(headings):
+            cells, name = [row.cell(place) for row in rows], _parameter(str(heading), known)
+            if name in named:
+                raise sheet.rows[start].refuse("a parameter has two columns; keep one")
+            if name in known or (name and any(map(is_number, cells))):
+                named[name] = place
+            elif name:
+                notes.append(f"The column {name} holds no numbers, and is passed over.")
+            elif place and any(cell != "" for cell in cells):
+                raise sheet.rows[start].refuse(f"column {place + 1} has no name")
+            elif not place:
+                notes.append("The first column has no name, so it is taken for row numbers.")
         spelling = Spelling((row.cell(i) for row in rows for i in named.values()), sheet.delimiter)
         for row in rows:
-            if len(row.cells) != len(headings) or not all(
-                row.cell(i) != "" for i in named.values()
-            ):
+            if len(row.cells) > len(headings) or not all(row.cell(i) != "" for i in named.values()):
                 raise row.refuse(f"expected a number for each of {listed(named)}")
         points = [
             {name: spelling.plain(row.cell(i), row) for name, i in named.items()} for row in rows
@@ -47,9 +54,14 @@ def read_points(path: Path) -> tuple[list[dict[str, Any]], list[str]]:
     return points, [f"{path}: {note}" for note in notes]
 
 
+def _parameter(heading: str, known: Collection[str]) -> str:
+    alike = [name for name in known if name.casefold() == heading.casefold()]
+    return alike[0] if len(alike) == 1 else heading
+
+
 def _header(sheet: Sheet) -> int | None:
     """The last row of names before the first row that holds a number."""
     first = next((i for i, row in enumerate(sheet.rows) if any(map(is_number, row.cells))), 0)
     cells = sheet.rows[first - 1].cells if first else []
-    is_named = any(cells) and all(NAME.fullmatch(str(x)) for x in cells[not cells[0] :])
+    is_named = any(cells) and all(NAME.fullmatch(str(x)) for x in cells if x != "")
     return first - 1 if is_named else None

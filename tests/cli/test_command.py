@@ -127,3 +127,10 @@ def test_long_work_shows_progress_and_stops_on_ctrl_c():
         assert process.wait(60) == -signal.SIGINT
     os.close(reader)
     assert b"backward induction" in shown
+
+
+def test_points_open_as_people_save_them(command, write):
+    line = "sweep examples/repair.yaml --discount 9/10 --points"
+    clean = command(line, write("clean.csv", "p_e,p_c\n0.1,0.25\n0.2,0.5\n"))
+    saved = command(line, write("saved.csv", "P_E,,p_c,Remarks\n0.1,,0.25,low\n0.2,,0.5\n"))
+    assert saved.startswith(clean.rstrip()) and "Remarks holds no numbers" in saved

@@ -1,4 +1,5 @@
 import json
+import runpy
 from pathlib import Path
 
 import pytest
@@ -120,12 +121,12 @@ def test_oscillating_sums_are_said_to_be_so():
 @pytest.mark.parametrize(
     ("line", "key", "state", "value"),
     [
-        ("solve examples/frozenlake.yaml --reach 15", "values", "0", "14/17"),
-        ("solve examples/frozenlake.yaml --total", "values", "6", "9/17"),
+        ("solve examples/frozenlake.yaml --reach r3c3", "values", "r0c0", "14/17"),
+        ("solve examples/frozenlake.yaml --total", "values", "r1c2", "9/17"),
         (
-            "evaluate examples/frozenlake.yaml --reach 15 --policy uniform",
+            "evaluate examples/frozenlake.yaml --reach r3c3 --policy uniform",
             "values",
-            "0",
+            "r0c0",
             "483/34649",
         ),
         ("evaluate examples/land_of_oz.csv --time-to rain", "values", "snow", "10/3"),
@@ -137,12 +138,16 @@ def test_oscillating_sums_are_said_to_be_so():
         ("solve examples/forest.yaml --horizon 3 --discount 0.9", "values", "2", "99373/10000"),
         ("solve examples/riverswim.yaml --average", "gain", "0", "7203/16805"),
         ("solve examples/world_4x3.yaml --total", "values", "x1y1", "4119/5840"),
-        ("solve examples/gambler.yaml --reach 20 --set p=1/4", "values", "5", "1/16"),
-        ("solve examples/gridworld.yaml", "values", "r0c1", "1000000/40951"),
     ],
 )
 def test_textbook_examples(command, line, key, state, value):
     assert command(line, "--json")[key][state] == value
+
+
+def test_the_examples_from_rules(gambler):
+    assert em.solve(gambler.subs({"p": "1/4"}), em.Reach([20])).values[5] == S("1/16")
+    world = runpy.run_path("examples/gridworld.py")["model"]
+    assert em.solve(world, em.Discounted("9/10")).values[0, 1] == S("1000000/40951")
 
 
 def published_checks():

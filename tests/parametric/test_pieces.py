@@ -134,9 +134,9 @@ def test_the_4x3_world_has_eight_breakpoints():
     assert [float(point) for point in best.breakpoints] == pytest.approx(expected, abs=1e-9)
 
 
-@pytest.mark.parametrize("criterion", [em.Total(), em.Reach("20")], ids=str)
-def test_the_gambler_has_one_breakpoint(criterion):
-    best = em.solve(em.load("examples/gambler.yaml", free=["p"]), criterion)
+@pytest.mark.parametrize("criterion", [em.Total(), em.Reach([20])], ids=str)
+def test_the_gambler_has_one_breakpoint(gambler, criterion):
+    best = em.solve(gambler, criterion)
     assert best.breakpoints == [Rational(1, 2)] and len(best.pieces) == 2
 
 

@@ -130,9 +130,9 @@ def test_names_stay_text_in_html_and_markdown(nasty):
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs a TeX engine")
-def test_latex_compiles(nasty, repair, tmp_path):
+def test_latex_compiles(nasty, repair, gambler, tmp_path):
     long = em.solve(repair, em.FiniteHorizon(200))
-    roots = em.solve(em.load("examples/gambler.yaml"), em.Discounted("g"))
+    roots = em.solve(gambler.subs({"p": "2/5"}), em.Discounted("g"))
     parts = [subject.to_latex() for subject in (*everything(nasty), long, roots)]
     has_tikz = subprocess.run(["kpsewhich", "tikz.sty"], capture_output=True).returncode == 0
     parts += [plot.to_tikz(nasty, "uniform"), plot.to_tikz(repair.chain(R))] * has_tikz

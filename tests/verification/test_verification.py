@@ -202,8 +202,11 @@ def test_simulated_returns_agree_with_exact_values(repair):
         abs(statistics.mean(returns) - exact) < 4 * statistics.stdev(returns) / len(returns) ** 0.5
     )
     assert Simulator(repair, seed=1).run(R, 50) == Simulator(repair, seed=1).run(R, 50)
-    run = Simulator(em.load("examples/gambler.yaml"), seed=0).run("uniform", 10**6, start=10)
-    assert run.total() == Fraction(run.states[-1] == "20") and run.states[-1] in ("0", "20")
+
+
+def test_a_run_stops_at_a_terminal_state(gambler):
+    run = Simulator(gambler.subs({"p": "2/5"}), seed=0).run("uniform", 10**6, start=10)
+    assert run.total() == Fraction(run.states[-1] == 20) and run.states[-1] in (0, 20)
 
 
 @pytest.mark.parametrize("name", ["riverswim", "world_4x3"])
