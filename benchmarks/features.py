@@ -38,7 +38,7 @@ def _command(words, size, folder, parameters=0, actions=4):
 
 def _query_command(size, folder):
     _state_space(size, folder)
-    return _run(folder, "query", "model.nm", "Pmax=? [F<=20 y=5]")
+    return _run(folder, "query", "model.nm", "Pmax=? [F<=20 y=5 & x=3]")
 
 
 def _verify_command(size, folder):

@@ -23,8 +23,11 @@ from exactmdp.algebra.real.roots import (
     ascending,
     compare,
     is_before,
+    lower,
     rational_between,
     real_roots,
+    upper,
+    widened,
 )
 from exactmdp.algebra.scalars import RationalFunction, Scalar
 from exactmdp.parametric.regions import Cell, Interval, Partition
@@ -102,8 +105,9 @@ class IntervalSearch:
     ) -> Span:
         """An open interval between two ends on which one outcome holds."""
         sample = rational_between(low, high) if sample is None else sample
+        gap = None if low is None or high is None else widened(lower(low), upper(high))
         while vanishing(
-            outcome := optimum_at(self.problem, {self.name: sample}), {self.name: sample}
+            outcome := optimum_at(self.problem, {self.name: sample}, gap), {self.name: sample}
         ):
             sample = rational_between(sample, high)
         numerators = dict.fromkeys(margin.numerator for margin in outcome.margins)

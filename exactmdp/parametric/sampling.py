@@ -2,25 +2,32 @@
 
 from __future__ import annotations
 
+from flint import fmpq
+
 from exactmdp.algebra.real.order import AtPoint
 from exactmdp.algebra.scalars import Point, Scalar, value_at
 from exactmdp.errors import NoOptimumError
 from exactmdp.model.parameters import values_text
 from exactmdp.problem import Problem
 from exactmdp.solvers.outcomes import Outcome
+from exactmdp.solvers.screening import InGap
 
 
-def optimum_at(problem: Problem, point: Point) -> Outcome:
-    """Numbers find the policy, so that formulas are usually needed for just one round."""
+def optimum_at(problem: Problem, point: Point, gap: tuple[fmpq, fmpq] | None = None) -> Outcome:
+    """Numbers find the policy, so that formulas are usually needed for just one round.
+
+    With a `gap` around the point, margins whose roots are not the nearest in it may be left out.
+    """
+    order = AtPoint(point) if gap is None else InGap(point, *gap)
     if not problem.is_deciding:
-        return problem.optimised(AtPoint(point))
+        return problem.optimised(order)
     try:
         numeric = problem.substituted(point).optimised()
     except NoOptimumError as error:
         raise NoOptimumError(
             f"at {values_text(point)}, {error}; or assume a range of values without such a loop"
         ) from None
-    return problem.optimised(AtPoint(point), numeric.choices[0] if numeric.choices else None)
+    return problem.optimised(order, numeric.choices[0] if numeric.choices else None)
 
 
 def vanishing(outcome: Outcome, point: Point) -> list[Scalar]:

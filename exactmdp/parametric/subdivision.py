@@ -11,7 +11,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from functools import cache
+from functools import cache, reduce
 from itertools import product
 from typing import NamedTuple
 
@@ -22,9 +22,14 @@ from numpy.typing import NDArray
 from exactmdp.algebra import polynomials as poly
 from exactmdp.algebra.polynomials import Polynomial
 from exactmdp.algebra.rationals import ZERO
-from exactmdp.algebra.real.bernstein import Bounds, from_positive_axis, onto_positive_axis
+from exactmdp.algebra.real.bernstein import (
+    Bounds,
+    binomials,
+    from_positive_axis,
+    onto_positive_axis,
+)
 from exactmdp.algebra.scalars import Point
-from exactmdp.arrays import vectors
+from exactmdp.arrays import indexing, vectors
 from exactmdp.arrays.types import Indices, Mask
 from exactmdp.progress import checkpoint
 
@@ -62,14 +67,12 @@ def _table(
     table[tuple(np.array(polynomial.monoms(), dtype=int).T)] = [
         float(c / largest) for c in coefficients
     ]
-    table /= np.prod(
-        [
-            np.array([float(math.comb(n, k)) for k in range(n + 1)])[powers]
-            for n, powers in zip(degrees, np.indices(table.shape))
-        ],
-        axis=0,
-    )
+    table /= reduce(np.multiply.outer, map(binomials, degrees))
     return np.array([table, abs(table)])
+
+
+def _shares_a_box(ranks: Indices, marked: Mask) -> Mask:
+    return np.asarray(np.bincount(ranks, marked)[ranks] > 0)
 
 
 class _Level(NamedTuple):
@@ -114,6 +117,7 @@ class Subdivision:
         chosen, count = np.array(sorted({*given, *asked})), len(self._tables)
         tables = self._tables[:, chosen].reshape(-1, *self._tables.shape[2:])
         boxes, owners = np.arange(count).repeat(len(chosen)), np.tile(chosen, count)
+        ranks = boxes  # small numbers for the boxes that are left
         is_given, is_asked = (
             vectors.marked(self._tables.shape[1], [*own]) for own in (given, asked)
         )
@@ -121,14 +125,20 @@ class Subdivision:
             checkpoint()
             if step:
                 tables = _halved(tables, step % len(self._names))
-                boxes, owners = np.add.outer(2 * boxes, np.arange(2)).ravel(), owners.repeat(2)
+                boxes, ranks = (
+                    np.add.outer(2 * own, np.arange(2)).ravel()
+                    for own in (boxes, indexing.ranked(ranks)[1])
+                )
+                owners = owners.repeat(2)
             values, sizes = tables.reshape(len(tables), 2, -1).swapaxes(0, 1)
             errors = _TOLERANCE * sizes
             is_open, fails = (values < errors).any(axis=1), (values <= -errors).all(axis=1)
-            kept = is_open & np.isin(boxes, boxes[is_open & is_asked[owners]])
-            kept &= ~np.isin(boxes, boxes[fails & is_given[owners]])
-            tables, boxes, owners, fails = tables[kept], boxes[kept], owners[kept], fails[kept]
-            is_clear = ~np.isin(boxes, boxes[is_given[owners]])
+            kept = is_open & _shares_a_box(ranks, is_open & is_asked[owners])
+            kept &= ~_shares_a_box(ranks, fails & is_given[owners])
+            tables, boxes, ranks, owners, fails = (
+                own[kept] for own in (tables, boxes, ranks, owners, fails)
+            )
+            is_clear = ~_shares_a_box(ranks, is_given[owners])
             yield _Level(step, boxes, owners, is_clear, fails)
             if not len(tables) or (len(tables) > _MOST_TABLES and tables.size > _MOST_NUMBERS):
                 break

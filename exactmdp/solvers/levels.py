@@ -97,6 +97,11 @@ class Level:
             result = result - offset[states]
         return result - values[states], denominator
 
+    def over_one_denominator(self, kernel: Kernel) -> Level:
+        """For a level without an offset."""
+        values, _, denominator = self._over_one_denominator(kernel, kernel.choice_count)
+        return replace(self, numerators=values, denominator=denominator)
+
     def _over_one_denominator(
         self, kernel: Kernel, rows: int
     ) -> tuple[Vector, Vector | None, Scalar]:

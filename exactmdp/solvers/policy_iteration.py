@@ -31,6 +31,7 @@ from exactmdp.solvers.levels import Level
 from exactmdp.solvers.outcomes import Margin, Outcome, Search, margins_of
 from exactmdp.solvers.propagation import propagated_improvement
 from exactmdp.solvers.pruning import enclosed_advantages, surely_worse
+from exactmdp.solvers.screening import InGap, screened
 
 _SMALLEST_PROPAGATED = 26
 _ROUNDS_BEFORE_PROPAGATING = 1
@@ -155,13 +156,18 @@ def _compare_exactly(
     firsts, kinds = level.alike(kernel, candidates)
     verdicts = np.full(len(firsts), -1)
     close = ~surely_worse(level, kernel, candidates[firsts], search.direction)
-    numerators, denominator = level.advantages(kernel, candidates[firsts[close]])
+    compared, ends = level, list[Margin]()
+    if isinstance(search.order, InGap) and level.offset is None and not level.is_numeric(kernel):
+        compared = level.over_one_denominator(kernel)
+        if found := screened(compared, kernel, candidates[firsts], search.order, search.direction):
+            close, ends = ~found.worse, found.margins
+    numerators, denominator = compared.advantages(kernel, candidates[firsts[close]])
     scores = measured(search.order, numerators)
     orientation = search.direction * sign(search.order.measure(denominator))
     verdicts[close] = signs(scores) * orientation
     better = verdicts[kinds] > 0
     gains = scores[(close.cumsum() - 1)[kinds[better]]] * orientation
-    margins = [] if better.any() else margins_of(numerators, denominator)
+    margins = [] if better.any() else margins_of(numerators, denominator) + ends
     return _Comparison(verdicts[kinds], gains, margins, level, orientation)
 
 

@@ -9,9 +9,12 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
+import numpy as np
 from flint import fmpq
+from numpy.typing import NDArray
 
 from exactmdp.algebra import polynomials as poly
 from exactmdp.algebra.polynomials import Polynomial
@@ -28,6 +31,11 @@ class Bounds:
     high: fmpq | None = None
     has_low: bool = False
     has_high: bool = False
+
+
+@lru_cache(maxsize=64)
+def binomials(degree: int) -> NDArray[np.float64]:
+    return np.array([float(math.comb(degree, k)) for k in range(degree + 1)])
 
 
 def sign_on_box(polynomial: Polynomial, box: Mapping[str, Bounds]) -> int:

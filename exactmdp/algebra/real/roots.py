@@ -130,7 +130,7 @@ def real_roots(
         return []
     if left is not None and right is not None and left < right:
         # Short ends make the test cheap, so a slightly wider interval is tried first.
-        wider = _widened(left, right)
+        wider = widened(left, right)
         if not _may_vanish(_on_unit_interval(whole, *wider), _QUICK_DEPTH):
             return []
         if not _may_vanish(_on_unit_interval(whole, left, right), _QUICK_DEPTH):
@@ -146,7 +146,7 @@ def real_roots(
     )
 
 
-def _widened(low: fmpq, high: fmpq) -> tuple[fmpq, fmpq]:
+def widened(low: fmpq, high: fmpq) -> tuple[fmpq, fmpq]:
     """At most a quarter wider, with short ends over one power of two."""
     scale = 1 << (8 / (high - low)).ceil().bit_length()
     return fmpq((low * scale).floor(), scale), fmpq((high * scale).ceil(), scale)
@@ -160,6 +160,16 @@ def _factors(coefficients: tuple[Any, ...]) -> list[fmpz_poly]:
 
 def _on_unit_interval(polynomial: fmpz_poly, low: Any, high: Any) -> fmpz_poly:
     return fmpq_poly(polynomial)(fmpq_poly([low, high - low])).numer()
+
+
+def bernstein_integers(
+    polynomial: fmpq_poly, degree: int, low: fmpq, high: fmpq
+) -> tuple[list[int], int]:
+    """The coefficients of tᵏ (1 - t)ⁿ⁻ᵏ, as t runs from `low` to `high`, over one denominator."""
+    moved = polynomial(fmpq_poly([low, high - low]))
+    padding = [0] * (degree + 1 - moved.length())
+    turned = fmpz_poly(padding + moved.numer().coeffs()[::-1])(_PLUS_ONE).coeffs()
+    return [*[0] * (degree + 1 - len(turned)), *map(int, turned[::-1])], int(moved.denom())
 
 
 def _variations(polynomial: fmpz_poly) -> int:

@@ -1,0 +1,164 @@
+"""Along one parameter: ruling out, in floats, the choices that stay worse for longer than others.
+
+Over a common denominator an advantage is a polynomial, which has the sign of its Bernstein
+coefficients on an interval if they all agree. Only the values are put into that basis exactly. The
+advantages are sums of those, and halving an interval takes means of them (de Casteljau).
+
+Every step is a sum of products, so its rounding error is a small multiple of the same sum over
+absolute values. That sum is carried along as `sizes`.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from flint import fmpq, fmpq_poly
+
+from exactmdp.algebra.rationals import ONE, sign
+from exactmdp.algebra.real.bernstein import binomials
+from exactmdp.algebra.real.order import AtPoint
+from exactmdp.algebra.real.roots import bernstein_integers
+from exactmdp.algebra.scalars import RationalFunction, Scalar, variable
+from exactmdp.arrays import vectors
+from exactmdp.arrays.sparse import Sparse
+from exactmdp.arrays.types import Floats, Indices, Mask, Vector
+from exactmdp.markov.kernel import Kernel
+from exactmdp.solvers.levels import Level
+from exactmdp.solvers.outcomes import Margin
+
+_FEWEST_CHOICES, _LOWEST_DEGREE, _HIGHEST_DEGREE, _WIDEST_ROW = 40, 16, 600, 1000
+_MOST_HALVINGS = 30
+_ROUNDING, _UNDERFLOW = 1e-10, 1e-290
+"""With degree n ≤ 600, each of 31 subdivisions rounds 4n times at most, and the sums before them
+add under 10⁵ roundings: in all less than 2·10⁵ · 2⁻⁵³. All numbers start at no more than 1."""
+
+
+@dataclass(frozen=True)
+class InGap(AtPoint):
+    """The order at a point, for a search that needs only the nearest roots between two ends."""
+
+    low: fmpq = ONE
+    high: fmpq = ONE
+
+
+class Screening(NamedTuple):
+    worse: Mask
+    margins: list[Margin]
+    """They are 0 at the ends of the interval on which the marked choices are worse."""
+
+
+class _Coefficients(NamedTuple):
+    """A row for each polynomial."""
+
+    values: Floats
+    sizes: Floats
+
+    def times(self, means: Floats) -> _Coefficients:
+        return _Coefficients(self.values @ means, self.sizes @ means)
+
+    def signs(self) -> Indices:
+        """0 where rounding leaves the sign open."""
+        is_clear = np.abs(self.values) > self.sizes * _ROUNDING + _UNDERFLOW
+        return np.asarray(np.sign(self.values) * is_clear)
+
+
+def screened(
+    level: Level, kernel: Kernel, choices: Indices, order: InGap, direction: int
+) -> Screening | None:
+    """For a level over one denominator, and without an offset."""
+    if len(choices) < _FEWEST_CHOICES:
+        return None
+    if (whole := _advantages(level, kernel, choices, order)) is None:
+        return None
+    orientation = direction * sign(order.measure(level.denominator))
+    ((name, point),) = order.point.items()
+    width, degree = order.high - order.low, whole.values.shape[1] - 1
+    share = fmpq(((point - order.low) / width * 2**52).floor(), 2**52)
+    worse, margins = np.ones(len(choices), dtype=bool), []
+    for way, reach in (-1, share), (1, 1 - share):
+        # Turned so that the first coefficient is at the point.
+        part = whole.times(_first_part(degree, float(reach))[::-way, ::-1])
+        for _ in range(_MOST_HALVINGS):
+            half = part.times(_halving(degree))
+            signs = half.signs()
+            if not (signs[:, 0] * signs[:, -1] < 0).any():  # the nearest root may lie beyond it
+                break
+            part, reach = half, reach / 2
+        end = order.low + (share + way * reach) * width
+        if (end - point) * way <= 0:
+            return None
+        worse &= (part.signs() == -orientation).all(axis=1)
+        margins.append(Margin(variable(name) - end, ONE))
+    return Screening(worse, margins)
+
+
+def _advantages(level: Level, kernel: Kernel, choices: Indices, gap: InGap) -> _Coefficients | None:
+    """Their numerators on the gap, up to a positive factor; `None` if that does not pay."""
+    known = np.append(level.numerators, vectors.vector([level.denominator]))
+    rows, count = kernel.transitions.take(choices).scaled(level.discount), len(choices)
+    rewards = vectors.filled(count) if level.rewards is None else level.rewards[choices]
+    weights = Sparse.from_triples(
+        np.concatenate([rows.rows, np.arange(count), np.arange(count)]),
+        np.concatenate([rows.columns, kernel.owners[choices], np.full(count, kernel.size)]),
+        np.concatenate([rows.entries, vectors.filled(count, -ONE), rewards]),
+        (count, len(known)),
+    )
+    own, added = _degree(known), _degree(weights.entries)
+    is_suited = own >= _LOWEST_DEGREE and own + added <= _HIGHEST_DEGREE
+    if not is_suited or np.diff(weights.starts).max() * (added + 1) > _WIDEST_ROW:
+        return None
+    bases, factors = _in_basis(known, int(own), gap), _in_basis(weights.entries, int(added), gap)
+    values, sizes = np.zeros((2, count, int(own + added) + 1))
+    for power, column in enumerate(factors.T):
+        # The share of each pair of basis polynomials in the one that is their product.
+        shares = _product_shares(int(own), int(added), power)
+        terms = column[:, None] * bases[weights.columns] * shares
+        values[:, power : power + len(shares)] += np.add.reduceat(terms, weights.starts[:-1])
+        sizes[:, power : power + len(shares)] += np.add.reduceat(abs(terms), weights.starts[:-1])
+    return _Coefficients(values, sizes)
+
+
+def _degree(polynomials: Vector) -> float:
+    """The highest; infinite if any has a denominator."""
+    formulas = vectors.formulas(polynomials)
+    if not all(formula.denominator.is_one() for formula in formulas):
+        return math.inf
+    return max((int(formula.numerator.total_degree()) for formula in formulas), default=0)
+
+
+def _in_basis(polynomials: Vector, degree: int, gap: InGap) -> Floats:
+    """A row of Bernstein coefficients for each, all scaled alike and rounded three times."""
+    table, codes = vectors.distinct(polynomials)
+    exact = [bernstein_integers(_dense(own), degree, gap.low, gap.high) for own in table]
+    shift = max(max(map(int.bit_length, tops)) - unit.bit_length() + 1 for tops, unit in exact)
+    up, down = max(-shift, 0), max(shift, 0)
+    rows = [[(top << up) / (unit << down) for top in tops] for tops, unit in exact]
+    return np.asarray(np.array(rows)[codes] / binomials(degree))
+
+
+def _dense(value: Scalar) -> fmpq_poly:
+    return value.dense if isinstance(value, RationalFunction) else fmpq_poly([value])
+
+
+def _product_shares(first: int, second: int, power: int) -> Floats:
+    whole = binomials(first + second)[power : power + first + 1]
+    return np.asarray(binomials(first) * binomials(second)[power] / whole)
+
+
+def _first_part(degree: int, share: float) -> Floats:
+    """Takes coefficients on (0, 1) to those on (0, share). Its columns are binomial laws."""
+    means = np.zeros((degree + 1, degree + 1))
+    means[0, 0] = 1
+    for k in range(degree):
+        means[k + 1] = means[k] * (1 - share)
+        means[k + 1, 1:] += means[k, :-1] * share
+    return means.T
+
+
+@lru_cache(maxsize=8)
+def _halving(degree: int) -> Floats:
+    return _first_part(degree, 0.5)
