@@ -7,16 +7,20 @@ from fractions import Fraction
 import pytest
 import sympy
 from flint import fmpq
+from oracles import enumeration as oracle
+from oracles.generators import random_table
 
 import exactmdp as em
-from benchmarks import models
-from benchmarks.regions import slippery_grid
 from exactmdp.algebra.real.bernstein import Bounds
 from exactmdp.algebra.real.resultants import resultant
 from exactmdp.algebra.scalars import variable
 from exactmdp.parametric.subdivision import Subdivision
 
 X, Y = sympy.symbols("x y")
+
+
+def slippery_grid(step):
+    return em.MDP.from_grid([". . .", ". -1 .", ". . 1"], slip="p", step_reward=step)
 
 
 def one_choice(rewards, **options):
@@ -26,7 +30,7 @@ def one_choice(rewards, **options):
 
 @pytest.mark.parametrize(("step", "discount"), [("r", "9/10"), ("-1/25", "g")])
 def test_a_grid_is_covered_and_each_brief_condition_is_right(step, discount):
-    model, source = slippery_grid(3, {(2, 2): 1, (1, 1): -1}, step), random.Random(0)
+    model, source = slippery_grid(step), random.Random(0)
     solution, other = em.solve(model, em.Discounted(discount)), "r" if step == "r" else "g"
     assert solution.complete
     tests = [
@@ -62,8 +66,13 @@ def test_no_small_or_far_region_is_missed(rewards):
 
 @pytest.mark.parametrize("seed", range(8))
 def test_matching_neighbours_and_crossing_sectors_find_the_same_pieces(seed, monkeypatch):
-    table = models.with_parameters(models.random_mdp(8, seed, actions=3), 8)
-    model = models.build(table).subs({f"x{state}": "pq"[state % 2] for state in table})
+    table = random_table(8, seed=seed)
+    for state, own in table.items():
+        for _, row in own.values():
+            (a, first), (b, second), _ = row.items()
+            name, both = "pq"[state % 2], first + second
+            row |= {a: f"{both}*{name}", b: f"{both}*(1 - {name})"}
+    model = oracle.build(table)
 
     def policies():
         return {tuple(x.policy.values()) for x in em.solve(model, em.Discounted("19/20")).pieces}
@@ -99,7 +108,7 @@ def test_an_interpolated_resultant_is_flints(seed):
 
 @pytest.mark.parametrize("step", [Fraction(-1, 25), "r"])
 def test_an_executor_finds_the_same_pieces(step):
-    model, criterion = slippery_grid(3, {(2, 2): 1, (1, 1): -1}, step), em.Discounted("9/10")
+    model, criterion = slippery_grid(step), em.Discounted("9/10")
     with ProcessPoolExecutor(2) as pool:
         found = em.solve(model, criterion, executor=pool), em.solve(model, criterion)
     assert found[0].complete
