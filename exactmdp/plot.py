@@ -74,4 +74,6 @@ def report(
         model, structure = record_of(result).model, None
         if not model.varies and not model.has_intervals:
             structure = overview(model_of(model, MDP), _OVERVIEW_SECONDS)
-        return page(result, title, sensitivity, structure, result.steps(), rows)
+        is_worked = not (model.has_intervals and record_of(result).problem.names)
+        working = result.steps() if is_worked else None
+        return page(result, title, sensitivity, structure, working, rows)

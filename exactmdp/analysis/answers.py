@@ -222,10 +222,9 @@ class Answer:
                             name if criterion.horizon is None else (criterion.horizon - step, name)
                         )
                         changes[key] = model.actions[old[state]], model.actions[new[state]]
-                # Otherwise only a hole in the domain parts them.
-                if changes or criterion.signature(before.outcome) != criterion.signature(
-                    after.outcome
-                ):
+                # Otherwise only a hole in the domain, or an idle choice of nature, parts them.
+                formulas = [criterion.formulas(cell.outcome) for cell in (before, after)]
+                if changes or formulas[0] != formulas[1]:
                     result.append((before.region.high, changes))
         return result
 

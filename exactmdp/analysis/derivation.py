@@ -20,7 +20,7 @@ from exactmdp.analysis.linear_programs import LinearProgram, linear_program
 from exactmdp.arrays import denominators, vectors
 from exactmdp.arrays.digits import as_vector
 from exactmdp.arrays.sparse import Sparse
-from exactmdp.arrays.types import Indices, Vector
+from exactmdp.arrays.types import Indices, Mask, Vector
 from exactmdp.criteria.base import Criterion
 from exactmdp.documents.blocks import Block, abridged
 from exactmdp.errors import ExactMDPError, listed, located, unknown_name
@@ -51,6 +51,12 @@ class Overtaking:
     measure: str
     """What the advantage is, such as Q - V."""
     steps_left: int | None = None
+
+
+class Advantages(NamedTuple):
+    others: Mask
+    """The choices that compete with the policy's, where the graph does not settle the matter."""
+    by_measure: dict[str, Vector]
 
 
 class Lesson(NamedTuple):
@@ -89,8 +95,8 @@ class Working:
     """With a horizon and nothing to decide: the values with 1, 2, ... steps to go."""
     sweeps: list[Step] = field(default_factory=list)
     overtakings: list[Overtaking] = field(default_factory=list)
-    advantages: dict[int, dict[str, Vector]] = field(default_factory=dict)
-    """With several parameters: for each piece that is shown, those of every choice, by name."""
+    advantages: dict[int, Advantages | None] = field(default_factory=dict)
+    """With several parameters, for each piece that is shown."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return derive, (self.answer, self.request)
@@ -261,13 +267,12 @@ def _advantages(problem: Problem, found: Round, choices: Indices) -> dict[str, V
     }
 
 
-def _advantages_on(problem: Problem, cell: Cell) -> dict[str, Vector]:
-    """Nothing where the graph settles some states, or where there is only one policy to show."""
+def _advantages_on(problem: Problem, cell: Cell) -> Advantages | None:
     if not cell.region.sample or not (last := _trace_on(problem, cell)[-1:]):
-        return {}
-    if not last[0].allowed[~problem.model.terminal[last[0].kernel.owners]].all():
-        return {}
-    return _advantages(problem, last[0], np.arange(problem.model.kernel.choice_count))
+        return None
+    every = np.arange(problem.model.kernel.choice_count)
+    others = last[0].allowed & ~vectors.marked(len(every), last[0].choices)
+    return Advantages(others, _advantages(problem, last[0], every)) if others.any() else None
 
 
 def _overtakings(answer: Answer) -> list[Overtaking]:

@@ -37,7 +37,7 @@ def _breakable(latex: str) -> str:
         quotient = f"({match[1]})/\\allowbreak({match[2]})"
         return quotient if latex.startswith("$", match.end()) else f"({quotient})"
 
-    latex = _FRACTION.sub(with_stroke, latex)
+    latex = _FRACTION.sub(with_stroke, re.sub(rf"(\{{RootSum\}} ){_GROUP}", r"\1\2", latex))
     return re.sub(r"\\(left|right)(?![a-z])", lambda match: f"\\big{match[1][0]}", latex)
 
 
@@ -66,7 +66,7 @@ def _tabulars(lines: list[list[str]], widths: list[int], least: list[int]) -> It
                 box = rf"\parbox[t]{{{room / _LINE:.2f}\linewidth}}"
                 small = _breakable(cell).replace("\\displaystyle ", "")
                 cell = rf"{box}{{\raggedright\lineskip=3pt {small}\strut}}"
-                height = max(height, stretch + 1.3 * (width // room))
+                height = max(height, stretch + 1.8 * (width // room))
             cells.append(cell)
         return " & ".join(cells) + r" \\", height
 
@@ -105,10 +105,7 @@ class Latex(Renderer):
     def table(self, header: list[str], rows: list[list[str]], keys: int) -> str:
         columns = [*zip(header, *rows)]
         widths = [max(map(_width, column)) for column in columns]
-        least = [
-            width if width <= _NARROWEST else max(_NARROWEST, *map(_unbroken, column))
-            for width, column in zip(widths, columns)
-        ]
+        least = [*map(_least_width, widths, columns)]
         # Where every column is a key, as in a grid, the first one names the row.
         groups = _column_groups(least, keys if keys < len(header) else 1)
         return "\n\n".join(
@@ -120,6 +117,13 @@ class Latex(Renderer):
                 [least[c] for c in group],
             )
         )
+
+
+def _least_width(width: int, cells: tuple[str, ...]) -> int:
+    """Room for a column that wraps, and no less than keeps its cells to a few lines."""
+    if width <= _NARROWEST:
+        return width
+    return max(_NARROWEST, min(width // 8, 2 * _NARROWEST), *map(_unbroken, cells))
 
 
 def _unbroken(cell: str) -> int:

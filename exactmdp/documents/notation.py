@@ -11,7 +11,7 @@ from flint import fmpq
 from exactmdp.algebra import polynomials as poly
 from exactmdp.algebra.analytic import Analytic
 from exactmdp.algebra.constants import known_sign
-from exactmdp.algebra.extended import Value
+from exactmdp.algebra.extended import BySign, Value
 from exactmdp.algebra.real.roots import Real, Root, approximate
 from exactmdp.algebra.scalars import RationalFunction, Scalar, from_polynomial
 from exactmdp.algebra.text import printing, symbolic
@@ -22,6 +22,7 @@ from exactmdp.lazy import sympy
 from exactmdp.markov.intervals import ends_of, is_interval
 
 _REMARK = "Approximate numbers are proved to within one unit of their last digit."
+_LONGEST_TYPESET = 5000
 _RADICAL_BITS = 128
 """With longer coefficients, a root is no easier to read in radicals."""
 _SPECIAL = {
@@ -86,10 +87,13 @@ def latex_of(expression: Any) -> str:
     return str(sympy.latex(expression, symbol_names=names))
 
 
-def typeset(plain: str, expression: Callable[[], Any]) -> Math:
+def typeset(whole: str, expression: Callable[[], Any]) -> Math:
+    """Plain text is shortened sooner than LaTeX, where a formula can wrap."""
+    plain = printing.shortened(whole)
+
     def latex() -> str:
-        if "..." in plain:
-            return f"\\text{{{latex_escaped(plain)}}}"
+        if "..." in printing.shortened(whole, _LONGEST_TYPESET):
+            return r"\ \allowbreak ".join(f"\\text{{{latex_escaped(x)}}}" for x in plain.split())
         return latex_of(expression())
 
     return Math(plain, latex)
@@ -106,7 +110,7 @@ def value(item: Value) -> Math:
         text = symbolic.sympy_text(exact)
         if item.is_number and (exact.is_Float or len(text) > printing.LONGEST_CONSTANT):
             return approximately(enclosure_text(item))
-        return typeset(printing.shortened(text), lambda: exact)
+        return typeset(text, lambda: exact)
     if isinstance(item, RationalFunction) and is_interval(item):
         low, high = map(value, ends_of(item))
         return Math(
@@ -116,7 +120,8 @@ def value(item: Value) -> Math:
         return approximately(decimal_text(item))
     if isinstance(item, RationalFunction) and item.typed:
         return _as_typed(item.typed)
-    return typeset(printing.short_text(item), lambda: symbolic.to_sympy(item, {}))
+    text = printing.short_text(item) if isinstance(item, BySign) else printing.exact_text(item)
+    return typeset(text, lambda: symbolic.to_sympy(item, {}))
 
 
 def _as_typed(text: str) -> Math:

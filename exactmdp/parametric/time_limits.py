@@ -24,7 +24,7 @@ def advice(problem: Problem) -> str:
     for code, uses in Counter(codes.tolist()).items():
         weight.update(dict.fromkeys(names_in([table[code]]), uses))
     weight.update(dict.fromkeys(names_in(problem.criterion.scalars()[:1]), len(codes)))
-    return f"give {weight.most_common(1)[0][0]} a value"
+    return f"give {max(problem.names, key=weight.__getitem__)} a value"
 
 
 def symbolic_seconds() -> float | None:

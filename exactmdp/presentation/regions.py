@@ -16,7 +16,7 @@ from exactmdp.parametric.regions import Interval, Region
 
 def constraint(item: Constraint) -> Math:
     return typeset(
-        printing.shortened(printing.constraint_text(item)),
+        printing.constraint_text(item),
         lambda: symbolic.to_condition([item], {}),
     )
 

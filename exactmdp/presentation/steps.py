@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from exactmdp.analysis.derivation import ChainWorking, Working
+from exactmdp.analysis.derivation import Advantages, ChainWorking, Working
 from exactmdp.arrays import vectors
 from exactmdp.arrays.types import Vector
 from exactmdp.documents import columns, notation
@@ -18,7 +18,6 @@ from exactmdp.documents.renderers import Markdown
 from exactmdp.errors import counted, listed
 from exactmdp.model.definition import Definition
 from exactmdp.model.display import MAX_ROWS
-from exactmdp.parametric.regions import Cell
 from exactmdp.presentation import regions
 from exactmdp.presentation.iterations import sweep_blocks
 from exactmdp.presentation.registry import blocks_of, data_of
@@ -127,15 +126,13 @@ def _step_tables(model: Definition, steps: list[Step], title: str) -> Iterator[B
         yield from _some(len(steps), choosing)
 
 
-def _advantages(
-    model: Definition, advantages: dict[str, Vector], cell: Cell, direction: int
-) -> Iterator[Block]:
-    first = "first advantage that is not 0" if len(advantages) > 1 else "advantage"
-    side = "below" if direction > 0 else "above"
-    yield Paragraph(f"It is optimal where each other action's {first} is {side} 0:")
-    shown = [columns.value_columns(name, column)[0] for name, column in advantages.items()]
-    others = ~vectors.marked(model.kernel.choice_count, cell.outcome.choices[0])
-    yield columns.choice_table(model, shown).only(others)
+def _advantages(model: Definition, advantages: Advantages, direction: int) -> Iterator[Block]:
+    measures = advantages.by_measure
+    first = "first advantage that is not 0" if len(measures) > 1 else "advantage"
+    side = "above" if direction > 0 else "below"
+    yield Paragraph(f"It is optimal where no other action's {first} is {side} 0:")
+    shown = [columns.value_columns(name, column)[0] for name, column in measures.items()]
+    yield columns.choice_table(model, shown).only(advantages.others)
 
 
 def _pieces(working: Working) -> Iterator[Block]:
@@ -149,7 +146,7 @@ def _pieces(working: Working) -> Iterator[Block]:
         yield Heading((heading, *parts(regions.region(cells[index].region))))
         yield from working.policy_equations[index]
         if advantages := working.advantages.get(index):
-            yield from _advantages(model, advantages, cells[index], problem.direction)
+            yield from _advantages(model, advantages, problem.direction)
 
     def overtaking(index: int) -> Iterator[Block]:
         found = working.overtakings[index]
@@ -170,6 +167,8 @@ def _pieces(working: Working) -> Iterator[Block]:
         "A policy's values are formulas, and it is optimal where no action's advantage over "
         "them is favourable."
     )
+    if not working.policy_equations:
+        yield Paragraph("With a value for each parameter, the working shows backward induction.")
     yield from _some(len(cells) if working.policy_equations else 0, piece)
     if working.overtakings:
         yield Heading("Where the policy changes")

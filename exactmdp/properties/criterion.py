@@ -106,7 +106,6 @@ class PropertyCriterion(Criterion):
         )
 
     def notes(self, model: Definition, outcomes: Sequence[Outcome]) -> Iterator[str]:
-        yield from super().notes(model, outcomes)
         yield from notes_on(outcomes[0].values)
         yield from outcomes[0].notes if isinstance(outcomes[0], _Checked) else ()
 

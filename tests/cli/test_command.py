@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from exactmdp.cli import run
+
 REPAIR = "examples/repair.yaml"
 POLICY = "good=wait,belt=wait,engine=repair"
 TEXT = (Path(__file__).parents[2] / REPAIR).read_text("utf-8")
@@ -134,3 +136,26 @@ def test_points_open_as_people_save_them(command, write):
     clean = command(line, write("clean.csv", "p_e,p_c\n0.1,0.25\n0.2,0.5\n"))
     saved = command(line, write("saved.csv", "P_E,,p_c,Remarks\n0.1,,0.25,low\n0.2,,0.5\n"))
     assert saved.startswith(clean.rstrip()) and "Remarks holds no numbers" in saved
+
+
+@pytest.mark.parametrize("last", ["1/3 1/4", "0.3,NA", "0.3,high"])
+def test_a_bad_point_is_refused_with_its_line(write, capsys, last):
+    path = write("points.csv", f"p_e,p_c\n0.1,0.2\n{last}\n")
+    assert run(["sweep", "examples/repair.yaml", "--discount", "1/2", "--points", str(path)]) == 2
+    assert "line 3" in capsys.readouterr().err
+
+
+def test_a_query_does_not_deny_the_rewards_that_it_uses(command):
+    assert "Note" not in command("query examples/robot.prism examples/robot.props")
+
+
+def test_intervals_with_a_free_parameter_are_reported_truly(command, write, tmp_path):
+    path = write(
+        "idle.yaml",
+        "{version: 3, assume: [p < 1], states: {down: {mend: {reward: -10, to: up}}, up: {"
+        "run: {reward: 1, to: {down: {between: [1/4, p]}, up: {between: [1/2, 3/4]}}}, "
+        "rest: {reward: 2, to: up}}}}",
+    )
+    assert "values change" not in command("solve --discount 1/2", path)
+    command("report --discount 1/2", path, "-o", page := tmp_path / "page.html")
+    assert "the working needs values" in page.read_text("utf-8")

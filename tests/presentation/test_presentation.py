@@ -157,6 +157,7 @@ def test_latex_stays_on_the_page(tmp_path):
         em.linear_program(world, em.Discounted("1/2")),
         em.solve(queue, em.Discounted(rate=1)).steps(),
         em.solve(free, em.Discounted("gamma")).steps(),
+        em.evaluate(free, "uniform", em.Discounted("gamma")),
     ]
     body = "\n\n".join(subject.to_latex() for subject in subjects)
     (tmp_path / "all.tex").write_text(

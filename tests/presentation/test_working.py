@@ -125,7 +125,7 @@ def test_a_terminal_state_has_a_measure_without_an_action():
 def test_the_inequalities_of_a_region_are_derived():
     model = em.MDP({"s": {"a": "s", "b": "s"}}, {"s": {"a": "x", "b": "2*y"}})
     text = str(em.solve(model, em.Discounted("1/2")).steps())
-    assert re.search(r"below 0:.*\ns +b +(-x \+ 2\*y|2\*y - x)\n", text, re.DOTALL)
+    assert re.search(r"above 0:.*\ns +b +(-x \+ 2\*y|2\*y - x)\n", text, re.DOTALL)
 
 
 def test_each_piece_has_its_grid():
@@ -138,3 +138,16 @@ def test_left_and_right_lay_a_corridor_flat():
     moves = {(x, 0): {"left": (max(x - 1, 0), 0), "right": (min(x + 1, 2), 0)} for x in range(3)}
     grid = em.solve(em.MDP(moves, {(2, 0): 1}), em.Discounted("1/2")).grid()
     assert grid.states == [[(0, 0), (1, 0), (2, 0)]]
+
+
+def test_advantages_are_shown_beside_states_that_the_graph_settles():
+    moves = {"s": {"a": {"won": "p", "lost": "1 - p"}, "b": {"won": "q", "lost": "1 - q"}}}
+    best = em.solve(em.MDP(moves | {"lost": {"a": "lost"}}, terminal=["won"]), em.Reach(["won"]))
+    assert re.search(r"\ns +a +(p - q|-\(q - p\))$", str(best.steps()), re.MULTILINE)
+
+
+def test_a_formula_too_long_for_text_is_whole_in_latex():
+    reward = " + ".join(f"{k + 2}*x{k}" for k in range(60))
+    result = em.evaluate(em.MarkovChain({0: 0}, rewards=[reward]), None, em.FiniteHorizon(1))
+    assert "characters]" in str(result)
+    assert all(f"x_{{{k}}}" in result.to_latex() for k in range(60))

@@ -118,7 +118,7 @@ def page(
     title: str,
     sensitivity: Sensitivity | None,
     structure: Overview | None,
-    working: Derivation,
+    working: Derivation | None,
     rows: int | None,
 ) -> str:
     answer = record_of(result)
@@ -133,7 +133,11 @@ def page(
     sections["Model"] = _graph(model, answer) + model.to_html(rows)
     if structure is not None:
         sections["Structure"] = render(structure, "html", rows)
-    sections["Derivation"] = working.to_html(rows)
+    sections["Derivation"] = (
+        "<p>With intervals, the working needs values for the parameters.</p>"
+        if working is None
+        else working.to_html(rows)
+    )
     links = " ".join(f'<a href="#{name.lower()}">{name}</a>' for name in sections)
     body = "\n".join(
         f'<h2 id="{name.lower()}">{name}</h2>\n{content}' for name, content in sections.items()
