@@ -83,10 +83,7 @@ class RationalFunction:
             return NotImplemented
         a, b, c, d = self._beside(other)
         if b == d:
-            total = a + c
-            if b.is_one() and len(total) > 1:
-                return RationalFunction(total, b)
-            return quotient(total, b)
+            return quotient(a + c, b)
         shared = b.gcd(d)
         b_only, d_only = b / shared, d / shared
         top = product(a, d_only) + product(c, b_only)

@@ -223,8 +223,9 @@ class Answer:
                         )
                         changes[key] = model.actions[old[state]], model.actions[new[state]]
                 # Otherwise only a hole in the domain, or an idle choice of nature, parts them.
-                formulas = [criterion.formulas(cell.outcome) for cell in (before, after)]
-                if changes or formulas[0] != formulas[1]:
+                if changes or criterion.formulas(before.outcome) != criterion.formulas(
+                    after.outcome
+                ):
                     result.append((before.region.high, changes))
         return result
 

@@ -238,11 +238,13 @@ def _first_policy(problem: Problem, start: Any) -> Indices | None:
     kernel, terminal = problem.model.kernel, problem.model.terminal
     if start is None and kernel.size >= SMALLEST_PROPOSED:
         return None
-    if start is None:  # without a discount, the first actions serve only where they lead to an end
+    if start is None:
         first = kernel.choice_starts[:-1]
+        if problem.criterion.step_discount != ONE:
+            return first
+        # Without a discount, the first actions serve only where they lead to an end.
         able, towards = attractor(kernel, terminal, kernel.every_choice())
-        is_lost = able & ~can_reach(kernel.following(first), terminal)
-        return np.where(is_lost & (problem.criterion.step_discount == ONE), towards, first)
+        return np.where(able & ~can_reach(kernel.following(first), terminal), towards, first)
     weights = problem.with_policy(start).policy
     if weights is None or isinstance(weights, tuple) or len(weights.columns) > kernel.size:
         raise ExactMDPError("policy iteration starts from one action for each state")

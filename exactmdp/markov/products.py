@@ -66,7 +66,7 @@ def with_memory(kernel: Kernel, update: Remembering, first: Indices, starts: Mas
                 "the model together with what the property must remember is past the limit of "
                 f"{MAX_PRODUCT_BRANCHES:,} transitions"
             )
-        fresh = set(indexing.sorted_distinct(found).tolist()) - met
+        fresh = set(found.tolist()) - met
     pairs = np.sort(np.fromiter(met, np.int64, len(met)))
     memories, states = np.divmod(pairs[FIRST_OPEN:], size)
     choices, choice_starts = indexing.gather(kernel.choice_starts, states)

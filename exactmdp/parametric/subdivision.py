@@ -26,6 +26,7 @@ from exactmdp.algebra.real.bernstein import (
     Bounds,
     binomials,
     from_positive_axis,
+    lower_half,
     onto_positive_axis,
 )
 from exactmdp.algebra.scalars import Point
@@ -40,9 +41,7 @@ _MOST_HALVINGS, _MOST_TABLES, _MOST_NUMBERS = 12, 500, 100_000
 @cache
 def _halving(degree: int) -> NDArray[np.float64]:
     """From the coefficients on an interval to those on its two halves."""
-    lower = np.array(
-        [[math.comb(i, j) / 2**i for j in range(degree + 1)] for i in range(degree + 1)]
-    )
+    lower = lower_half(degree)
     return np.concatenate([lower, lower[::-1, ::-1]]).T
 
 

@@ -12,14 +12,13 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from flint import fmpq, fmpq_poly
 
 from exactmdp.algebra.rationals import ONE, sign
-from exactmdp.algebra.real.bernstein import binomials
+from exactmdp.algebra.real.bernstein import binomials, lower_half
 from exactmdp.algebra.real.order import AtPoint
 from exactmdp.algebra.real.roots import bernstein_integers
 from exactmdp.algebra.scalars import RationalFunction, Scalar, variable
@@ -83,7 +82,7 @@ def screened(
         # Turned so that the first coefficient is at the point.
         part = whole.times(_first_part(degree, float(reach))[::-way, ::-1])
         for _ in range(_MOST_HALVINGS):
-            half = part.times(_halving(degree))
+            half = part.times(lower_half(degree).T)
             signs = half.signs()
             if not (signs[:, 0] * signs[:, -1] < 0).any():  # the nearest root may lie beyond it
                 break
@@ -157,8 +156,3 @@ def _first_part(degree: int, share: float) -> Floats:
         means[k + 1] = means[k] * (1 - share)
         means[k + 1, 1:] += means[k, :-1] * share
     return means.T
-
-
-@lru_cache(maxsize=8)
-def _halving(degree: int) -> Floats:
-    return _first_part(degree, 0.5)

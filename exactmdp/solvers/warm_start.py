@@ -48,8 +48,7 @@ class _Proposal(NamedTuple):
 def _is_worthwhile(kernel: Kernel, rewards: Vector) -> bool:
     if kernel.size < SMALLEST_PROPOSED or kernel.is_chain:
         return False
-    is_varying = kernel.formulas and vectors.has_parameters(kernel.transitions.entries)
-    return not (is_varying or vectors.has_parameters(rewards))
+    return not any(map(vectors.has_parameters, (rewards, kernel.transitions.entries)))
 
 
 def warm_start(kernel: Kernel, discount: Scalar, search: Search) -> Indices:

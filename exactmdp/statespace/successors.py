@@ -207,7 +207,7 @@ class SuccessorGenerator:
     def _check_products(self, counts: Indices, firsts: Indices, limit: float) -> None:
         """Each synchronisation has the product of its modules' counts of branches."""
         with np.errstate(over="ignore", invalid="ignore"):
-            products = np.fmax(np.multiply.reduceat(counts.astype(float), firsts), 0)  # oo·0 is 0
+            products = np.nan_to_num(np.multiply.reduceat(counts.astype(float), firsts))
             self._check_size(products.sum(), limit)
         if products.max() > (most := max(self.system.max_states, 100_000)):
             raise TooLargeError(

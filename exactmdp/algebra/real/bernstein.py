@@ -38,6 +38,14 @@ def binomials(degree: int) -> NDArray[np.float64]:
     return np.array([float(math.comb(degree, k)) for k in range(degree + 1)])
 
 
+@lru_cache(maxsize=64)
+def lower_half(degree: int) -> NDArray[np.float64]:
+    """Row i has the weights that give coefficient i on the lower half of an interval."""
+    return np.array(
+        [[math.comb(i, j) / 2**i for j in range(degree + 1)] for i in range(degree + 1)]
+    )
+
+
 def sign_on_box(polynomial: Polynomial, box: Mapping[str, Bounds]) -> int:
     """1 or -1 if the polynomial is shown to have that sign throughout the box, and otherwise 0."""
     if polynomial.is_constant():

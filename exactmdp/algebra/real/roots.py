@@ -130,11 +130,9 @@ def real_roots(
         return []
     if left is not None and right is not None and left < right:
         # Short ends make the test cheap, so a slightly wider interval is tried first.
-        wider = widened(left, right)
-        if not _may_vanish(_on_unit_interval(whole, *wider), _QUICK_DEPTH):
-            return []
-        if not _may_vanish(_on_unit_interval(whole, left, right), _QUICK_DEPTH):
-            return []
+        for ends in widened(left, right), (left, right):
+            if not _may_vanish(_on_unit_interval(whole, *ends), _QUICK_DEPTH):
+                return []
     checkpoint()
     found = (
         root for factor in _factors(tuple(whole.coeffs())) for root in _isolate(factor, left, right)

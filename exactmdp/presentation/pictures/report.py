@@ -6,7 +6,6 @@ import base64
 import html
 import json
 from collections.abc import Callable, Iterator
-from functools import partial
 from importlib.resources import files
 
 from exactmdp.analysis.answers import Answer, Details
@@ -40,28 +39,31 @@ def _encoded(description: str, svg: bytes) -> str:
     return f'<img alt="{description}" src="data:image/svg+xml;base64,{data}">'
 
 
-def _or_why_not(description: str, make: Callable[[str], str]) -> str:
+def _or_why_not(description: str, make: Callable[[], str]) -> str:
     try:
-        return make(description)
+        return make()
     except OutOfTimeError:
         raise
     except ExactMDPError as error:
         return f"<p>{html.escape(f'{description} is left out: {error}')}</p>"
 
 
-def _plot(draw: Callable[..., object], description: str) -> str:
-    found = picture(lambda ax: draw(ax=ax), "svg")
-    frame = " ".join(f"{share:.5f}" for share in found.frame)
-    return f'<figure data-frame="{frame}">{_encoded(description, found.content)}</figure>'
+def _plot(description: str, draw: Callable[..., object], subject: object) -> str:
+    def figure() -> str:
+        found = picture(lambda ax: draw(subject, ax=ax), "svg")
+        frame = " ".join(f"{share:.5f}" for share in found.frame)
+        return f'<figure data-frame="{frame}">{_encoded(description, found.content)}</figure>'
+
+    return _or_why_not(description, figure)
 
 
 def _map(result: Result) -> str:
     """The picture over the parameters."""
     answer = record_of(result)
     if len(answer.problem.names) == 1:
-        return _or_why_not("The plot of the values", partial(_plot, partial(plots.values, result)))
+        return _plot("The plot of the values", plots.values, result)
     if len(answer.problem.names) == 2 and isinstance(result, Solution) and _has_policies(answer):
-        return _or_why_not("The map of policies", partial(_plot, partial(plots.regions, result)))
+        return _plot("The map of policies", plots.regions, result)
     return ""
 
 
@@ -70,11 +72,9 @@ def _answer(result: Result, rows: int | None) -> Iterator[str]:
     if not answer.problem.names and not answer.problem.criterion.is_formula_in_time:
         try:
             yield result.grid().to_html(rows)
-            yield _or_why_not("The picture of the grid", partial(_plot, partial(grid, result)))
+            yield _plot("The picture of the grid", grid, result)
         except ExactMDPError:  # its states are not pairs
-            yield _or_why_not(
-                "The plot of the values", partial(_plot, partial(plots.values, result))
-            )
+            yield _plot("The plot of the values", plots.values, result)
     yield result.to_html(rows)
     if answer.problem.policy is not None and not answer.model.kernel.is_chain:
         yield render(GivenPolicy(answer.problem), "html", rows)
@@ -95,12 +95,14 @@ def _graph(model: MDP, answer: Answer) -> str:
     caption = f"{answer.model.noun.capitalize()}s are in square brackets."
     caption += " The optimal policy is bold and blue." * bool(policy)
 
-    def drawn(description: str) -> str:
+    description = "The transition graph"
+
+    def drawn() -> str:
         image = _encoded(description, graphs.to_svg(model, policy).encode())
         toggle = '<label><input type="checkbox" class="fit"> Fit the graph to the page</label>'
         return f'<div>{toggle}<div class="graph" tabindex="0">{image}</div></div><p>{caption}</p>'
 
-    return _or_why_not("The transition graph", drawn)
+    return _or_why_not(description, drawn)
 
 
 def _explorer(result: Result, rows: int | None) -> str:
@@ -128,7 +130,7 @@ def page(
         sections["Explore"] = _explorer(result, rows)
     sections["Answer"] = "\n".join(_answer(result, rows))
     if sensitivity is not None:
-        chart = _or_why_not("The chart of effects", partial(_plot, partial(tornado, sensitivity)))
+        chart = _plot("The chart of effects", tornado, sensitivity)
         sections["Sensitivity"] = chart + sensitivity.to_html(rows)
     sections["Model"] = _graph(model, answer) + model.to_html(rows)
     if structure is not None:
