@@ -127,5 +127,8 @@ def to_univariate(polynomial: Polynomial) -> fmpq_poly:
 
 
 def from_univariate(polynomial: fmpq_poly | fmpz_poly, name: str) -> Polynomial:
-    terms: dict[Any, Any] = {(power,): c for power, c in enumerate(polynomial.coeffs()) if c}
+    if isinstance(polynomial, fmpq_poly):  # reading its fractions would cost a gcd for each
+        whole, unit = from_univariate(polynomial.numer(), name), polynomial.denom()
+        return whole if unit == 1 else whole / unit
+    terms: dict[Any, Any] = dict(zip(zip(range(len(polynomial))), polynomial.coeffs()))
     return context_for([name]).from_dict(terms)

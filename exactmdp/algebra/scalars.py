@@ -64,6 +64,10 @@ class RationalFunction:
             self._dense = poly.to_univariate(self.numerator)
         return self._dense
 
+    def release_dense(self) -> None:
+        """For a formula that is stored, as the dense form doubles its size."""
+        self._dense = None
+
     def parts(self, context: Context) -> tuple[Polynomial, Polynomial]:
         return poly.lifted(self.numerator, context), poly.lifted(self.denominator, context)
 
@@ -187,6 +191,18 @@ def quotient(top: Polynomial, bottom: Polynomial) -> Scalar:
 
 def from_polynomial(polynomial: Polynomial) -> Scalar:
     return _from_coprime(polynomial, polynomial.context().constant(1))
+
+
+def from_dense(polynomial: fmpq_poly, name: str) -> Scalar:
+    value = from_polynomial(poly.from_univariate(polynomial, name))
+    if isinstance(value, RationalFunction):
+        value._dense = polynomial
+    return value
+
+
+def dense_numerator(value: Scalar) -> fmpq_poly:
+    """For a scalar in at most one variable."""
+    return value.dense if isinstance(value, RationalFunction) else fmpq_poly([value])
 
 
 def numerator(value: Scalar) -> Scalar:

@@ -16,7 +16,7 @@ from exactmdp.arrays import vectors
 from exactmdp.arrays.sparse import Sparse
 from exactmdp.arrays.types import Vector
 from exactmdp.linear.dense import Equation, polynomial_equations
-from exactmdp.linear.modular import cramer_modulo
+from exactmdp.linear.modular import centred, cramer_modulo
 
 LARGEST_SIZE = 600
 HIGHEST_DEGREE = 20_000
@@ -49,7 +49,7 @@ def solve_by_interpolation(matrix: Sparse, constants: Vector) -> tuple[Vector, S
         if residues is None:
             return None
         gap = (residues - nmod_mat(known, prime)) * pow(int(modulus), -1, prime)
-        change = [c - prime if 2 * c > prime else c for c in map(int, gap.entries())]
+        change = centred(gap.entries(), prime)
         known += fmpz_mat(known.nrows(), known.ncols(), change) * modulus
         modulus *= prime
         # Coefficients that leave the top of the last prime's range unused are probably whole.

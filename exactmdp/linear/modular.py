@@ -8,7 +8,9 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Iterable
+from functools import cache
 from itertools import accumulate
+from itertools import count as count_from
 from math import comb
 from typing import Any
 
@@ -29,6 +31,38 @@ def cramer_modulo(
     return _by_points(system, right, _Grid(count, prime))
 
 
+def determinant_of_pencil(base: fmpz_mat, slope: fmpz_mat, bound: fmpz) -> fmpz_poly:
+    """det(base + t slope), for an invertible base and a bound on the coefficients."""
+    if base.nrows() == 1:
+        return fmpz_poly([base[0, 0], slope[0, 0]])
+    modulus, known, primes = 1, fmpz_poly(), map(_prime, count_from())
+    while modulus <= 2 * bound:
+        checkpoint()
+        square = nmod_mat(base, prime := next(primes))
+        if scale := square.det():
+            found = _reversed_characteristic(-square.solve(nmod_mat(slope, prime))) * scale
+            change = (found - nmod_poly(known, prime)) * pow(modulus, -1, prime)
+            known += fmpz_poly(centred(change.coeffs(), prime)) * modulus
+            modulus *= prime
+    return known
+
+
+def centred(residues: Iterable[Any], prime: int) -> list[int]:
+    """The integers nearest to 0 with these residues."""
+    return [c - prime if 2 * c > prime else c for c in map(int, residues)]
+
+
+@cache
+def _prime(index: int) -> int:
+    below = _prime(index - 1) if index else 2**62 + 1
+    return next(number for number in range(below - 2, 2, -2) if fmpz(number).is_prime())
+
+
+def _reversed_characteristic(step: nmod_mat) -> nmod_poly:
+    """det(I - t step)."""
+    return nmod_poly(step.charpoly().coeffs()[::-1], step.modulus())
+
+
 def _by_series(system: list[nmod_mat], right: list[fmpz_poly], count: int) -> nmod_mat | None:
     """Around a point, a system of degree 1 is x = c(t) + t M x.
 
@@ -46,7 +80,7 @@ def _by_series(system: list[nmod_mat], right: list[fmpz_poly], count: int) -> nm
     there, back = nmod_poly([point, 1], prime), nmod_poly([-point, 1], prime)
     inverse = square.inv()
     step = -(inverse * system[0])
-    determinant = nmod_poly(step.charpoly().coeffs()[::-1], prime) * scale
+    determinant = _reversed_characteristic(step) * scale
     shifted = [nmod_poly(side, prime)(there) for side in right]
     longest = max(map(len, shifted))
     term, terms = nmod_mat(size, sides, prime), []

@@ -7,6 +7,7 @@ blocks, which are solved from the last to the first. A block goes to:
 - one dense FLINT solve, if it is numeric and small;
 - lifting from a floating LU, if it is numeric and large;
 - numeric solves, as far as they go, if few of its rows hold parameters;
+- a recurrence on the powers, if it is of degree 1 in one parameter that can cut its cycles;
 - interpolation modulo primes, if it has one parameter and is not tiny;
 - otherwise, or if those fail, elimination of the cheap unknowns and a dense solve of the rest.
 
@@ -37,6 +38,7 @@ from exactmdp.linear.interpolation import solve_by_interpolation
 from exactmdp.linear.layers import solve_by_layers
 from exactmdp.linear.lifting import solve_by_lifting
 from exactmdp.linear.lumping import MOST_ROUNDS, lumped
+from exactmdp.linear.recurrence import solve_by_recurrence
 from exactmdp.linear.schur import solve_by_monomials, solve_by_schur_complement
 from exactmdp.linear.substitution import LongValuesError, solve_by_blocks
 
@@ -73,6 +75,17 @@ def solve_unreduced(
     needed = None if wanted is None else vectors.marked(short.matrix.height, short.places[wanted])
     numerators, denominator = _solve_lumped(short.matrix, short.constants, needed)
     return short.expanded(numerators, denominator, wanted), denominator
+
+
+def solve_over_determinant(matrix: Sparse, constants: Vector) -> tuple[Vector, Scalar] | None:
+    """In one parameter: numerators over a multiple of det(I - Q), where that is quick.
+
+    Comparisons need no more, and lowest terms would cost twice as much again.
+    """
+    if np.bincount(matrix.components).max() < max(SMALLEST_INTERPOLATED, matrix.height // 8):
+        return None
+    found = solve_by_recurrence(matrix, constants[:, None], solve)
+    return found and (found[0].ravel(), found[1])
 
 
 def deferred_solution(system: BallSystem, constants: Vector) -> Vector:
@@ -173,8 +186,12 @@ def _fast_path(matrix: Sparse, columns: Vector) -> tuple[Vector, Scalar] | None:
             return solve_rational(matrix, columns)
         return solve_by_lifting(matrix, columns)
     # Elimination causes no fill in a path or a ring, which have at most three entries a row.
-    if size < SMALLEST_INTERPOLATED or len(matrix.entries) <= 3 * size:
+    if size < SMALLEST_INTERPOLATED:
         return None
-    return solve_by_schur_complement(matrix, columns, solve_block) or solve_by_interpolation(
-        matrix, columns
+    if len(matrix.entries) <= 3 * size:
+        return solve_by_recurrence(matrix, columns, solve)
+    return (
+        solve_by_schur_complement(matrix, columns, solve_block)
+        or solve_by_recurrence(matrix, columns, solve)
+        or solve_by_interpolation(matrix, columns)
     )

@@ -30,6 +30,7 @@ from exactmdp.algebra.real.roots import (
     widened,
 )
 from exactmdp.algebra.scalars import RationalFunction, Scalar
+from exactmdp.arrays import vectors
 from exactmdp.parametric.regions import Cell, Interval, Partition
 from exactmdp.parametric.sampling import optimum_at, vanishing
 from exactmdp.problem import Problem
@@ -91,8 +92,12 @@ def _steepness(point: fmpq, value: Scalar) -> float:
     return abs(to_float(value.dense.derivative()(point) / value.dense(point)))
 
 
-def _stretch_in(problem: Problem, gap: Interval) -> Span:
-    return IntervalSearch(problem).stretch_within(gap.low, gap.high)
+def _stretch_in(problem: Problem, segment: Interval, gap: Interval) -> Span:
+    return IntervalSearch(problem).stretch_within(gap.low, gap.high, segment=segment)
+
+
+def _enclosure(low: Real | None, high: Real | None) -> tuple[fmpq, fmpq] | None:
+    return None if low is None or high is None else widened(lower(low), upper(high))
 
 
 class IntervalSearch:
@@ -101,11 +106,18 @@ class IntervalSearch:
         (self.name,) = problem.names
 
     def stretch_within(
-        self, low: Real | None, high: Real | None, sample: fmpq | None = None
+        self,
+        low: Real | None,
+        high: Real | None,
+        sample: fmpq | None = None,
+        segment: Interval | None = None,
     ) -> Span:
-        """An open interval between two ends on which one outcome holds."""
+        """An open interval between two ends on which one outcome holds.
+
+        The `segment` around them has shorter ends, which makes screening cheaper.
+        """
         sample = rational_between(low, high) if sample is None else sample
-        gap = None if low is None or high is None else widened(lower(low), upper(high))
+        gap = (segment and _enclosure(segment.low, segment.high)) or _enclosure(low, high)
         while vanishing(
             outcome := optimum_at(self.problem, {self.name: sample}, gap), {self.name: sample}
         ):
@@ -122,6 +134,8 @@ class IntervalSearch:
                 else:
                     high = root
                     break
+        for formula in vectors.formulas(outcome.numerators):
+            formula.release_dense()
         return Interval(self.name, low, high), replace(outcome, margins=())
 
     def stretch_beside(self, point: Real, side: int, end: Real | None) -> Span:
@@ -139,9 +153,10 @@ class IntervalSearch:
             if same_end(end, point):
                 return interval, outcome
 
-    def outcome_at(self, number: Real) -> Outcome:
+    def outcome_at(self, number: Real, nearby: Outcome | None = None) -> Outcome:
         if isinstance(number, Root):
-            return replace(self.problem.optimised(order_at(self.name, number)), margins=())
+            start = nearby.choices[0] if nearby and nearby.choices else None
+            return replace(self.problem.optimised(order_at(self.name, number), start), margins=())
         return self.problem.substituted({self.name: number}).optimised()
 
     def _stretches(self, segment: Interval) -> list[Span]:
@@ -149,7 +164,9 @@ class IntervalSearch:
         found, gaps = list[Span](), [segment]
         while gaps:
             checkpoint("finding pieces:", len(found))
-            found += (new := shared_out(self._executor, partial(_stretch_in, self.problem), gaps))
+            found += (
+                new := shared_out(self._executor, partial(_stretch_in, self.problem, segment), gaps)
+            )
             sides: list[tuple[Real | None, Real | None]] = [
                 (gap.low, own.low) for gap, (own, _) in zip(gaps, new) if own.low is not None
             ]
@@ -167,26 +184,36 @@ class IntervalSearch:
                 pieces.append((segment, self.outcome_at(segment.low)))
                 continue
             stretches = self._stretches(segment)
-            done: list[Span] = []
+            done, may_jump = list[Span](), self._may_jump([own for _, own in stretches])
             for after in [*stretches, None]:
                 point = segment.high if after is None else after[0].low
                 if point is not None and segment.holds(point):
-                    if self._join(done, point, after):
+                    if self._join(done, point, after, may_jump):
                         breakpoints.append(point)
                 elif after is not None:
                     done.append(after)
             pieces += done
         return Partition(tuple(Cell(*piece) for piece in pieces), tuple(breakpoints))
 
-    def _join(self, done: list[Span], point: Real, after: Span | None) -> bool:
+    def _may_jump(self, outcomes: list[Outcome]) -> bool:
+        """Whether a point between these outcomes needs a solve of its own."""
+        problem, criterion = self.problem, self.problem.criterion
+        return not criterion.is_continuous and not {*criterion.quantities, "q"}.issubset(
+            criterion.continuous_quantities(
+                problem.model, outcomes, problem.domain, problem.direction
+            )
+        )
+
+    def _join(self, done: list[Span], point: Real, after: Span | None, may_jump: bool) -> bool:
         """Add a point and the stretch after it to `done`. Say whether the answer changes there."""
         criterion = self.problem.criterion
         before = done[-1] if done else None
         sides = [stretch[1] for stretch in (before, after) if stretch is not None]
-        changes = criterion.formulas(sides[0]) != criterion.formulas(sides[-1])
+        are_equal = sides[0] is sides[-1] or sides[0].has_values_of(sides[-1])
+        changes = not are_equal or criterion.formulas(sides[0]) != criterion.formulas(sides[-1])
         serving = sides
-        if not criterion.is_continuous:
-            own, order = self.outcome_at(point), order_at(self.name, point)
+        if may_jump:
+            own, order = self.outcome_at(point, sides[0]), order_at(self.name, point)
             changes |= not equal_at(order, criterion.formulas(own), criterion.formulas(sides[0]))
             serving = [
                 side
@@ -197,8 +224,10 @@ class IntervalSearch:
                 done.append((Interval(self.name, point, point, True, True), own))
         if before is not None and serving and serving[0] is before[1]:
             done[-1] = replace(before[0], has_high=True), before[1]
-            if after is not None and criterion.signature(before[1]) == criterion.signature(
-                after[1]
+            if (
+                after is not None
+                and are_equal
+                and criterion.signature(before[1]) == criterion.signature(after[1])
             ):
                 done[-1] = replace(before[0], high=after[0].high), before[1]
                 return changes

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from flint import fmpq
 
-from exactmdp.algebra.real.order import AtPoint
+from exactmdp.algebra.real.order import AtPoint, InInterval
 from exactmdp.algebra.scalars import Point, Scalar, value_at
 from exactmdp.errors import NoOptimumError
 from exactmdp.model.parameters import values_text
 from exactmdp.problem import Problem
 from exactmdp.solvers.outcomes import Outcome
-from exactmdp.solvers.screening import InGap
 
 
 def optimum_at(problem: Problem, point: Point, gap: tuple[fmpq, fmpq] | None = None) -> Outcome:
@@ -18,11 +17,11 @@ def optimum_at(problem: Problem, point: Point, gap: tuple[fmpq, fmpq] | None = N
 
     With a `gap` around the point, margins whose roots are not the nearest in it may be left out.
     """
-    order = AtPoint(point) if gap is None else InGap(point, *gap)
+    order = AtPoint(point) if gap is None else InInterval(point, *gap)
     if not problem.is_deciding:
         return problem.optimised(order)
     try:
-        numeric = problem.substituted(point).optimised()
+        numeric = problem.substituted(point).outcome()
     except NoOptimumError as error:
         raise NoOptimumError(
             f"at {values_text(point)}, {error}; or assume a range of values without such a loop"

@@ -34,10 +34,16 @@ class Level:
     """How it names what `q_values` gives."""
 
     @classmethod
-    def discounted(cls, kernel: Kernel, chain: Kernel, discount: Scalar) -> Level:
-        """Solve V = r + γ P V for the chain of one of the kernel's policies."""
-        solved = systems.solve_unreduced(chain.transitions.scaled(discount), chain.rewards)
-        values, denominator = systems.safely_over(*solved)
+    def discounted(
+        cls, kernel: Kernel, chain: Kernel, discount: Scalar, is_piece: bool = False
+    ) -> Level:
+        """Solve V = r + γ P V for the chain of one of the kernel's policies.
+
+        The values of one piece among many may never be read, so they need not be reduced.
+        """
+        system = chain.transitions.scaled(discount), chain.rewards
+        found = systems.solve_over_determinant(*system) if is_piece else None
+        values, denominator = found or systems.safely_over(*systems.solve_unreduced(*system))
         return cls(values, kernel.rewards, discount, denominator=denominator)
 
     def exactly(self) -> Level:
@@ -98,7 +104,7 @@ class Level:
         return result - values[states], denominator
 
     def over_one_denominator(self, kernel: Kernel) -> Level:
-        """For a level without an offset."""
+        """For a level whose offset is 0."""
         values, _, denominator = self._over_one_denominator(kernel, kernel.choice_count)
         return replace(self, numerators=values, denominator=denominator)
 

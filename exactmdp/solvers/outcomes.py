@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from exactmdp.algebra.rationals import ONE
-from exactmdp.algebra.real.order import AtPoint, Order
+from exactmdp.algebra.real.order import AtPoint, InInterval, Order
 from exactmdp.algebra.scalars import RationalFunction, Scalar
 from exactmdp.arrays.deferred import recipe_in
 from exactmdp.arrays.denominators import OverDenominator, divided
@@ -43,6 +43,11 @@ class Search:
     trace: list[Any] | None = None
     """If given, the solver appends a record of each of its rounds or steps."""
 
+    @property
+    def is_for_piece(self) -> bool:
+        """Whether it is for one of the pieces along a single parameter."""
+        return isinstance(self.order, InInterval)
+
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
@@ -68,6 +73,18 @@ class Outcome:
         if recipe_in(self.numerators):
             return self.numerators
         return OverDenominator(self.numerators, self.denominator)
+
+    def has_values_of(self, other: Outcome) -> bool:
+        """Whether the values are the same, which does not need their lowest terms."""
+        pairs = zip(self.numerators.tolist(), other.numerators.tolist())
+        if self.denominator == other.denominator:
+            return all(a == b for a, b in pairs)
+        return all(
+            a == b
+            if isinstance(a, float) or isinstance(b, float)
+            else a * other.denominator == b * self.denominator
+            for a, b in pairs
+        )
 
     def quantity(self, name: str) -> Vector:
         """One of the criterion's `quantities`."""

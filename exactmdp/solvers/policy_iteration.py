@@ -20,9 +20,10 @@ from typing import NamedTuple
 import numpy as np
 
 from exactmdp.algebra.rationals import sign
+from exactmdp.algebra.real.order import InInterval
 from exactmdp.arrays import indexing, vectors
 from exactmdp.arrays.balls import OPEN
-from exactmdp.arrays.comparisons import first_greatest, measured, signs
+from exactmdp.arrays.comparisons import first_greatest, is_zero, measured, signs
 from exactmdp.arrays.deferred import recipe_in
 from exactmdp.arrays.types import Indices, Mask, Vector
 from exactmdp.markov.kernel import Kernel
@@ -31,7 +32,7 @@ from exactmdp.solvers.levels import Level
 from exactmdp.solvers.outcomes import Margin, Outcome, Search, margins_of
 from exactmdp.solvers.propagation import propagated_improvement
 from exactmdp.solvers.pruning import enclosed_advantages, surely_worse
-from exactmdp.solvers.screening import InGap, screened
+from exactmdp.solvers.screening import screened
 
 _SMALLEST_PROPAGATED = 26
 _ROUNDS_BEFORE_PROPAGATING = 1
@@ -157,7 +158,11 @@ def _compare_exactly(
     verdicts = np.full(len(firsts), -1)
     close = ~surely_worse(level, kernel, candidates[firsts], search.direction)
     compared, ends = level, list[Margin]()
-    if isinstance(search.order, InGap) and level.offset is None and not level.is_numeric(kernel):
+    if (
+        isinstance(search.order, InInterval)
+        and (level.offset is None or is_zero(level.offset))
+        and not level.is_numeric(kernel)
+    ):
         compared = level.over_one_denominator(kernel)
         if found := screened(compared, kernel, candidates[firsts], search.order, search.direction):
             close, ends = ~found.worse, found.margins

@@ -11,17 +11,17 @@ absolute values. That sum is carried along as `sizes`.
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from flint import fmpq, fmpq_poly
+from flint import fmpq
 
 from exactmdp.algebra.rationals import ONE, sign
-from exactmdp.algebra.real.bernstein import binomials, lower_half
-from exactmdp.algebra.real.order import AtPoint
+from exactmdp.algebra.real.bernstein import binomials
+from exactmdp.algebra.real.order import InInterval
 from exactmdp.algebra.real.roots import bernstein_integers
-from exactmdp.algebra.scalars import RationalFunction, Scalar, variable
+from exactmdp.algebra.scalars import dense_numerator, variable
 from exactmdp.arrays import vectors
 from exactmdp.arrays.sparse import Sparse
 from exactmdp.arrays.types import Floats, Indices, Mask, Vector
@@ -30,18 +30,10 @@ from exactmdp.solvers.levels import Level
 from exactmdp.solvers.outcomes import Margin
 
 _FEWEST_CHOICES, _LOWEST_DEGREE, _HIGHEST_DEGREE, _WIDEST_ROW = 40, 16, 600, 1000
-_MOST_HALVINGS = 30
+_MOST_HALVINGS, _WIDEST_FLOAT = 30, 1020
 _ROUNDING, _UNDERFLOW = 1e-10, 1e-290
-"""With degree n ≤ 600, each of 31 subdivisions rounds 4n times at most, and the sums before them
+"""With degree n ≤ 600, each of two subdivisions rounds 4n times at most, and the sums before them
 add under 10⁵ roundings: in all less than 2·10⁵ · 2⁻⁵³. All numbers start at no more than 1."""
-
-
-@dataclass(frozen=True)
-class InGap(AtPoint):
-    """The order at a point, for a search that needs only the nearest roots between two ends."""
-
-    low: fmpq = ONE
-    high: fmpq = ONE
 
 
 class Screening(NamedTuple):
@@ -66,9 +58,9 @@ class _Coefficients(NamedTuple):
 
 
 def screened(
-    level: Level, kernel: Kernel, choices: Indices, order: InGap, direction: int
+    level: Level, kernel: Kernel, choices: Indices, order: InInterval, direction: int
 ) -> Screening | None:
-    """For a level over one denominator, and without an offset."""
+    """For a level over one denominator, whose offset is 0."""
     if len(choices) < _FEWEST_CHOICES:
         return None
     if (whole := _advantages(level, kernel, choices, order)) is None:
@@ -81,12 +73,12 @@ def screened(
     for way, reach in (-1, share), (1, 1 - share):
         # Turned so that the first coefficient is at the point.
         part = whole.times(_first_part(degree, float(reach))[::-way, ::-1])
-        for _ in range(_MOST_HALVINGS):
-            half = part.times(lower_half(degree).T)
-            signs = half.signs()
-            if not (signs[:, 0] * signs[:, -1] < 0).any():  # the nearest root may lie beyond it
-                break
-            part, reach = half, reach / 2
+        # The interval is halved for as long as some sign at its middle differs from the point's.
+        signs = part.times(_at_halves(degree)).signs()
+        is_passed = (signs[:, :1] * signs[:, 1:] < 0).any(axis=0)
+        halvings = int(np.append(is_passed, False).argmin())
+        if halvings:
+            part, reach = part.times(_first_half(degree, halvings)), reach / 2**halvings
         end = order.low + (share + way * reach) * width
         if (end - point) * way <= 0:
             return None
@@ -95,8 +87,12 @@ def screened(
     return Screening(worse, margins)
 
 
-def _advantages(level: Level, kernel: Kernel, choices: Indices, gap: InGap) -> _Coefficients | None:
+def _advantages(
+    level: Level, kernel: Kernel, choices: Indices, gap: InInterval
+) -> _Coefficients | None:
     """Their numerators on the gap, up to a positive factor; `None` if that does not pay."""
+    from scipy.sparse import csr_array
+
     known = np.append(level.numerators, vectors.vector([level.denominator]))
     rows, count = kernel.transitions.take(choices).scaled(level.discount), len(choices)
     rewards = vectors.filled(count) if level.rewards is None else level.rewards[choices]
@@ -115,9 +111,10 @@ def _advantages(level: Level, kernel: Kernel, choices: Indices, gap: InGap) -> _
     for power, column in enumerate(factors.T):
         # The share of each pair of basis polynomials in the one that is their product.
         shares = _product_shares(int(own), int(added), power)
-        terms = column[:, None] * bases[weights.columns] * shares
-        values[:, power : power + len(shares)] += np.add.reduceat(terms, weights.starts[:-1])
-        sizes[:, power : power + len(shares)] += np.add.reduceat(abs(terms), weights.starts[:-1])
+        terms = csr_array((column, weights.columns, weights.starts), (count, len(known)))
+        values[:, power : power + len(shares)] += terms @ bases * shares
+        terms.data = abs(column)
+        sizes[:, power : power + len(shares)] += terms @ abs(bases) * shares
     return _Coefficients(values, sizes)
 
 
@@ -129,23 +126,38 @@ def _degree(polynomials: Vector) -> float:
     return max((int(formula.numerator.total_degree()) for formula in formulas), default=0)
 
 
-def _in_basis(polynomials: Vector, degree: int, gap: InGap) -> Floats:
-    """A row of Bernstein coefficients for each, all scaled alike and rounded three times."""
+def _in_basis(polynomials: Vector, degree: int, gap: InInterval) -> Floats:
+    """A row of Bernstein coefficients for each, all scaled alike and rounded a few times."""
     table, codes = vectors.distinct(polynomials)
-    exact = [bernstein_integers(_dense(own), degree, gap.low, gap.high) for own in table]
-    shift = max(max(map(int.bit_length, tops)) - unit.bit_length() + 1 for tops, unit in exact)
-    up, down = max(-shift, 0), max(shift, 0)
-    rows = [[(top << up) / (unit << down) for top in tops] for tops, unit in exact]
-    return np.asarray(np.array(rows)[codes] / binomials(degree))
-
-
-def _dense(value: Scalar) -> fmpq_poly:
-    return value.dense if isinstance(value, RationalFunction) else fmpq_poly([value])
+    exact = [bernstein_integers(dense_numerator(own), degree, gap.low, gap.high) for own in table]
+    highest = max(tops.height_bits() - unit.bit_length() + 1 for tops, unit in exact)
+    rows = np.zeros((len(exact), degree + 1))
+    for row, (tops, unit) in zip(rows, exact):
+        # What is cut off lies below the allowance for underflow.
+        cut = max(tops.height_bits() - _WIDEST_FLOAT, 0)
+        whole = [top >> cut for top in tops.coeffs()] if cut else tops.coeffs()
+        row[degree + 1 - len(whole) :] = [*map(float, reversed(whole))]
+        mantissa = (1 << unit.bit_length() - 1) / int(unit)
+        row[:] = np.ldexp(row * mantissa, max(cut + 1 - unit.bit_length() - highest, -4000))
+    return np.asarray(rows[codes] / binomials(degree))
 
 
 def _product_shares(first: int, second: int, power: int) -> Floats:
     whole = binomials(first + second)[power : power + first + 1]
     return np.asarray(binomials(first) * binomials(second)[power] / whole)
+
+
+@lru_cache(maxsize=64)
+def _at_halves(degree: int) -> Floats:
+    """Takes coefficients to the values at 0, and at 1/2, 1/4 and so on."""
+    places = np.append(0, 0.5 ** np.arange(1, _MOST_HALVINGS + 1))
+    powers = np.arange(degree + 1)[:, None]
+    return np.asarray(binomials(degree)[:, None] * places**powers * (1 - places) ** powers[::-1])
+
+
+@lru_cache(maxsize=16)
+def _first_half(degree: int, halvings: int) -> Floats:
+    return _first_part(degree, 0.5**halvings)
 
 
 def _first_part(degree: int, share: float) -> Floats:

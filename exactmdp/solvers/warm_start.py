@@ -27,6 +27,8 @@ _SMALLEST_REFINED = 500
 _ROUNDS = 200
 _SWEEPS = 40
 _QUIET_SWEEPS = 3
+_QUICKLY_SOLVED = 200
+"""With no more states, a solve costs less than sweeping until the values settle."""
 _TOLERANCE = 2e-14
 _TINY = 1e-300
 _PLAIN_ROUNDS = 4
@@ -127,7 +129,7 @@ def _improve(
                     values = values + change[0] * discount / (1 - discount)
                     return floating.proposal(values, policy, choices)
                 quiet = 0 if switched else quiet + 1
-                if quiet > _QUIET_SWEEPS and discount == 1:
+                if quiet > _QUIET_SWEEPS and (discount == 1 or len(values) <= _QUICKLY_SOLVED):
                     break
             creeping = switched and number >= _PLAIN_ROUNDS
         return floating.proposal(values, policy, choices)

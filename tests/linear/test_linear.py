@@ -21,6 +21,7 @@ from exactmdp.linear.floating import solve_floating
 from exactmdp.linear.interpolation import solve_by_interpolation
 from exactmdp.linear.lifting import solve_by_lifting
 from exactmdp.linear.reconstruction import denominator_of
+from exactmdp.linear.recurrence import solve_by_recurrence
 from exactmdp.linear.schur import solve_by_schur_complement
 
 TINY = fmpq(1, 10**30)
@@ -240,3 +241,43 @@ def test_interpolated_resultants_equal_flints(seed):
     for index in (0, 1):
         found, expected = resultant(first, second, index), first.resultant(second, index)
         assert found * expected.leading_coefficient() == expected * found.leading_coefficient() != 0
+
+
+def slipping(seed, size, slip, discount, sides):
+    """Each row has one certain move where `slip` is 0."""
+    source, rows = random.Random(seed), []
+    for _ in range(size):
+        ahead, left, right = source.sample(range(size), 3)
+        share = source.choice([fmpq(1, 2), fmpq(2, 7), TINY])
+        row = {ahead: 1 - slip, left: slip * share, right: slip * (1 - share)}
+        rows.append({target: entry * discount for target, entry in row.items()})
+    columns = [[fmpq(0) + source.choice(sides) for _ in range(2)] for _ in range(size)]
+    return Sparse.from_dicts(rows, size), np.array(columns, dtype=object)
+
+
+@given(
+    seeds,
+    st.sampled_from(
+        [(x, fmpq(9, 10)), (1 - x, 1 - TINY), ((3 * x - 1) / 5, fmpq(1, 2)), (fmpq(1, 3), x)]
+    ),
+    st.sampled_from([(0, 1, fmpq(-1, 25)), (0, x**3 / 7, 1 - x), (0,)]),
+)
+def test_the_recurrence(seed, shape, sides):
+    matrix, constants = slipping(seed, 18, *shape, sides)
+    tops, bottom = solve_by_recurrence(matrix, constants, systems.solve)
+    identity, ratios = vectors.indicator(np.eye(18, dtype=bool)), set()
+    for point in {"x": fmpq(3, 17)}, {"x": fmpq(-5, 23)}:
+        for column, own in zip(tops.T, constants.T):
+            assert [value_at(top / bottom, point) for top in column] == plain(matrix, own, point)
+        square = fmpq_mat([[value_at(e, point) for e in row] for row in identity - matrix.dense()])
+        ratios.add(value_at(bottom, point) / square.det())
+    assert len(ratios) == 1
+
+
+def test_the_recurrence_starts_elsewhere_if_the_certain_moves_never_end():
+    """Without slips the walk circles for ever. With nothing but slips it leaves."""
+    rows = [{(s + 1) % 12: 1 - x, (s + 2) % 12: x / 3, (s + 5) % 12: x / 3} for s in range(12)]
+    matrix, constants = Sparse.from_dicts(rows, 12), vectors.vector(map(fmpq, range(12)))
+    tops, bottom = solve_by_recurrence(matrix, constants[:, None], systems.solve)
+    point = {"x": fmpq(3, 17)}
+    assert [value_at(top / bottom, point) for top in tops.flat] == plain(matrix, constants, point)

@@ -75,3 +75,19 @@ def test_rounding_errors_rule_out_nothing(seed):
     rewards = {s: {a: reward() for a in own} for s, own in table.items()}
     model = em.MDP(moves, rewards, assume="0 < p < 1")
     assert pieces_with_and_without(model, em.Discounted("9/10")) == 0
+
+
+@pytest.mark.parametrize("criterion", [em.Discounted("9/10"), em.Total(), em.Average()], ids=str)
+def test_the_pieces_of_a_larger_grid_agree_with_numeric_solves(criterion):
+    """It is large enough for the recurrence, and for screening without any patch."""
+    rows = [". . . . 1", ". # . . -1", ". . . . .", ". . -1 . .", "S . . . ."]
+    world = em.MDP.from_grid(rows, slip="p", step_reward="-1/25")
+    best = em.solve(world, criterion)
+    assert len(best.pieces) > 10
+    for p in (Fraction(k, 37) for k in range(1, 37)):
+        (piece,) = (piece for piece in best.pieces if piece.contains({"p": p}))
+        numeric = world.subs({"p": p})
+        expected, own = em.solve(numeric, criterion), em.evaluate(numeric, piece.policy, criterion)
+        assert own.values == expected.values
+        assert piece.values[4, 0].subs("p", p) == expected.values[4, 0]
+        assert not isinstance(criterion, em.Average) or own.bias == expected.bias

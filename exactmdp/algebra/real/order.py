@@ -9,6 +9,7 @@ from flint import fmpq
 
 from exactmdp.algebra.constants import sign_of
 from exactmdp.algebra.polynomials import to_univariate
+from exactmdp.algebra.rationals import ONE
 from exactmdp.algebra.real.roots import Real, Root
 from exactmdp.algebra.scalars import Point, RationalFunction, Scalar, value_at
 
@@ -31,6 +32,14 @@ class AtPoint:
 
 
 @dataclass(frozen=True)
+class InInterval(AtPoint):
+    """The order at a point, for a search that needs only the nearest roots between two ends."""
+
+    low: fmpq = ONE
+    high: fmpq = ONE
+
+
+@dataclass(frozen=True)
 class AtRoot:
     """For formulas in a single parameter, at an irrational value of it."""
 
@@ -39,7 +48,7 @@ class AtRoot:
     def measure(self, value: Scalar) -> fmpq:
         if not isinstance(value, RationalFunction):
             return value
-        top, bottom = to_univariate(value.numerator), to_univariate(value.denominator)
+        top, bottom = value.dense, to_univariate(value.denominator)
         return fmpq(self.root.sign_of(top) * self.root.sign_of(bottom))
 
 

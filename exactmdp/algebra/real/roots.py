@@ -11,7 +11,7 @@ from functools import cmp_to_key, lru_cache
 from itertools import pairwise
 from typing import Any, TypeAlias
 
-from flint import fmpq, fmpq_poly, fmpz_poly
+from flint import fmpq, fmpq_poly, fmpz, fmpz_poly
 
 from exactmdp.algebra.rationals import sign, simplest_between
 from exactmdp.progress import checkpoint
@@ -130,13 +130,15 @@ def real_roots(
         return []
     if left is not None and right is not None and left < right:
         # Short ends make the test cheap, so a slightly wider interval is tried first.
-        for ends in widened(left, right), (left, right):
+        wide = widened(left, right)
+        for ends in (wide, (left, right)) if whole(left) * whole(right) >= 0 else ():
             if not _may_vanish(_on_unit_interval(whole, *ends), _QUICK_DEPTH):
                 return []
+        left, right = wide
     checkpoint()
-    found = (
-        root for factor in _factors(tuple(whole.coeffs())) for root in _isolate(factor, left, right)
-    )
+    primitive = whole // (whole.content() * sign(whole.leading_coefficient()))
+    factors = _factors(tuple(primitive.coeffs()))
+    found = (root for factor in factors for root in _isolate(factor, left, right))
     return ascending(
         root
         for root in found
@@ -150,7 +152,7 @@ def widened(low: fmpq, high: fmpq) -> tuple[fmpq, fmpq]:
     return fmpq((low * scale).floor(), scale), fmpq((high * scale).ceil(), scale)
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=1024)
 def _factors(coefficients: tuple[Any, ...]) -> list[fmpz_poly]:
     """The same boundaries are met again as each new one is added."""
     return [factor for factor, _ in fmpz_poly(list(coefficients)).factor()[1]]
@@ -162,12 +164,11 @@ def _on_unit_interval(polynomial: fmpz_poly, low: Any, high: Any) -> fmpz_poly:
 
 def bernstein_integers(
     polynomial: fmpq_poly, degree: int, low: fmpq, high: fmpq
-) -> tuple[list[int], int]:
-    """The coefficients of tᵏ (1 - t)ⁿ⁻ᵏ, as t runs from `low` to `high`, over one denominator."""
-    moved = polynomial(fmpq_poly([low, high - low]))
+) -> tuple[fmpz_poly, fmpz]:
+    """The coefficients of tⁿ⁻ᵏ (1 - t)ᵏ, as t runs from `low` to `high`, and their denominator."""
+    moved = polynomial if low == 0 and high == 1 else polynomial(fmpq_poly([low, high - low]))
     padding = [0] * (degree + 1 - moved.length())
-    turned = fmpz_poly(padding + moved.numer().coeffs()[::-1])(_PLUS_ONE).coeffs()
-    return [*[0] * (degree + 1 - len(turned)), *map(int, turned[::-1])], int(moved.denom())
+    return fmpz_poly(padding + moved.numer().coeffs()[::-1])(_PLUS_ONE), moved.denom()
 
 
 def _variations(polynomial: fmpz_poly) -> int:

@@ -58,7 +58,7 @@ def discounted_optimum(
     """Solve V = best of r + γ P V, by policy iteration among the allowed choices."""
 
     def evaluate_policy(choices: Indices, candidates: Mask) -> list[Level]:
-        return [Level.discounted(kernel, kernel.following(choices), discount)]
+        return [Level.discounted(kernel, kernel.following(choices), discount, search.is_for_piece)]
 
     allowed = kernel.every_choice() if allowed is None else allowed
     return iterate(
