@@ -41,15 +41,17 @@ def strong_components(size: int, sources: Indices, targets: Indices) -> Indices:
 
 def search_tree(sources: Indices, targets: Indices, roots: Mask) -> Indices:
     """Each node's parent in a breadth-first search: itself for a root, negative if not reached."""
+    from scipy.sparse import coo_array
     from scipy.sparse.csgraph import breadth_first_order
 
     size, first = len(roots), np.flatnonzero(roots)
-    graph = _adjacency(
-        size + 1,
-        np.concatenate([sources, np.full(len(first), size)]),
-        np.concatenate([targets, first]),
+    ends = (
+        np.concatenate([sources, np.full(len(first), size)], dtype=np.int32),
+        np.concatenate([targets, first], dtype=np.int32),
     )
-    parents: Indices = breadth_first_order(graph, size)[1][:size].astype(np.intp)
+    graph = coo_array((np.ones(len(ends[0])), ends), shape=(size + 1, size + 1))
+    graph.has_canonical_format = True  # spares a sort, as a repeated edge does a search no harm
+    parents: Indices = breadth_first_order(graph.tocsr(), size)[1][:size].astype(np.intp)
     parents[first] = first
     return parents
 
@@ -64,17 +66,15 @@ def depths(sources: Indices, targets: Indices, roots: Mask) -> Indices:
     """Each reached node's distance from the nearest root."""
     parents = search_tree(sources, targets, roots)
     below = np.flatnonzero((parents >= 0) & ~roots)
-    paths = paths_to_ends(len(roots), below, parents[below], np.ones_like(below))
-    assert paths is not None
-    return paths[1]
+    return paths_to_ends(len(roots), below, parents[below], np.ones_like(below))[1]
 
 
 def paths_to_ends(
     size: int, sources: Indices, targets: Indices, lengths: Indices
-) -> tuple[Indices, Indices] | None:
+) -> tuple[Indices, Indices]:
     """With at most one edge from each node: where its path ends and how long it is.
 
-    `None` if the edges form a cycle.
+    A node whose path runs into a cycle is its own end.
     """
     ends, totals = np.arange(size), np.zeros(size, dtype=lengths.dtype)
     ends[sources], totals[sources] = targets, lengths
@@ -83,7 +83,9 @@ def paths_to_ends(
             break
         totals += totals[ends]
         ends = further
-    return None if marked(size, sources)[ends].any() else (ends, totals)
+    endless = np.flatnonzero(marked(size, sources)[ends])
+    ends[endless], totals[endless] = endless, 0
+    return ends, totals
 
 
 def groups(labels: Indices) -> list[Indices]:

@@ -10,6 +10,9 @@ import numpy as np
 
 from exactmdp.arrays.types import Indices, Mask, Vector
 
+_GOLDEN, _HALF_A_WORD = np.uint64(0x9E3779B97F4A7C15), np.uint64(32)
+_FEW_WORDS, _FEWEST_SORTED_TWICE = 2**14, 1000
+
 
 def starts_of(counts: Any) -> Indices:
     """Where each of a run of segments begins, and where the last one ends."""
@@ -18,9 +21,14 @@ def starts_of(counts: Any) -> Indices:
     return result
 
 
+def lengths(starts: Indices) -> Indices:
+    """Of the segments. On short arrays, `np.diff` takes four times as long."""
+    return starts[1:] - starts[:-1]
+
+
 def owners(starts: Indices) -> Indices:
     """For each item, the segment that it lies in."""
-    return np.arange(len(starts) - 1).repeat(starts[1:] - starts[:-1])
+    return np.arange(len(starts) - 1).repeat(lengths(starts))
 
 
 def gather(starts: Indices, segments: Indices) -> tuple[Indices, Indices]:
@@ -53,7 +61,7 @@ def best_in_runs(scores: Vector, starts: Indices, direction: int = 1) -> tuple[I
 def places_in_runs(labels: Indices) -> Indices:
     """For each label, how many equal ones stand right before it."""
     starts = run_starts(labels)
-    return np.arange(len(labels)) - starts[:-1].repeat(np.diff(starts))
+    return np.arange(len(labels)) - starts[:-1].repeat(lengths(starts))
 
 
 def grouped(labels: Indices, count: int = 0) -> tuple[Indices, Indices]:
@@ -66,7 +74,7 @@ def grouped(labels: Indices, count: int = 0) -> tuple[Indices, Indices]:
 def scrambled(words: Indices) -> Indices:
     """One step of a hash, on unsigned words."""
     words = words + np.uint64(1)
-    mixed = (words ^ (words >> np.uint64(31))) * np.uint64(0x9E3779B97F4A7C15)
+    mixed = (words ^ (words >> np.uint64(31))) * _GOLDEN
     return np.asarray(mixed ^ (mixed >> np.uint64(29)))
 
 
@@ -76,6 +84,31 @@ def hashed(columns: Iterable[Indices]) -> Indices:
     for column in columns:
         result = scrambled(result + column.view(np.uint64))
     return np.asarray(result >> np.uint64(1)).view(np.int64)
+
+
+def spread(words: Indices, size: int) -> Indices:
+    """A slot for each word in a hash table, whose size is a power of two."""
+    mixed = words.view(np.uint64) * _GOLDEN
+    mixed ^= mixed >> _HALF_A_WORD  # or words that differ by even steps would crowd together
+    mixed *= _GOLDEN
+    mixed >>= np.uint64(65 - size.bit_length())
+    return mixed.view(np.int64)
+
+
+def roughly_grouped(words: Indices) -> tuple[Indices, Indices]:
+    """Some places, and each word's equal among them. Where few words differ, they are few.
+
+    They ascend, and hold the first place of every word.
+    """
+    places, slots = np.arange(len(words)), spread(words, _FEW_WORDS)
+    table = np.full(_FEW_WORDS, len(words))
+    np.minimum.at(table, slots, places)
+    leaders = table.take(slots)
+    missed = (words.take(leaders) != words).nonzero()[0]
+    leaders[missed] = missed
+    kept = (leaders == places).nonzero()[0]
+    places[kept] = np.arange(len(kept))
+    return kept, places.take(leaders)
 
 
 def sorted_distinct(numbers: Indices) -> Indices:
@@ -91,6 +124,9 @@ def ranked(numbers: Indices) -> tuple[Indices, Indices]:
         return present.nonzero()[0], (present.cumsum() - 1)[numbers]
     used = sorted_distinct(numbers)
     if 64 * len(used) < len(numbers):
+        kept, kinds = roughly_grouped(numbers.astype(np.int64, copy=False))
+        return used, used.searchsorted(numbers[kept])[kinds]
+    if len(numbers) < _FEWEST_SORTED_TWICE:
         return used, used.searchsorted(numbers)
     return used, np.unique(numbers, return_inverse=True)[1]
 

@@ -19,10 +19,11 @@ from exactmdp.algebra.rationals import ONE, ZERO
 from exactmdp.algebra.scalars import (
     RationalFunction,
 )
-from exactmdp.arrays.indexing import distinct_rows
+from exactmdp.arrays.indexing import distinct_rows, roughly_grouped
 from exactmdp.arrays.types import Floats, Indices, Mask, Vector
 
 _BITS_OF_A_FLOAT = 56
+_FEWEST_GROUPED = 1500
 
 
 def vector(items: Iterable[object]) -> Vector:
@@ -63,13 +64,23 @@ def marked(size: int, indices: Any) -> Mask:
 
 @singledispatch
 def nonzero(values: Vector) -> Mask:
-    return values.astype(bool)
+    if values.size < _FEWEST_GROUPED or values.dtype != object:
+        return values.astype(bool)
+    kept, kinds = roughly_grouped(addresses(values))
+    return np.asarray(values.ravel()[kept].astype(bool)[kinds].reshape(values.shape))
+
+
+def _types(values: Vector) -> set[type]:
+    values = values.ravel()
+    if len(values) >= _FEWEST_GROUPED and values.dtype == object:
+        values = values[roughly_grouped(addresses(values))[0]]
+    return set(map(type, values.tolist()))
 
 
 @singledispatch
 def is_numeric(values: Vector) -> bool:
     """Whether it holds neither parameters nor irrational constants."""
-    return RationalFunction not in set(map(type, values.ravel().tolist()))
+    return RationalFunction not in _types(values)
 
 
 def formulas(values: Vector) -> list[Any]:
@@ -81,7 +92,7 @@ def formulas(values: Vector) -> list[Any]:
 
 @singledispatch
 def has_parameters(values: Vector) -> bool:
-    if set(map(type, values.ravel().tolist())) <= {fmpq, float}:
+    if _types(values) <= {fmpq, float}:
         return False
     table = distinct(values.ravel())[0]
     is_formula = (
@@ -93,7 +104,7 @@ def has_parameters(values: Vector) -> bool:
 @singledispatch
 def addresses(values: Vector) -> Indices:
     """A number for each entry that tells objects apart. An array of objects holds just these."""
-    return np.frombuffer(values.tobytes(), dtype=np.uintp).astype(np.int64)
+    return np.frombuffer(values.tobytes(), dtype=np.intp).astype(np.int64)
 
 
 @singledispatch
@@ -107,9 +118,10 @@ def distinct(values: Vector) -> tuple[list[Any], Indices]:
         places: dict[int, int] = {}
         found = [places.setdefault(id(value), len(places)) for value in values.tolist()]
         return list(dict(zip(found, values.tolist())).values()), np.array(found, dtype=np.intp)
-    first, codes = distinct_rows([addresses(values)])
+    kept, kinds = roughly_grouped(words := addresses(values))
+    first, codes = distinct_rows([words[kept]])
     order = np.argsort(first)  # so that nothing depends on where objects lie in memory
-    return values[first[order]].tolist(), np.argsort(order)[codes]
+    return values[kept[first[order]]].tolist(), np.argsort(order)[codes][kinds]
 
 
 def mapped(function: Callable[[Any], Any], values: Vector, dtype: Any = object) -> Vector:
@@ -117,6 +129,14 @@ def mapped(function: Callable[[Any], Any], values: Vector, dtype: Any = object) 
         return np.fromiter(map(function, values.tolist()), dtype=dtype, count=len(values))
     table, codes = distinct(values)
     return np.fromiter(map(function, table), dtype=dtype, count=len(table))[codes]
+
+
+def combined(function: Callable[[Any, Any], Any], first: Vector, second: Vector) -> Vector:
+    """Entry by entry, but once for each pair of objects, whose result is then shared."""
+    if len(first) < 64:
+        return vector(map(function, first.tolist(), second.tolist()))
+    places, kinds = distinct_rows(map(addresses, (first, second)))
+    return vector(map(function, first[places].tolist(), second[places].tolist()))[kinds]
 
 
 @singledispatch

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from exactmdp.algebra.rationals import ONE
 from exactmdp.arrays import vectors
-from exactmdp.arrays.types import Vector
+from exactmdp.arrays.types import Mask, Vector
 from exactmdp.criteria.reward_to import RewardTo
 from exactmdp.markov.kernel import Kernel
 from exactmdp.model.definition import Definition
@@ -50,6 +50,9 @@ class TimeTo(RewardTo):
 
     def _rewards(self, kernel: Kernel) -> Vector:
         return kernel.times
+
+    def _with_own_rewards(self, targets: Mask) -> RewardTo:
+        return RewardTo(targets)
 
     def _earned(self, model: Definition) -> Reward:
         nothing = Reward(vectors.filled(count := model.kernel.choice_count))

@@ -5,7 +5,8 @@ In models of protocols most steps are certain, so this leaves a small part of th
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import operator
+from typing import NamedTuple
 
 import numpy as np
 from flint import fmpq
@@ -20,60 +21,75 @@ _WORTHWHILE = 0.2
 _UNIT_BITS = 30
 
 
-@dataclass(frozen=True)
-class Contracted:
-    """Each unknown is the one at its place in the smaller system, plus its offset."""
+class Paths(NamedTuple):
+    """Where the certain steps lead. The unknowns that take none are kept."""
 
-    matrix: Sparse
-    constants: Vector
+    kept: Mask
     places: Indices
+    """For each unknown, the place among those of the one that it leads to."""
+    totals: Indices
+    """The amounts on the way."""
+
+    def rerouted(self, rows: Sparse) -> Sparse:
+        return Sparse(rows.starts, self.places[rows.columns], rows.entries, int(self.kept.sum()))
+
+
+class Contraction(NamedTuple):
+    """Each unknown is the one that it leads to, plus its offset."""
+
+    paths: Paths
     offsets: Vector
-    has_offset: Mask
+
+    def rewritten(self, rows: Sparse, constants: Vector) -> tuple[Sparse, Vector]:
+        """The same right sides, in terms of the unknowns that are kept."""
+        paying = rows.keeping((self.paths.totals != 0)[rows.columns])
+        terms = vectors.combined(operator.mul, paying.entries, self.offsets[paying.columns])
+        result, touched = constants.copy(), np.flatnonzero(indexing.lengths(paying.starts))
+        result[touched] = vectors.combined(
+            operator.add, constants[touched], paying.row_sums(terms)[touched]
+        )
+        return self.paths.rerouted(rows), result
 
     def expanded(self, numerators: Vector, denominator: Scalar, wanted: Mask | None) -> Vector:
-        result: Vector = numerators[self.places]
-        shifted = self.has_offset if wanted is None else self.has_offset & wanted
-        tops, offsets = result[shifted], self.offsets[shifted]
-        firsts, kinds = indexing.distinct_rows(map(vectors.addresses, (tops, offsets)))
-        result[shifted] = (tops[firsts] + offsets[firsts] * denominator)[kinds]
+        result: Vector = numerators[self.paths.places]
+        shifted = (self.paths.totals != 0) & (True if wanted is None else wanted)
+        result[shifted] = vectors.combined(
+            lambda top, offset: top + offset * denominator, result[shifted], self.offsets[shifted]
+        )
         return result
 
 
 def follow_certain_steps(
-    starts: Indices, columns: Indices, single: Indices, amounts: Indices
-) -> tuple[Mask, Indices, Indices] | None:
-    """Follow the `single` rows to their ends, unless they are few or form a cycle.
-
-    Gives the rows that are kept, each row's place among those, and its amounts on the way.
-    """
-    size = len(starts) - 1
-    if len(single) < _WORTHWHILE * size:
+    size: int, sources: Indices, targets: Indices, amounts: Indices
+) -> Paths | None:
+    """`None` if the steps are few."""
+    if len(sources) < _WORTHWHILE * size:
         return None
-    if (paths := graphs.paths_to_ends(size, single, columns[starts[single]], amounts)) is None:
+    ends, totals = graphs.paths_to_ends(size, sources, targets, amounts)
+    kept = ends == np.arange(size)
+    return Paths(kept, (kept.cumsum() - 1)[ends], totals)
+
+
+def contraction(
+    size: int, sources: Indices, targets: Indices, amounts: Vector
+) -> Contraction | None:
+    """As `follow_certain_steps`, for scalars. A step is kept if its amount is not a short one."""
+    if len(sources) < _WORTHWHILE * size:
         return None
-    kept = ~vectors.marked(size, single)
-    return kept, (kept.cumsum() - 1)[paths[0]], paths[1]
+    unit, fitting, whole = _in_units(amounts, 2**61 // size)
+    if not (
+        paths := follow_certain_steps(size, sources[fitting], targets[fitting], whole[fitting])
+    ):
+        return None
+    used, kinds = indexing.ranked(paths.totals - (least := paths.totals.min()))
+    return Contraction(paths, vectors.vector(unit * x for x in (used + least).tolist())[kinds])
 
 
-def shortened(matrix: Sparse, constants: Vector) -> Contracted | None:
-    """`None` if little would be gained."""
-    single = np.flatnonzero(np.diff(matrix.starts) == 1)
+def contraction_of(matrix: Sparse, constants: Vector) -> Contraction | None:
+    single = np.flatnonzero(indexing.lengths(matrix.starts) == 1)
     single = single[vectors.mapped(lambda p: p == ONE, matrix.entries[matrix.starts[single]], bool)]
-    if not len(single):
-        return None
-    unit, fitting, amounts = _in_units(constants[single], 2**61 // matrix.height)
-    single = single[fitting]
-    if (
-        paths := follow_certain_steps(matrix.starts, matrix.columns, single, amounts[fitting])
-    ) is None:
-        return None
-    kept, places, totals = paths
-    used, kinds = indexing.ranked(totals - totals.min())
-    offsets = vectors.vector(unit * total for total in (used + totals.min()).tolist())[kinds]
-    rows = matrix.take(np.flatnonzero(kept))
-    sides = rows.keeping(totals[rows.columns] != 0).added_to(constants[kept], offsets)
-    smaller = Sparse(rows.starts, places[rows.columns], rows.entries, rows.height)
-    return Contracted(smaller, sides, places, offsets, totals != 0)
+    targets = matrix.columns[matrix.starts[single]]
+    return contraction(matrix.height, single, targets, constants[single])
 
 
 def _in_units(values: Vector, limit: int) -> tuple[fmpq, Mask, Indices]:
@@ -83,4 +99,8 @@ def _in_units(values: Vector, limit: int) -> tuple[fmpq, Mask, Indices]:
     scaled = [value * scale if isinstance(value, fmpq) else None for value in table]
     fitting = [v is not None and v.q == 1 and abs(v) < limit for v in scaled]
     amounts = [int(v.p) if fits and v else 0 for v, fits in zip(scaled, fitting)]
-    return fmpq(1, scale), np.array(fitting)[codes], np.array(amounts, dtype=np.int64)[codes]
+    return (
+        fmpq(1, scale),
+        np.array(fitting, dtype=bool)[codes],
+        np.array(amounts, dtype=np.int64)[codes],
+    )

@@ -140,7 +140,8 @@ def solve_floating(matrix: Any, constants: Floats) -> Floats | None:
     single = np.flatnonzero(np.diff(matrix.indptr) == 1)
     single = single[matrix.data[matrix.indptr[single]] == 1]
     places, offsets = np.arange(size), np.zeros(size)
-    if paths := follow_certain_steps(matrix.indptr, matrix.indices, single, constants[single]):
+    targets = matrix.indices[matrix.indptr[single]]
+    if paths := follow_certain_steps(size, single, targets, constants[single]):
         kept, places, offsets = paths
         rows = matrix[kept]
         constants = constants[kept] + rows @ offsets

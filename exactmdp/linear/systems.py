@@ -1,6 +1,6 @@
 """Exact solution of x = b + Q x. This module picks the method from the system's shape.
 
-A large system loses its certain steps. If it is numeric and without cycles, and few unknowns are
+A large system loses its certain steps. If it has no cycles, and few unknowns are
 wanted, it is solved by layers. Otherwise it is lumped, and then split into strongly connected
 blocks, which are solved from the last to the first. A block goes to:
 
@@ -30,12 +30,12 @@ from exactmdp.arrays.deferred import Deferred, deferred, exactly, like, recipe_f
 from exactmdp.arrays.denominators import OverDenominator
 from exactmdp.arrays.sparse import Sparse
 from exactmdp.arrays.types import Mask, Vector
-from exactmdp.linear.certain_steps import shortened
+from exactmdp.linear.certain_steps import contraction_of
 from exactmdp.linear.dense import solve_rational
 from exactmdp.linear.elimination import contracted, solve_by_elimination
 from exactmdp.linear.enclosures import BallSystem, Unknowns
 from exactmdp.linear.interpolation import solve_by_interpolation
-from exactmdp.linear.layers import solve_by_layers
+from exactmdp.linear.layers import solve_by_layers, solve_polynomials_by_layers
 from exactmdp.linear.lifting import solve_by_lifting
 from exactmdp.linear.lumping import MOST_ROUNDS, lumped
 from exactmdp.linear.recurrence import solve_by_recurrence
@@ -70,10 +70,12 @@ def solve_unreduced(
     if not vectors.nonzero(constants).any():
         return constants, ONE
     large = matrix.height >= SMALLEST_LUMPED and constants.ndim == 1
-    if not large or (short := shortened(matrix, constants)) is None:
+    if not large or (short := contraction_of(matrix, constants)) is None:
         return _solve_lumped(matrix, constants, wanted)
-    needed = None if wanted is None else vectors.marked(short.matrix.height, short.places[wanted])
-    numerators, denominator = _solve_lumped(short.matrix, short.constants, needed)
+    kept, places, _ = short.paths
+    matrix, constants = short.rewritten(matrix.take(np.flatnonzero(kept)), constants[kept])
+    needed = None if wanted is None else vectors.marked(matrix.height, places[wanted])
+    numerators, denominator = _solve_lumped(matrix, constants, needed)
     return short.expanded(numerators, denominator, wanted), denominator
 
 
@@ -108,7 +110,8 @@ def _solve_lumped(matrix: Sparse, constants: Vector, wanted: Mask | None) -> tup
     numeric = vectors.is_numeric(matrix.entries) and vectors.is_numeric(constants)
     if matrix.height <= (LARGEST_UNSPLIT if numeric else LARGEST_UNSPLIT_SYMBOLIC):
         return solve_block(matrix, constants)
-    if numeric and wanted is not None and constants.ndim == 1 and 8 * wanted.sum() < len(wanted):
+    is_sparing = wanted is not None and constants.ndim == 1 and 8 * wanted.sum() < len(wanted)
+    if numeric and is_sparing and wanted is not None:
         values = solve_by_layers(matrix, constants, wanted, LONGEST_SUBSTITUTED)
         if values is not None:
             return values, ONE
@@ -125,6 +128,11 @@ def _solve_lumped(matrix: Sparse, constants: Vector, wanted: Mask | None) -> tup
                     matrix, constants, wanted, solve_block, LONGEST_SUBSTITUTED
                 )
                 return values[blocks], ONE
+        elif (
+            is_sparing
+            and (found := solve_polynomials_by_layers(matrix, constants, wanted)) is not None
+        ):
+            return found[blocks], ONE
         matrix, constants = contracted(matrix, constants, wanted)
     elif np.bincount(matrix.components).max() >= (0.8 if numeric else 1) * matrix.height:
         numerators, denominator = solve_block(matrix, constants)

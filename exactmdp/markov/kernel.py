@@ -168,3 +168,16 @@ class Kernel:
         """A deterministic policy in the form that `mixing` takes."""
         starts = np.arange(self.size + 1)
         return Sparse(starts, choices, vectors.filled(self.size, ONE), self.choice_count)
+
+
+@dataclass(frozen=True, eq=False)
+class Derived:
+    """A kernel that is made from a model's, and stands in for it."""
+
+    kernel: Kernel
+    states: Indices
+    """For each state, the model's own."""
+    choices: Indices
+    """For each choice, the model's own."""
+    entries: Indices
+    """For each of the model's states, the one in which a run from it starts."""

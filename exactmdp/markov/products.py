@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 
 from exactmdp.algebra.rationals import ONE
 from exactmdp.arrays import indexing, vectors
 from exactmdp.arrays.deferred import exactly
+from exactmdp.arrays.key_sets import KeySet
 from exactmdp.arrays.sparse import Sparse
 from exactmdp.arrays.types import Indices, Mask
 from exactmdp.errors import TooLargeError
-from exactmdp.markov.kernel import Kernel
+from exactmdp.markov.kernel import Derived, Kernel
 from exactmdp.progress import checkpoint
 
 MAX_PRODUCT_BRANCHES = 50_000_000
@@ -25,16 +27,11 @@ Remembering: TypeAlias = Callable[[Indices, Indices], Indices]
 """From some memories and the branch that each takes, to the next memories."""
 
 
-class WithMemory(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class WithMemory(Derived):
     """Only the pairs of a state and a memory that can be reached. The first two are the ends."""
 
-    kernel: Kernel
-    states: Indices
     memories: Indices
-    choices: Indices
-    """For each choice, the model's own."""
-    entries: Indices
-    """For each of the model's states, the pair in which a run from it starts."""
 
 
 def require_memory_size(kernel: Kernel, memories: int) -> None:
@@ -55,25 +52,26 @@ def with_memory(kernel: Kernel, update: Remembering, first: Indices, starts: Mas
         taken, runs = indexing.gather(by_state, states)
         return coded(update(memories.repeat(np.diff(runs)), taken), branches.columns[taken])
 
-    roots, met, total = coded(first, np.arange(size)), {ACCEPTED, REJECTED}, 0
-    fresh = set(roots[starts].tolist()) - met
-    while fresh:
+    roots, met, found = coded(first, np.arange(size)), KeySet(1), list[Indices]()
+    for pairs in (np.array([ACCEPTED]), np.array([REJECTED]), roots[starts]):
+        fresh = met.add(pairs[:, None])
+    total = 0
+    while len(fresh):
         checkpoint("pairing states with memory:", len(met))
-        met |= fresh
-        found = successors(np.fromiter(fresh, np.int64, len(fresh)))
-        if (total := total + len(found)) > MAX_PRODUCT_BRANCHES:
+        found.append(successors(fresh[:, 0]))
+        if (total := total + len(found[-1])) > MAX_PRODUCT_BRANCHES:
             raise TooLargeError(
                 "the model together with what the property must remember is past the limit of "
                 f"{MAX_PRODUCT_BRANCHES:,} transitions"
             )
-        fresh = set(found.tolist()) - met
-    pairs = np.sort(np.fromiter(met, np.int64, len(met)))
+        fresh = met.add(found[-1][:, None])
+    pairs = met.keys[:, 0]
     memories, states = np.divmod(pairs[FIRST_OPEN:], size)
     choices, choice_starts = indexing.gather(kernel.choice_starts, states)
     rows, ends = branches.take(choices), np.arange(FIRST_OPEN)
     transitions = Sparse(
         np.concatenate([ends, rows.starts + FIRST_OPEN]),
-        np.concatenate([ends, pairs.searchsorted(successors(pairs[FIRST_OPEN:]))]),
+        met.numbers(np.concatenate([ends, *found])[:, None]),
         np.concatenate([vectors.filled(FIRST_OPEN, ONE), exactly(rows.entries)]),
         len(pairs),
     )
@@ -83,11 +81,11 @@ def with_memory(kernel: Kernel, update: Remembering, first: Indices, starts: Mas
     paired = Kernel(
         np.concatenate([ends, choice_starts + FIRST_OPEN]), transitions, rewards, None, durations
     )
-    entries = np.where(starts, pairs.searchsorted(roots), REJECTED)
+    entries = np.where(starts, met.numbers(roots[:, None]), REJECTED)
     return WithMemory(
         paired,
         np.concatenate([ends * 0, states]),
-        np.concatenate([ends, memories]),
         choices,
         entries,
+        np.concatenate([ends, memories]),
     )

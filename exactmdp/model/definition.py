@@ -28,8 +28,7 @@ from exactmdp.errors import (
 )
 from exactmdp.markov import time
 from exactmdp.markov.intervals import ANYWHERE, Intervals
-from exactmdp.markov.kernel import Kernel
-from exactmdp.markov.products import WithMemory
+from exactmdp.markov.kernel import Derived, Kernel
 from exactmdp.model import parameters
 from exactmdp.model.distributions import (
     checked_substitution,
@@ -501,19 +500,17 @@ class Definition:
             return self
         return self.starting_at(self.states[0] if state is None else state)
 
-    def with_memory(self, pairs: WithMemory) -> Definition:
-        """Each state keeps its name, whatever the memory."""
-        start = self.start
+    def replaced_by(self, derived: Derived) -> Definition:
+        """Each state and action keeps its name."""
+        start, kernel = self.start, derived.kernel
         if start is not None:
-            start = Sparse(
-                start.starts, pairs.entries[start.columns], start.entries, pairs.kernel.size
-            )
+            start = Sparse(start.starts, derived.entries[start.columns], start.entries, kernel.size)
         return replace(
             self.with_one_reward(),
-            kernel=pairs.kernel,
-            states=Renumbered(self.states, pairs.states),
-            actions=self.actions[pairs.choices],
-            terminal=self.terminal[pairs.states],
+            kernel=kernel,
+            states=Renumbered(self.states, derived.states),
+            actions=self.actions[derived.choices],
+            terminal=self.terminal[derived.states],
             start=start,
             labels={},
             reward_rates=None,

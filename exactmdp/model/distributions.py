@@ -213,14 +213,11 @@ def checked_substitution(value: Scalar, values: Mapping[str, Scalar]) -> Scalar:
 
 
 def substituted_vector(entries: Vector, values: Mapping[str, Scalar]) -> Vector:
-    if recipe_in(entries):
+    if recipe_in(entries) or vectors.is_numeric(entries):
         return entries
-    places = np.flatnonzero([type(entry) is RationalFunction for entry in entries.tolist()])
-    result = entries.copy()
-    result[places] = vectors.mapped(
-        lambda entry: checked_substitution(entry, values), entries[places]
+    return vectors.mapped(
+        lambda x: checked_substitution(x, values) if type(x) is RationalFunction else x, entries
     )
-    return result
 
 
 def substituted_rows(

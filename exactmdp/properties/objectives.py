@@ -118,7 +118,7 @@ def _program(model: Definition, objectives: Sequence[Objective]) -> OccupationPr
 
     pairs = with_memory(kernel, update, met + FIRST_OPEN, vectors.nonzero(start))
     steps, decided = np.divmod(pairs.memories - FIRST_OPEN, width)
-    paired, owners = model.with_memory(pairs), pairs.kernel.owners
+    paired, owners = model.replaced_by(pairs), pairs.kernel.owners
 
     rewards, constants, may_stay = [], [], np.ones(pairs.kernel.size, dtype=bool)
     for flag, own in zip(flags, objectives):

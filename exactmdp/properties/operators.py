@@ -16,7 +16,7 @@ from exactmdp.criteria.base import Criterion
 from exactmdp.criteria.blackwell import Blackwell
 from exactmdp.criteria.reach import Reach
 from exactmdp.criteria.robust import Robust
-from exactmdp.markov.kernel import Kernel
+from exactmdp.markov.kernel import Derived, Kernel
 from exactmdp.markov.reachability import halted
 from exactmdp.model.definition import Definition
 from exactmdp.solvers.backward_induction import steps_back_through, values_over_steps
@@ -60,6 +60,10 @@ class Checker:
         outcome = criterion.optimal_values(model, Search(direction, self.order), self.wanted)
         self.margins.extend(outcome.margins)
         return np.asarray(exactly(outcome.values))
+
+    def moved_to(self, derived: Derived) -> Checker:
+        wanted = vectors.marked(derived.kernel.size, derived.entries[self.starts])
+        return replace(self, model=self.model.replaced_by(derived), wanted=wanted)
 
     @property
     def starts(self) -> Mask:

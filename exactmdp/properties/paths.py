@@ -29,6 +29,7 @@ from exactmdp.markov.products import (
     with_memory,
 )
 from exactmdp.markov.reachability import can_reach
+from exactmdp.markov.shortcuts import with_shortcuts_and_costs
 from exactmdp.model.definition import Definition
 from exactmdp.properties.automata import Automaton, Formula, accepting_states
 from exactmdp.properties.operators import Checker
@@ -48,9 +49,7 @@ def _in_product(
     checker: Checker, pairs: WithMemory, criterion: Criterion, direction: int
 ) -> Vector:
     """By the model's own states."""
-    wanted = vectors.marked(pairs.kernel.size, pairs.entries[checker.starts])
-    inner = replace(checker, model=checker.model.with_memory(pairs), wanted=wanted)
-    return inner.optimum(criterion, direction, pairs.kernel)[pairs.entries]
+    return checker.moved_to(pairs).optimum(criterion, direction, pairs.kernel)[pairs.entries]
 
 
 def ltl_probability(
@@ -106,6 +105,11 @@ def until_within(
         require_memory_size(kernel, 2 * math.prod(own + 1 for own in tops))
         costs.append(vectors.mapped(partial(_units, unit, top), amounts, np.int64))
         is_upper.append(relation in ("<", "<="))
+    entries = np.arange(kernel.size)
+    if found := with_shortcuts_and_costs(kernel, costs, checker.starts | targets | ~safe):
+        short, costs = found
+        checker, kernel, entries = checker.moved_to(short), short.kernel, short.entries
+        safe, targets = safe[short.states], targets[short.states]
     shape, hopeful = [top + 1 for top in tops], can_reach(kernel, targets, safe[kernel.owners])
 
     def memory(counts: Sequence[Indices], states: Indices) -> Indices:
@@ -126,7 +130,7 @@ def until_within(
 
     first = memory([np.zeros(kernel.size, dtype=np.int64)] * len(tops), np.arange(kernel.size))
     pairs = with_memory(kernel, update, first, checker.starts)
-    return _in_product(checker, pairs, Reach(pairs.memories == ACCEPTED), direction)
+    return _in_product(checker, pairs, Reach(pairs.memories == ACCEPTED), direction)[entries]
 
 
 def least_level(holds: Callable[[fmpq], bool], unit: fmpq, most: float) -> fmpq | float:

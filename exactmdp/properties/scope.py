@@ -27,7 +27,7 @@ from exactmdp.model.parameters import Values
 from exactmdp.properties.operators import ANY_TIME, Checker, Steps
 from exactmdp.properties.time_bounds import ContinuousChecker
 from exactmdp.solvers.outcomes import Margin
-from exactmdp.statespace.layout import Keys, places_in
+from exactmdp.statespace.layout import Keys
 from exactmdp.statespace.scope import Names, Scope
 from exactmdp.statespace.settling import is_read_at_the_start
 from exactmdp.statespace.syntax import Expression, Label, Line, Name, Window, refusal
@@ -84,10 +84,8 @@ class ModelScope(Scope):
             raise ZeroDivisionError
 
     def column(self, type: str, values: Vector) -> Term:
-        keys = self.frame.keys
-
         def compute(frame: Frame) -> Vector:
-            return values if frame.keys is keys else values[places_in(keys, frame.keys)]
+            return values if frame.places is None else values[frame.places]
 
         return Term(type, compute, by_state=True)
 

@@ -22,7 +22,7 @@ from exactmdp.model.definition import CHAIN_ACTION, Definition
 from exactmdp.model.draft import reported
 from exactmdp.model.rewards import Reward
 from exactmdp.statespace.exploration import reachable_keys
-from exactmdp.statespace.layout import Keys, Slot, places_in, state_names
+from exactmdp.statespace.layout import Keys, Slot, state_names
 from exactmdp.statespace.overrides import Overrides
 from exactmdp.statespace.rewards import RewardEvaluator
 from exactmdp.statespace.scope import Names
@@ -84,10 +84,11 @@ class StateSpace:
         is_chain, is_continuous = program.type in ("dtmc", "ctmc"), program.type == "ctmc"
         initial = system.initial_keys()
         self._generator = generator = SuccessorGenerator(system, settled)
-        self.keys = reachable_keys(generator, system.every_key() if everywhere else initial)
+        found = reachable_keys(generator, system.every_key() if everywhere else initial)
+        self.keys = found.keys
         self._choices = choices = generator.choices(self.keys)
         size, counts = len(self.keys), np.bincount(choices.states)
-        targets, probabilities = places_in(self.keys, choices.targets), choices.probabilities
+        targets, probabilities = found.places(choices.targets), choices.probabilities
         choice_starts, starts = indexing.starts_of(counts), indexing.starts_of(choices.counts)
         notes = [*system.notes, *reported(generator.reader.repairs)]
         if is_continuous:  # the enabled commands race
@@ -115,7 +116,7 @@ class StateSpace:
                 "a self-loop."
             )
         transitions = Sparse(starts, targets, generator.table.decoded(probabilities), size)
-        first = places_in(self.keys, initial)
+        first = found.places(initial)
         frame = Frame(self.keys)
         labels = {name: frame.full(system.scope.condition(e)) for name, e in program.labels.items()}
         self.model = Definition(

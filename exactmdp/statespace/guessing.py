@@ -1,27 +1,25 @@
 """States that a narrow search may reach soon. A wrong guess only costs time.
 
-A level's states are moved along one counter, or along several that have been seen to move together.
-Once the levels have cost as much as trying every setting of the variables would, that is the guess.
+A scout runs ahead while that is quicker than the search. Once the two have cost as much as trying
+every setting of the variables would, that is the guess. Costs are in microseconds, roughly.
 """
 
 from __future__ import annotations
 
 import math
-from collections import deque
 from typing import NamedTuple
 
-import numpy as np
-
-from exactmdp.statespace.layout import Keys, Slot, key_of
+from exactmdp.statespace.layout import Keys, from_integers, to_integers
+from exactmdp.statespace.scouting import Scout
 from exactmdp.statespace.system import System
+from exactmdp.statespace.terms import Term
 
-_LEVEL_COST = 200
-"""The fixed cost of a level, in states."""
-_SMALLEST_COUNTER = 16
-_FEWEST_GUESSES, _MOST_GUESSES = 128, 16_384
-_MOST_SETTINGS = 2**19
-_MOST_BRANCHES = 2**21
-_LONGEST_TRIAL = 32
+_LEVEL, _SCOUTED_STATE, _MISS, _SETTING, _KNOWN_STATE = 300, 4, 60, 1, 0.1
+_SCOUT, _SCOUTED_COMMAND = 1000, 120
+_WIDEST_SCOUTED = _LEVEL // _SCOUTED_STATE
+_MOST_COMMANDS, _MOST_SCOUTED = 2000, 2**15
+_MOST_SETTINGS, _MOST_BRANCHES = 2**19, 2**21
+_MOST_FAILURES = 2
 
 
 class Guess(NamedTuple):
@@ -31,74 +29,59 @@ class Guess(NamedTuple):
 
 
 class Guesser:
-    def __init__(self, system: System, initial: Keys) -> None:
-        self._system, self._spent = system, 0
+    def __init__(self, system: System, settled: Term | None) -> None:
+        self._system, self._settled = system, settled
+        self._commands = [x for _, groups in system.actions for group in groups for x in group]
         settings = math.prod(slot.size for slot in system.slots)
-        self._settings = settings if settings <= min(_MOST_SETTINGS, system.max_states) else None
-        """Their number, for as long as trying all of them is an option."""
-        wide = (slot for slot in system.slots if slot.size >= _SMALLEST_COUNTER)
-        self._counters = sorted(wide, key=lambda slot: -slot.size)
-        self._directions = deque({slot: 1} for slot in self._counters)
-        self._landmark = initial[:1]
-        self._guesses, self._misses, self._failures = _FEWEST_GUESSES, 0, 0
-        self._trial = 1
-        """For how many levels a direction is tried. Each phase of a cycle needs its own guesses."""
+        is_few = settings <= min(_MOST_SETTINGS, system.max_states)
+        self._price_of_all = settings * _SETTING if is_few else math.inf
+        self._spent = 0.0
+        """On narrow levels and on scouting."""
+        self._credit = -_SCOUT - _SCOUTED_COMMAND * float(len(self._commands))
+        """What scouting may still lose."""
+        self._scout: Scout | None = None
+        self._known = self._failures = 0
 
-    def around(self, level: Keys) -> Guess | None:
-        if len(level) >= _LEVEL_COST:
+    def around(self, level: Keys, seen: Keys) -> Guess | None:
+        if len(level) >= _LEVEL:
             return None
-        self._spent += _LEVEL_COST
-        if self._settings is not None and self._settings <= self._spent:
-            self._settings = None
+        self._spent += _LEVEL
+        if self._price_of_all <= self._spent:
+            self._price_of_all = math.inf
             if self._is_quick():
-                return Guess(self._system.every_key(), min(8 * self._spent, _MOST_BRANCHES))
-        if not self._directions:
+                return Guess(self._system.every_key(), min(8 * int(self._spent), _MOST_BRANCHES))
+        is_able = len(self._commands) <= _MOST_COMMANDS and self._failures < _MOST_FAILURES
+        if not is_able or len(level) >= _WIDEST_SCOUTED:
             return None
-        count = max(2, self._guesses // len(level))
-        return Guess(_along(level, self._directions[0], count), _MOST_BRANCHES)
-
-    def _is_quick(self) -> bool:
-        """Whether no state can take long. A power of a fraction can, for one."""
-        commands = (
-            command for _, groups in self._system.actions for group in groups for command in group
-        )
-        return not any(t.uses_scalars and t.slots for command in commands for t in command.terms())
+        saving = _LEVEL - len(level) * _SCOUTED_STATE
+        self._credit += saving if self._scout is None else saving / 4
+        if self._credit < (len(seen) - self._known) * _KNOWN_STATE:
+            return None
+        return Guess(self._scouted(level, seen), _MOST_BRANCHES)
 
     def fail(self) -> None:
         """Record that a guess could not be expanded, as when it breaks a variable's range."""
         self._failures += 1
-        if self._failures > 1:
-            self._directions.clear()
-            self._counters.clear()
 
-    def learn(self, level: Keys, used: int) -> None:
-        """Guess more while guesses are used; otherwise less, and in another direction."""
-        if 16 * used >= self._guesses:
-            self._guesses, self._misses = min(2 * self._guesses, _MOST_GUESSES), 0
-            return
-        self._guesses, self._misses = max(self._guesses // 2, _FEWEST_GUESSES), self._misses + 1
-        if not self._misses % self._trial:
-            self._directions.rotate(-1)
-        if self._misses >= self._trial * len(self._directions):
-            self._misses, self._trial = 0, min(2 * self._trial, _LONGEST_TRIAL)
-            self._follow_drift(level[:1])
+    def _scouted(self, level: Keys, seen: Keys) -> Keys:
+        if self._scout is None:
+            self._scout = Scout(self._system, self._settled)
+            self._credit += _SCOUTED_COMMAND * len(self._commands)  # for its first tables
+        scout, found = self._scout, list[int]()
+        scout.met.update(to_integers(seen[self._known :]))
+        self._known, misses = len(seen), scout.misses
+        for keys in scout.levels(to_integers(level)):
+            found += keys
+            cost = len(keys) * _SCOUTED_STATE + (scout.misses - misses) * _MISS
+            self._credit, misses = self._credit + _LEVEL - cost, scout.misses
+            self._spent += cost
+            is_enough = len(found) > _MOST_SCOUTED or self._spent >= self._price_of_all
+            if is_enough or self._credit < 0 or len(keys) > 2 * _WIDEST_SCOUTED:
+                break
+        self._known += len(found)
+        self._credit = min(self._credit - 3 * _LEVEL, 20 * _LEVEL)
+        return from_integers(found, self._system.width)
 
-    def _follow_drift(self, here: Keys) -> None:
-        moved = {s: int(s.digits(here)[0] - s.digits(self._landmark)[0]) for s in self._counters}
-        self._landmark, common = here, math.gcd(*moved.values())
-        if len(joint := {slot: step // common for slot, step in moved.items() if step}) > 1:
-            self._directions = deque([joint, *({slot: 1} for slot in self._counters)])
-
-
-def _along(keys: Keys, direction: dict[Slot, int], count: int) -> Keys:
-    """About `count` keys around each, all within the variables' ranges."""
-    rooms = []
-    for slot, step in direction.items():
-        below, above = (digits := slot.digits(keys)), slot.size - 1 - digits
-        rooms.append(np.array([below, above] if step > 0 else [above, below]) // abs(step))
-    behind, ahead = np.min(rooms, axis=0)
-    count = min(count, int((behind + ahead).max()) + 1)
-    first = -np.minimum(behind, np.maximum(count // 2, count - 1 - ahead))
-    steps = np.minimum(first[:, None] + np.arange(count), ahead[:, None])
-    moved: Keys = keys[:, None] + steps[:, :, None] * key_of(direction.items(), keys.shape[1])
-    return moved.reshape(-1, keys.shape[1])
+    def _is_quick(self) -> bool:
+        """Whether no state can take long. A power of a fraction can, for one."""
+        return not any(t.uses_scalars and t.slots for own in self._commands for t in own.terms())

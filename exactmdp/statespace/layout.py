@@ -5,14 +5,15 @@ The first variable is the most significant, so keys sort as PRISM orders states.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from functools import reduce
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from exactmdp.arrays.indexing import sorted_distinct
+from exactmdp.arrays.key_sets import KeySet
 from exactmdp.arrays.types import Indices
 
 Keys: TypeAlias = NDArray[np.int64]
@@ -68,39 +69,33 @@ def key_of(digits: Iterable[tuple[Slot, int]], width: int) -> list[int]:
     return words
 
 
-def _as_one(width: int) -> np.dtype[Any]:
-    return np.dtype(np.int64 if width == 1 else f"V{8 * width}")
+def to_integers(keys: Keys) -> list[int]:
+    """Each key as one number, in which word k starts at bit 64 k."""
+    words = reversed(keys.T.tolist())
+    return reduce(lambda high, low: [a << 64 | b for a, b in zip(high, low)], words)
 
 
-def to_hashable(keys: Keys) -> list[Any]:
-    result: list[Any] = np.ascontiguousarray(keys).view(_as_one(keys.shape[1])).ravel().tolist()
-    return result
-
-
-def from_hashable(items: Collection[Any], width: int) -> Keys:
+def from_integers(numbers: list[int], width: int) -> Keys:
     if width == 1:
-        return np.fromiter(items, dtype=np.int64, count=len(items))[:, None]
-    return np.frombuffer(b"".join(items), dtype=np.int64).reshape(-1, width)
+        return np.array(numbers, dtype=np.int64)[:, None]
+    octets = b"".join([number.to_bytes(8 * width, "little") for number in numbers])
+    return np.frombuffer(octets, dtype="<i8").reshape(-1, width)
 
 
-def in_order(keys: Keys) -> Keys:
-    return np.sort(keys, axis=0) if keys.shape[1] == 1 else keys[np.lexsort(keys.T[::-1])]
+class OrderedKeys:
+    """The keys of a set, in PRISM's order."""
 
+    def __init__(self, found: KeySet) -> None:
+        keys, self._found = found.keys, found
+        order = keys[:, 0].argsort() if keys.shape[1] == 1 else np.lexsort(keys.T[::-1])
+        self.keys: Keys = keys.take(order, axis=0)
+        self._places = np.empty_like(order)
+        self._places[order] = np.arange(len(order))
 
-def places_in(ordered: Keys, keys: Keys) -> Indices:
-    """Where each of `keys` stands in `ordered`, which holds them all."""
-    known, sought = ordered[:, 0], keys[:, 0]
-    for word in range(1, keys.shape[1]):
-        # Two words become one number, by their ranks.
-        values = sorted_distinct(ordered[:, word])
-        known, sought = (
-            known.searchsorted(high) * len(values) + values.searchsorted(low[:, word])
-            for high, low in ((known, ordered), (sought, keys))
-        )
-    places = np.ascontiguousarray(known).searchsorted(sought)
-    if not np.array_equal(ordered.take(places, axis=0, mode="clip"), keys):
-        raise AssertionError("a state was missed in the search; please report this model")
-    return places
+    def places(self, keys: Keys) -> Indices:
+        if ((numbers := self._found.numbers(keys)) < 0).any():
+            raise AssertionError("a state was missed in the search; please report this model")
+        return self._places[numbers]
 
 
 def state_names(slots: list[Slot], keys: Keys) -> list[str]:

@@ -6,8 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from exactmdp.arrays import indexing
-from exactmdp.arrays.types import Indices
+from exactmdp.arrays import indexing, vectors
+from exactmdp.arrays.types import Indices, Mask
 from exactmdp.errors import ExactMDPError
 from exactmdp.model.distributions import Reader
 from exactmdp.model.rates import read_rates
@@ -15,7 +15,12 @@ from exactmdp.statespace.layout import Keys, Slot, state_names
 from exactmdp.statespace.scalar_table import ScalarTable
 from exactmdp.statespace.syntax import refusal, where
 from exactmdp.statespace.system import CompiledCommand
-from exactmdp.statespace.terms import Frame
+from exactmdp.statespace.terms import Frame, Term
+
+
+def is_positive(probability: Term, frame: Frame) -> Mask:
+    """Where it is not 0. A fraction's numerator shows that without any scalar being made."""
+    return vectors.nonzero(frame.full(probability.ratio[0] if probability.ratio else probability))
 
 
 class Probabilities:
@@ -65,15 +70,18 @@ class Probabilities:
         return self._checked(command, list(map(self._table.constant, command.probabilities)), key)
 
     def _varying_rows(self, command: CompiledCommand, frame: Frame) -> Indices:
+        if self._reader is None:  # then all that matters is which are 0
+            return np.array([self._rough_codes(term, frame) for term in command.probabilities]).T
         columns = np.array([self._table.codes(term, frame) for term in command.probabilities])
-        if self._reader is None:
-            return columns.T
         firsts, kinds = indexing.distinct_rows(columns)
         rows = [
             self._checked(command, columns[:, i].tolist(), frame.keys[i]) for i in firsts.tolist()
         ]
         result: Indices = np.array(rows)[kinds]
         return result
+
+    def _rough_codes(self, term: Term, frame: Frame) -> Indices:
+        return is_positive(term, frame) if term.ratio else self._table.codes(term, frame)
 
     def _checked(self, command: CompiledCommand, codes: list[int], key: Keys) -> list[int]:
         if self._reader is None or (row := tuple(codes)) in self._sound:

@@ -10,7 +10,7 @@ from exactmdp.algebra.rationals import ONE, ZERO
 from exactmdp.algebra.scalars import Scalar, hash_key
 from exactmdp.arrays import indexing, vectors
 from exactmdp.arrays.types import Indices, Vector
-from exactmdp.statespace.layout import to_hashable
+from exactmdp.statespace.layout import to_integers
 from exactmdp.statespace.terms import Frame, Term, as_scalars
 
 
@@ -38,7 +38,7 @@ class ScalarTable:
         if term.is_constant:
             return np.full(len(frame), self.constant(term))
         settings, places = term.settings(frame)
-        known, labels = self._by_setting.setdefault(term, {}), to_hashable(settings)
+        known, labels = self._by_setting.setdefault(term, {}), to_integers(settings)
         if new := [place for place, label in enumerate(labels) if label not in known]:
             values = as_scalars(term.compute(Frame(settings[new])))
             found = map(self.code, np.broadcast_to(values, len(new)))

@@ -51,7 +51,13 @@ class Names:
     def add_variable(self, slot: Slot) -> None:
         def compute(frame: Any) -> Any:
             digits = slot.digits(frame.keys)
-            return digits.astype(np.bool_) if slot.is_bool else digits + slot.low
+            return (
+                digits.astype(np.bool_)
+                if slot.is_bool
+                else digits + slot.low
+                if slot.low
+                else digits
+            )
 
         type, largest = "bool" if slot.is_bool else "int", abs(slot.low) + slot.size
         self.variables[slot.name] = Term(type, compute, frozenset([slot]), largest, slot=slot)

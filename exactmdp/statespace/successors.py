@@ -28,6 +28,7 @@ from exactmdp.statespace.terms import Term
 from exactmdp.statespace.updates import Updates
 
 BRANCHES_PER_STATE = 25
+_SURELY_FEW = 100_000
 DEADLOCK, DEADLOCK_CODE = "(deadlock)", 0
 
 
@@ -58,7 +59,7 @@ class _Branches(NamedTuple):
 class SuccessorGenerator:
     def __init__(self, system: System, settled: Term | None = None) -> None:
         """A state that is `settled` is not left."""
-        self.system = system
+        self.system, self.settled = system, settled
         self._synchronisations = Synchronisations(system, settled)
         items = (item for own in system.program.rewards.values() for item in own)
         is_tracking = system.may_conflict or any(item.update for item in items)
@@ -188,17 +189,22 @@ class SuccessorGenerator:
         At first every branch is a combination. One that has no further module is joined to
         the idle branch, which comes after the last.
         """
-        firsts, sizes = enabled.synchronisation_starts[:-1], np.diff(enabled.synchronisation_starts)
+        firsts, sizes = (
+            enabled.synchronisation_starts[:-1],
+            indexing.lengths(enabled.synchronisation_starts),
+        )
         idle = len(enabled.run_starts) - 1
         if len(firsts) == idle:
             return
         by_run = _with_idle(pairs.searchsorted(enabled.run_starts), len(pairs) + 1)
-        self._check_products(np.diff(by_run)[:idle], firsts, limit)
+        run_sizes = indexing.lengths(by_run)
+        if int(run_sizes.max()) ** int(longest := sizes.max()) * len(firsts) > _SURELY_FEW:
+            self._check_products(run_sizes[:idle], firsts, limit)
         kept, starts = indexing.gather(by_run, firsts)
         synchronisations = indexing.owners(starts)
-        for place in range(1, sizes.max()):
+        for place in range(1, longest):
             runs = np.where(place < sizes, firsts + place, idle)[synchronisations]
-            counts = np.diff(by_run)[runs]
+            counts = run_sizes[runs]
             added, starts = indexing.spans(by_run[runs], counts)
             earlier = indexing.owners(starts)
             synchronisations = synchronisations[earlier]

@@ -25,8 +25,9 @@ _LARGEST_TABLE, _LARGEST_TABLE_OF_SCALARS = 512, 32
 class Frame:
     """Some states, with the values of the terms that have been evaluated on them."""
 
-    def __init__(self, keys: Keys) -> None:
-        self.keys = keys
+    def __init__(self, keys: Keys, places: Indices | None = None) -> None:
+        self.keys, self.places = keys, places
+        """For a subset: its states' places in the whole."""
         self._known: dict[Term, Vector] = {}
 
     def __len__(self) -> int:
@@ -36,7 +37,8 @@ class Frame:
         """For places that ascend."""
         if len(places) == len(self):
             return self
-        return Frame(self.keys.take(places, axis=0))
+        whole = places if self.places is None else self.places[places]
+        return Frame(self.keys.take(places, axis=0), whole)
 
     def __call__(self, term: Term) -> Vector:
         """The term's values: one for each state, or a single one if it is constant."""
@@ -93,11 +95,11 @@ class Term:
         """The conditions that must all hold for this one to."""
         return self.conjuncts or (self,)
 
-    @property
+    @cached_property
     def is_machine(self) -> bool:
         return self.type == "bool" or (self.type == "int" and self.largest < MACHINE_LIMIT)
 
-    @property
+    @cached_property
     def is_constant(self) -> bool:
         return not self.slots and not self.by_state
 

@@ -19,7 +19,7 @@ Assignment = tuple[Slot, Term]
 _NO_VARIABLE = Slot("", False, 0, 1, None)
 
 
-def _digits(slot: Slot, values: Vector) -> Indices:
+def digits_of(slot: Slot, values: Vector) -> Indices:
     if values.dtype == object:
         values = np.array([max(-(2**61), min(int(v.p), 2**61)) for v in values], dtype=np.int64)
     return values.astype(np.int64) - slot.low
@@ -32,7 +32,7 @@ class Updates:
         for assignment in dict.fromkeys(a for update in updates for a in update):
             slot, term = assignment
             known = term.table if term.is_constant else None
-            if known is not None and 0 <= (digit := int(_digits(slot, known)[0])) < slot.size:
+            if known is not None and 0 <= (digit := int(digits_of(slot, known)[0])) < slot.size:
                 constants[assignment] = digit
             else:
                 varying[assignment] = len(varying)
@@ -52,7 +52,7 @@ class Updates:
         terms = [term for _, term in self._varying]
         self._evaluated = np.array([term.table is None for term in terms], dtype=bool)
         tables = [
-            _digits(slot, np.zeros(1) if term.table is None else term.table)
+            digits_of(slot, np.zeros(1) if term.table is None else term.table)
             for slot, term in self._varying
         ]
         self._table = np.concatenate([np.arange(0), *tables])
@@ -76,7 +76,7 @@ class Updates:
         digits = self._table[self._offsets[codes] + (keys.take(rows + word) >> shift & mask)]
         for code, own in indexing.by_code(codes, self._evaluated[codes]):
             slot, term = self._varying[code]
-            digits[own] = _digits(slot, Frame(keys.take(places[own], axis=0))(term))
+            digits[own] = digits_of(slot, Frame(keys.take(places[own], axis=0))(term))
         word, shift, size = self._targets.take(codes, axis=1)
         np.add.at(result.ravel(), rows + word, digits << shift)
         outside = ((digits < 0) | (digits >= size)).nonzero()[0]

@@ -15,7 +15,7 @@ from exactmdp.algebra.scalars import value_at, variable
 from exactmdp.arrays import denominators, vectors
 from exactmdp.arrays.sparse import Sparse
 from exactmdp.linear import lumping, systems
-from exactmdp.linear.certain_steps import shortened
+from exactmdp.linear.certain_steps import contraction_of
 from exactmdp.linear.elimination import solve_by_elimination
 from exactmdp.linear.floating import solve_floating
 from exactmdp.linear.interpolation import solve_by_interpolation
@@ -124,9 +124,11 @@ def with_certain_steps(seed, size, shares, sides):
 )
 def test_cutting_out_certain_steps_keeps_the_solution(seed, sides, share):
     matrix, constants = with_certain_steps(seed, 40, [share, fmpq(1, 2)], sides)
-    short, point = shortened(matrix, constants), {"x": fmpq(2, 5)}
-    assert short.matrix.height < 40
-    found = short.expanded(systems.solve(short.matrix, short.constants) * 3, fmpq(3), None)
+    short, point = contraction_of(matrix, constants), {"x": fmpq(2, 5)}
+    kept = np.flatnonzero(short.paths.kept)
+    assert len(kept) < 40
+    smaller = short.rewritten(matrix.take(kept), constants[kept])
+    found = short.expanded(systems.solve(*smaller) * 3, fmpq(3), None)
     assert [value_at(value, point) / 3 for value in found] == plain(matrix, constants, point)
 
 

@@ -10,12 +10,14 @@ from collections import Counter
 from fractions import Fraction
 from itertools import product
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import exactmdp as em
-from exactmdp.statespace import builder, exploration, guards
+from exactmdp.statespace import exploration, guards
+from exactmdp.statespace.successors import SuccessorGenerator
 
 RELATIONS = {"=": operator.eq, "!=": operator.ne, "<": operator.lt, ">=": operator.ge}
 # Small variables are tabulated, wide ones looked up by value, and vast ones need several words.
@@ -320,7 +322,7 @@ def test_an_error_in_a_guessed_state_loses_nothing(write, top, unreachable):
 
 
 def test_a_state_that_the_search_missed_is_never_taken_for_another(write, monkeypatch):
-    monkeypatch.setattr(builder, "reachable_keys", lambda _, initial: initial)
+    monkeypatch.setattr(SuccessorGenerator, "edges", lambda _, keys: (np.arange(1), keys))
     with pytest.raises(AssertionError, match="missed"):
         em.load(write("m.pm", "dtmc module m x : [0..1] init 1; [] true -> (x'=0); endmodule"))
 

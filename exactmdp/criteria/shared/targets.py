@@ -27,6 +27,7 @@ from exactmdp.documents.blocks import Block, Paragraph
 from exactmdp.errors import ExactMDPError, NoOptimumError, listed, located
 from exactmdp.markov.kernel import Kernel
 from exactmdp.markov.reachability import attractor, can_reach, halted, safe_region
+from exactmdp.markov.shortcuts import with_shortcuts
 from exactmdp.model.definition import Definition
 from exactmdp.model.policies import Schedule, require_stationary
 from exactmdp.model.selections import are_truth_values, listed_states
@@ -93,6 +94,21 @@ class TargetCriterion(Criterion):
         return Outcome(self._of_chain(chain, self._marked(model)))
 
     def optimal_values(self, model: Definition, search: Search, wanted: Mask | None) -> Outcome:
+        kernel, targets = model.kernel, self._marked(model)
+        short = None
+        if wanted is not None:
+            short = with_shortcuts(kernel, self._rewards(kernel), wanted | targets)
+        if short is None or wanted is None:
+            return self._values_for(model, search, wanted)
+        inner = self._with_own_rewards(targets[short.states])
+        found = inner._values_for(model.replaced_by(short), search, wanted[short.states])
+        return Outcome(found.values[short.entries], margins=found.margins)
+
+    def _with_own_rewards(self, targets: Mask) -> TargetCriterion:
+        """The criterion for a kernel whose rewards are this one's `_rewards`."""
+        return replace(self, targets=targets)
+
+    def _values_for(self, model: Definition, search: Search, wanted: Mask | None) -> Outcome:
         if model.kernel.is_chain:
             return Outcome(self._of_chain(model.kernel, self._marked(model), wanted))
         return self.optimise(model, search)
