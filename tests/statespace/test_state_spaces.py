@@ -322,7 +322,9 @@ def test_an_error_in_a_guessed_state_loses_nothing(write, top, unreachable):
 
 
 def test_a_state_that_the_search_missed_is_never_taken_for_another(write, monkeypatch):
-    monkeypatch.setattr(SuccessorGenerator, "edges", lambda _, keys: (np.arange(1), keys))
+    monkeypatch.setattr(
+        SuccessorGenerator, "edges", lambda _, keys, *limit: (np.arange(1), keys[:1])
+    )
     with pytest.raises(AssertionError, match="missed"):
         em.load(write("m.pm", "dtmc module m x : [0..1] init 1; [] true -> (x'=0); endmodule"))
 
