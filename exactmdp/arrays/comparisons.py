@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator
 from functools import cmp_to_key
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -97,7 +98,10 @@ def signs(numbers: Vector) -> Indices:
         if len(places := np.flatnonzero(found == OPEN)):
             found[places] = signs(exactly(numbers[places]))
         return found
-    return np.fromiter(map(constants.sign_of, numbers.tolist()), dtype=np.int8, count=len(numbers))
+    if not vectors.is_numeric(numbers):
+        return np.fromiter(map(constants.sign_of, numbers.tolist()), np.int8, len(numbers))
+    tops = vectors.vector(map(attrgetter("numerator"), numbers.tolist()))  # quicker to compare
+    return np.asarray(2 * (tops > 0).view(np.int8) - tops.astype(bool))
 
 
 def has_sign(values: Vector, wanted: int) -> bool:

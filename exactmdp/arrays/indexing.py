@@ -144,9 +144,10 @@ def distinct_rows(columns: Iterable[Indices]) -> tuple[Indices, Indices]:
 
 
 def by_code(codes: Indices, among: Mask) -> Iterator[tuple[int, Indices]]:
-    """Each code at the marked places, with its places."""
+    """Each code at the marked places, with its places. Codes are natural numbers."""
     places = among.nonzero()[0]
     if len(places):
-        places = places[codes[places].argsort(kind="stable")]
+        own = codes[places]  # numpy sorts short integers in linear time
+        places = places[own.astype(np.min_scalar_type(own.max())).argsort(kind="stable")]
         for begin, end in pairwise(run_starts(codes[places]).tolist()):
             yield int(codes[places[begin]]), places[begin:end]

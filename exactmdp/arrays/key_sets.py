@@ -1,17 +1,32 @@
 """A growing set of rows of machine words, which takes many rows at a time.
 
-It is a hash table with linear probing. All the rows of a call probe together, so a row costs a
-quarter of what it would in a Python set.
+Each key has one slot in a hash table, and the few that find theirs taken go to a dict. A row then
+costs a quarter of what it would in a Python set.
 """
 
 from __future__ import annotations
 
+from functools import reduce
+
 import numpy as np
 
 from exactmdp.arrays import indexing
-from exactmdp.arrays.types import Indices, Mask
+from exactmdp.arrays.types import Indices
 
-_FEWEST_SLOTS, _SLOTS_FOR_A_KEY = 2**14, 4
+_FEWEST_SLOTS, _SLOTS_FOR_A_KEY = 2**15, 6
+
+
+def to_integers(keys: Indices) -> list[int]:
+    """Each key as one number, in which word k starts at bit 64 k."""
+    words = reversed(keys.T.tolist())
+    return reduce(lambda high, low: [a << 64 | b for a, b in zip(high, low)], words)
+
+
+def from_integers(numbers: list[int], width: int) -> Indices:
+    if width == 1:
+        return np.array(numbers, dtype=np.int64)[:, None]
+    octets = b"".join([number.to_bytes(8 * width, "little") for number in numbers])
+    return np.frombuffer(octets, dtype="<i8").reshape(-1, width)
 
 
 class KeySet:
@@ -21,7 +36,7 @@ class KeySet:
         self._count = 0
         self._rows = np.zeros((1, width), dtype=np.int64)
         """Row 0 stands for no key."""
-        self._resize(_FEWEST_SLOTS)
+        self._rehash(_FEWEST_SLOTS)
 
     def __len__(self) -> int:
         return self._count
@@ -32,59 +47,48 @@ class KeySet:
 
     def add(self, keys: Indices) -> Indices:
         """Gives those that are new, each once."""
-        if (needed := (self._count + len(keys)) * _SLOTS_FOR_A_KEY) > len(self._table):
-            self._resize(2 << needed.bit_length())
-        first, table = self._count + 1, self._table
-        # Each is stored for now, so that one which takes a slot can be compared with the others.
-        self._rows[first : first + len(keys)] = keys
-        own, slots = np.arange(first, first + len(keys), dtype=np.int32), self._slots(keys)
-        taken = [slots[:0]]
-        while len(own):
-            free = (table[slots] == 0).nonzero()[0]
-            table[slots[free]] = own[free]
-            taken.append(slots[(found := table[slots]) == own])
-            others = self._differ(found, keys).nonzero()[0]
-            own, slots, keys = own[others], self._next(slots[others]), keys.take(others, axis=0)
-        slots = np.concatenate(taken)
-        self._count += len(slots)
-        self._rows[first : self._count + 1] = new = self._rows.take(table[slots], axis=0)
-        table[slots] = np.arange(first, self._count + 1)
-        return new
+        if (needed := self._count * _SLOTS_FOR_A_KEY + 2 * len(keys)) > len(self._table):
+            self._rehash(2 << needed.bit_length())
+        first, table, slots = self._count + 1, self._table, self._slots(keys)
+        free = (table.take(slots) == 0).nonzero()[0]
+        # Of the keys that want the same slot, one gets it.
+        table[wanted := slots[free]] = free
+        winners = free[table.take(wanted) == free]
+        table[slots[winners]] = np.arange(first, first + len(winners))
+        self._append(keys.take(winners, axis=0))
+        if len(others := self._displaced(table.take(slots), keys)):
+            known = self._overflow
+            new = [x for x in dict.fromkeys(to_integers(keys[others])) if x not in known]
+            known.update(zip(new, range(self._count + 1, self._count + 1 + len(new))))
+            self._append(from_integers(new, keys.shape[1]))
+        return self._rows[first : self._count + 1]
 
     def numbers(self, keys: Indices) -> Indices:
         """Each key's number, or -1 if it is not in the set."""
-        slots = self._slots(keys)
-        result = self._table[slots].astype(np.intp)
-        places = ((result > 0) & self._differ(result, keys)).nonzero()[0]
-        while len(places):
-            slots[places] = self._next(slots[places])
-            result[places] = found = self._table[slots[places]]
-            places = places[(found > 0) & self._differ(found, keys.take(places, axis=0))]
-        return result - 1
+        rows = self._table.take(self._slots(keys)).astype(np.intp)
+        others = self._displaced(rows, keys)
+        others = others[rows[others] > 0]
+        rows[others] = [self._overflow.get(key, 0) for key in to_integers(keys[others])]
+        return rows - 1
 
     def _slots(self, keys: Indices) -> Indices:
         words = keys[:, 0] if keys.shape[1] == 1 else indexing.hashed(keys.T)
         return indexing.spread(words, len(self._table))
 
-    def _next(self, slots: Indices) -> Indices:
-        result: Indices = slots + 1 & len(self._table) - 1
-        return result
-
-    def _differ(self, rows: Indices, keys: Indices) -> Mask:
+    def _displaced(self, rows: Indices, keys: Indices) -> Indices:
+        """The places of the keys that differ from their rows."""
         unequal = self._rows.take(rows, axis=0) != keys
-        result: Mask = unequal[:, 0]
-        for word in range(1, keys.shape[1]):  # numpy's `any` is slow along a short axis
-            result |= unequal[:, word]
-        return result
+        return np.flatnonzero(reduce(np.logical_or, unequal.T))  # `any` is slow on a short axis
 
-    def _resize(self, size: int) -> None:
-        keys = self.keys
-        self._rows = np.zeros((size // _SLOTS_FOR_A_KEY + 1, keys.shape[1]), dtype=np.int64)
-        self._rows[1 : len(keys) + 1] = keys
-        self._table = table = np.zeros(size, dtype=np.int32)
-        own, slots = np.arange(1, len(keys) + 1, dtype=np.int32), self._slots(keys)
-        while len(own):
-            free = table[slots] == 0
-            table[slots[free]] = own[free]
-            others = table[slots] != own
-            own, slots = own[others], self._next(slots[others])
+    def _append(self, keys: Indices) -> None:
+        first, self._count = self._count + 1, self._count + len(keys)
+        if self._count >= len(self._rows):
+            spare = np.empty((self._count, keys.shape[1]), dtype=np.int64)
+            self._rows = np.concatenate([self._rows, spare])
+        self._rows[first : self._count + 1] = keys
+
+    def _rehash(self, size: int) -> None:
+        self._table, rows = np.zeros(size, dtype=np.int32), np.arange(1, self._count + 1)
+        self._table[slots := self._slots(self.keys)] = rows
+        others = (self._table.take(slots) != rows).nonzero()[0]
+        self._overflow = dict(zip(to_integers(self.keys[others]), rows[others].tolist()))

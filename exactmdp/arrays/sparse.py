@@ -16,6 +16,8 @@ from exactmdp.arrays.deferred import Deferred, deferred, exactly, recipe_for, re
 from exactmdp.arrays.recipes import Product, row_sums
 from exactmdp.arrays.types import Indices, Mask, Vector
 
+_FEWEST_SHARED = 500
+
 
 @dataclass(frozen=True, eq=False)
 class Sparse:
@@ -91,13 +93,16 @@ class Sparse:
 
     def within(self, members: Indices) -> Sparse:
         """The square part on the rows and columns `members`, which must ascend."""
-        part = self.take(members)
-        if 8 * len(members) > self.width:
-            places = (vectors.marked(self.width, members).cumsum() - 1)[part.columns]
+        return self.take(members).on(members)
+
+    def on(self, columns: Indices) -> Sparse:
+        """The part in these columns, which must ascend."""
+        if 8 * len(columns) > self.width:
+            places = (vectors.marked(self.width, columns).cumsum() - 1)[self.columns]
         else:
-            places = np.searchsorted(members, part.columns)
-        inside = members.take(places, mode="clip") == part.columns
-        return Sparse(part.starts, places, part.entries, len(members)).keeping(inside)
+            places = np.searchsorted(columns, self.columns)
+        inside = columns.take(places, mode="clip") == self.columns
+        return Sparse(self.starts, places, self.entries, len(columns)).keeping(inside)
 
     def transposed(self) -> Sparse:
         return Sparse.from_triples(self.columns, self.rows, self.entries, (self.width, self.height))
@@ -123,7 +128,13 @@ class Sparse:
         if recipe_in(values):
             return constants + self.dot(values) if len(self.columns) else constants
         result, touched = constants.copy(), np.flatnonzero(np.diff(self.starts))
-        result[touched] += self.take(touched).dot(values)
+        rows, firsts = self.take(touched), touched
+        kinds: Indices | slice = slice(None)
+        if len(touched) >= _FEWEST_SHARED and values.ndim == 1 and not recipe_in(rows.entries):
+            # Equal sums are then one object, which later steps deal with once.
+            places, kinds = rows.alike(values, [constants[touched]])
+            rows, firsts = rows.take(places), touched[places]
+        result[touched] = (constants[firsts] + rows.dot(values))[kinds]
         return result
 
     def alike(self, values: Vector, others: list[Vector]) -> tuple[Indices, Indices]:

@@ -131,14 +131,6 @@ def mapped(function: Callable[[Any], Any], values: Vector, dtype: Any = object) 
     return np.fromiter(map(function, table), dtype=dtype, count=len(table))[codes]
 
 
-def combined(function: Callable[[Any, Any], Any], first: Vector, second: Vector) -> Vector:
-    """Entry by entry, but once for each pair of objects, whose result is then shared."""
-    if len(first) < 64:
-        return vector(map(function, first.tolist(), second.tolist()))
-    places, kinds = distinct_rows(map(addresses, (first, second)))
-    return vector(map(function, first[places].tolist(), second[places].tolist()))[kinds]
-
-
 @singledispatch
 def floats(values: Vector) -> Floats:
     return mapped(_to_float, values, float)

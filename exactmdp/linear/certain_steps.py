@@ -5,7 +5,6 @@ In models of protocols most steps are certain, so this leaves a small part of th
 
 from __future__ import annotations
 
-import operator
 from typing import NamedTuple
 
 import numpy as np
@@ -43,19 +42,14 @@ class Contraction(NamedTuple):
     def rewritten(self, rows: Sparse, constants: Vector) -> tuple[Sparse, Vector]:
         """The same right sides, in terms of the unknowns that are kept."""
         paying = rows.keeping((self.paths.totals != 0)[rows.columns])
-        terms = vectors.combined(operator.mul, paying.entries, self.offsets[paying.columns])
-        result, touched = constants.copy(), np.flatnonzero(indexing.lengths(paying.starts))
-        result[touched] = vectors.combined(
-            operator.add, constants[touched], paying.row_sums(terms)[touched]
-        )
-        return self.paths.rerouted(rows), result
+        return self.paths.rerouted(rows), paying.added_to(constants, self.offsets)
 
     def expanded(self, numerators: Vector, denominator: Scalar, wanted: Mask | None) -> Vector:
         result: Vector = numerators[self.paths.places]
         shifted = (self.paths.totals != 0) & (True if wanted is None else wanted)
-        result[shifted] = vectors.combined(
-            lambda top, offset: top + offset * denominator, result[shifted], self.offsets[shifted]
-        )
+        tops, offsets = result[shifted], self.offsets[shifted]
+        firsts, kinds = indexing.distinct_rows(map(vectors.addresses, (tops, offsets)))
+        result[shifted] = (tops[firsts] + offsets[firsts] * denominator)[kinds]
         return result
 
 

@@ -16,21 +16,17 @@ from exactmdp.progress import checkpoint
 
 _TRACE = 1e-300
 _SINGULAR = 1e200
-_SMALLEST_ITERATED, _LARGEST_FILLED = 400, 20_000
+_LARGEST_DENSE, _SMALLEST_ITERATED, _LARGEST_FILLED = 96, 400, 20_000
 _MOST_ITERATIONS = 500
 
 
 def floating_lu(system: Any, pivoting: float = 0.01) -> Callable[[Floats], Floats] | None:
     """A solver from the LU of a scipy matrix like I - Q; `None` if it is singular in floats."""
-    from scipy.linalg import LinAlgWarning, lu_factor, lu_solve
     from scipy.sparse import identity
     from scipy.sparse.linalg import splu
 
     if 8 * system.nnz > system.shape[0] ** 2:
-        # The transpose of I - Q is dominated by its diagonal, which LAPACK then pivots on.
-        with warnings.catch_warnings(action="ignore", category=LinAlgWarning):
-            factors = lu_factor(system.toarray().T, overwrite_a=True, check_finite=False)
-        return partial(lu_solve, factors, trans=1, check_finite=False)
+        return _dense_lu(system.toarray())
     # A probability near 1 can round a diagonal entry away, and SuperLU then reads out of bounds.
     system = system + identity(system.shape[0], format="csr") * _TRACE
     # A full row would fill the factors, as a full column does not.
@@ -47,6 +43,15 @@ def floating_lu(system: Any, pivoting: float = 0.01) -> Callable[[Floats], Float
     except RuntimeError:
         return None
     return partial(lu.solve, trans="T" if turned else "N")
+
+
+def _dense_lu(system: Floats) -> Callable[[Floats], Floats]:
+    from scipy.linalg import LinAlgWarning, lu_factor, lu_solve
+
+    # The transpose of I - Q is dominated by its diagonal, which LAPACK then pivots on.
+    with warnings.catch_warnings(action="ignore", category=LinAlgWarning):
+        factors = lu_factor(system.T, overwrite_a=True, check_finite=False)
+    return partial(lu_solve, factors, trans=1, check_finite=False)
 
 
 def _mixes_quickly(matrix: Any) -> bool:
@@ -117,9 +122,11 @@ class FloatingSolver:
     def _factor(self) -> None:
         from scipy.sparse import identity
 
-        system = identity(self._matrix.shape[0], format="csr") - self._matrix
-        # On such a matrix, diagonal pivots keep small values accurate beside large ones.
-        self._lu, self.is_iterative = floating_lu(system, pivoting=0), False
+        size, self.is_iterative = self._matrix.shape[0], False
+        if 0 < size <= _LARGEST_DENSE:
+            self._lu = _dense_lu(np.eye(size) - self._matrix.toarray())
+        else:  # on such a matrix, diagonal pivots keep small values accurate beside large ones
+            self._lu = floating_lu(identity(size, format="csr") - self._matrix, pivoting=0)
 
     def solve(self, constants: Floats, tolerance: float = 1e-15) -> Floats:
         """The solution has `nan` where the system is singular in floats."""

@@ -1,16 +1,17 @@
 """Solving x = b + Q x without cycles, a layer at a time and in integers or polynomials.
 
-Let D and C be common denominators of Q and b. An unknown whose longest path has h steps is a whole
-multiple of 1 / (C Dʰ), so only the unknowns that are wanted cost a gcd.
+Let C be a common denominator of b, and Dₕ one of the rows whose longest path has h steps. Such an
+unknown is a whole multiple of 1 / (C D₁ ... Dₕ), so only the unknowns that are wanted cost a gcd.
 """
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import numpy as np
-from flint import fmpq
+from flint import fmpq, fmpz
 
 from exactmdp.algebra.polynomials import context_for
 from exactmdp.algebra.rationals import common_multiple
@@ -20,32 +21,48 @@ from exactmdp.arrays.sparse import Sparse
 from exactmdp.arrays.types import Indices, Mask, Vector
 from exactmdp.progress import checkpoint
 
+_MOST_BITS, _MOST_BITS_IN_ALL = 100_000, 10**9
+"""Past these, joining paths is quicker, or takes less memory."""
+_LONGEST_INT = 2000
+"""In bits. Up to this, Python's integers are quicker than FLINT's."""
 _NARROWEST = 12
-"""On average. A layer costs about as much as this many unknowns do one by one."""
+"""On average, for formulas. Along narrower layers they soon grow long."""
 _MEAN_TERMS, _MOST_TERMS, _FEW = 400, 20_000, 500
 """Past these, with more than a few unknowns left, joining paths is quicker."""
 
 
 def solve_by_layers(
-    matrix: Sparse, constants: Vector, wanted: Mask, most_bits: int
+    matrix: Sparse, constants: Vector, wanted: Mask, most_bits: int = _MOST_BITS
 ) -> Vector | None:
-    """`None` if there is a cycle, or the layers are narrow, or the integers would be too long."""
-    step = common_multiple(vectors.distinct(matrix.entries)[0], most_bits)
+    """`None` if there is a cycle, or the integers would be too long."""
+    most_bits = min(most_bits, _MOST_BITS_IN_ALL // matrix.height)
     unit = common_multiple(vectors.distinct(constants)[0], most_bits)
-    if step is None or unit is None:
+    if unit is None or (heights := _heights(matrix)) is None:
         return None
-    heights = _heights(matrix, min(matrix.height // _NARROWEST, most_bits // step.bit_length()))
-    if heights is None:
+    # Entries of a kind have the same value, and join the same two layers.
+    table, codes = vectors.distinct(matrix.entries)
+    columns = heights[matrix.rows], heights[matrix.columns], codes
+    firsts, kinds = indexing.distinct_rows(columns)
+    steps = [*zip(*(column[firsts].tolist() for column in columns))]
+    factors = [unit, *[fmpz(1)] * int(heights.max())]
+    for upper, _, code in steps:
+        factors[upper] = factors[upper].lcm(table[code].q)
+    if (bits := sum((factor - 1).bit_length() for factor in factors)) > most_bits:
         return None
-    powers = np.multiply.accumulate(vectors.vector([1, *[int(step)] * int(heights.max())]))
-    totals = vectors.mapped(lambda b: int(b * unit), constants) * powers[heights]
-    skipped = heights[matrix.rows] - 1 - heights[matrix.columns]
-    weights = vectors.mapped(lambda q: int(q * step), matrix.entries)
-    weights[skipped > 0] *= powers[skipped[skipped > 0]]
-    for _ in _substitute(matrix.with_entries(weights), totals, heights):
+    whole = int if bits < _LONGEST_INT else fmpz
+    scales = vectors.vector(accumulate(map(whole, factors), operator.mul))
+    weights = vectors.vector(
+        whole((table[code] * factors[upper]).p)
+        * (1 if upper == lower + 1 else scales[upper - 1] // scales[lower])
+        for upper, lower, code in steps
+    )
+    totals = vectors.mapped(lambda b: whole((b * unit).p), constants)
+    paid = np.flatnonzero(totals)
+    totals[paid] *= (scales // whole(unit))[heights[paid]]
+    for _ in _substitute(matrix.with_entries(weights[kinds]), totals, heights):
         pass
     values = vectors.filled(matrix.height)
-    values[wanted] = vectors.vector(map(fmpq, totals[wanted], powers[heights[wanted]] * int(unit)))
+    values[wanted] = vectors.vector(map(fmpq, totals[wanted], scales[heights[wanted]]))
     return values
 
 
@@ -54,7 +71,7 @@ def solve_polynomials_by_layers(matrix: Sparse, constants: Vector, wanted: Mask)
     formulas = vectors.formulas(matrix.entries) + vectors.formulas(constants)
     if not all(formula.denominator.is_one() for formula in formulas):
         return None
-    if (heights := _heights(matrix, matrix.height // _NARROWEST)) is None:
+    if (heights := _heights(matrix)) is None or heights.max() * _NARROWEST > matrix.height:
         return None
     context = context_for(names_in(formulas))
     weights, totals = (
@@ -75,24 +92,28 @@ def _substitute(matrix: Sparse, totals: Vector, heights: Indices) -> Iterator[Ve
     """Adds to each total what it draws from lower ones, and gives each layer once it is done."""
     order, layers = indexing.grouped(heights)
     rows = matrix.take(order)
-    for begin, end in pairwise(layers[1:].tolist()):
+    firsts = rows.starts[layers]
+    offsets, is_paid = rows.starts[:-1] - firsts[heights[order]], totals[order].astype(bool)
+    paid = indexing.starts_of(is_paid)[layers].tolist()
+    for height, ((begin, end), own) in enumerate(
+        zip(pairwise(layers[1:].tolist()), pairwise(firsts[1:].tolist())), 1
+    ):
         checkpoint("solving for state", begin, matrix.height)
-        own = slice(rows.starts[begin], rows.starts[end])
-        terms = rows.entries[own] * totals[rows.columns[own]]
-        drawn = np.add.reduceat(terms, rows.starts[begin:end] - own.start)
-        totals[order[begin:end]] = layer = totals[order[begin:end]] + drawn
+        terms = rows.entries[slice(*own)] * totals[rows.columns[slice(*own)]]
+        members, layer = order[begin:end], np.add.reduceat(terms, offsets[begin:end])
+        if paid[height] < paid[height + 1]:
+            layer += totals[members]
+        totals[members] = layer
         yield layer
 
 
-def _heights(matrix: Sparse, most: int) -> Indices | None:
-    """The length of each row's longest path, if all are below `most`."""
-    users, left = matrix.transposed(), indexing.lengths(matrix.starts)
-    heights, layer = np.full(matrix.height, -1), np.flatnonzero(left == 0)
-    for height in range(most):
-        if not len(layer):
-            break
-        heights[layer] = height
-        above = users.columns[indexing.gather(users.starts, layer)[0]]
-        np.subtract.at(left, above, 1)
-        layer = indexing.sorted_distinct(above[left[above] == 0])
-    return heights if heights.min() >= 0 else None
+def _heights(matrix: Sparse) -> Indices | None:
+    """The length of each row's longest path; `None` if there is a cycle."""
+    labels = matrix.components
+    if labels.max() + 1 < matrix.height or (matrix.rows == matrix.columns).any():
+        return None
+    rows, heights = matrix.take(np.argsort(labels)), [0] * matrix.height
+    for row, column in zip(rows.rows.tolist(), labels[rows.columns].tolist()):
+        if heights[column] >= heights[row]:
+            heights[row] = heights[column] + 1
+    return np.array(heights)[labels]

@@ -14,10 +14,10 @@ from exactmdp.algebra.rationals import ONE
 from exactmdp.algebra.scalars import Scalar
 from exactmdp.arrays import denominators, indexing, vectors
 from exactmdp.arrays.sparse import Sparse
-from exactmdp.arrays.types import Mask, Vector
+from exactmdp.arrays.types import Indices, Mask, Vector
 from exactmdp.progress import checkpoint
 
-_TERMS_AT_ONCE = 64
+_TERMS_AT_ONCE, _LARGEST_MERGED = 64, 20
 _SLOW_GCD_BITS = 128
 
 
@@ -32,7 +32,8 @@ def solve_by_blocks(
     solve_block: Callable[[Sparse, Vector, Mask], tuple[Vector, Scalar]],
     most_bits: float = math.inf,
 ) -> Vector:
-    labels = matrix.components
+    numeric = constants.ndim == 1 and vectors.is_numeric(np.append(constants, matrix.entries))
+    labels = _merged(matrix.components) if numeric else matrix.components
     order, bounds = indexing.grouped(labels)
     inner = labels[matrix.rows] == labels[matrix.columns]
     outer = matrix.keeping(~inner)
@@ -43,7 +44,6 @@ def solve_by_blocks(
     stay = loops.row_sums(loops.entries).tolist()
     values: list[Any] = list(constants)
     nodes = order.tolist()
-    numeric = constants.ndim == 1 and vectors.is_numeric(np.append(constants, matrix.entries))
     for begin, end in pairwise(bounds.tolist()):
         if not begin % 64:
             checkpoint("solving for state", begin, len(nodes))
@@ -70,6 +70,17 @@ def solve_by_blocks(
     return vectors.vector(values) if constants.ndim == 1 else np.array(values, dtype=object)
 
 
+def _merged(labels: Indices) -> Indices:
+    """Small blocks that follow one another become one, which shares a solve's fixed cost."""
+    sizes, total = np.bincount(labels), 0
+    is_first = np.ones(len(sizes), dtype=bool)
+    for label in np.flatnonzero(sizes > 1).tolist():
+        is_apart = not label or sizes[label - 1] == 1
+        is_first[label] = is_apart or total + sizes[label] > _LARGEST_MERGED
+        total = sizes[label] + (0 if is_first[label] else total)
+    return np.asarray((is_first.cumsum() - 1)[labels])
+
+
 def _with_products(total: fmpq, weights: list[fmpq], values: list[fmpq]) -> fmpq:
     """Each sum of two long fractions takes a slow gcd; FLINT's matrix product takes one in all."""
     if sum([value.height_bits() > _SLOW_GCD_BITS for value in values]) < 3:
@@ -84,7 +95,7 @@ def _with_known(rows: Sparse, constants: Vector, values: list[Any]) -> tuple[Vec
     """The constants plus what the rows draw from solved unknowns, over one denominator."""
     if not len(rows.columns):
         return constants, ONE
-    used, places = np.unique(rows.columns, return_inverse=True)
+    used, places = indexing.ranked(rows.columns)
     known = np.array([values[column] for column in used.tolist()], dtype=object)
     numerators, scale = denominators.over_common_denominator(known.ravel())
     drawn = Sparse(rows.starts, places, rows.entries, len(used)).dot(

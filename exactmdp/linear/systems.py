@@ -110,11 +110,17 @@ def _solve_lumped(matrix: Sparse, constants: Vector, wanted: Mask | None) -> tup
     numeric = vectors.is_numeric(matrix.entries) and vectors.is_numeric(constants)
     if matrix.height <= (LARGEST_UNSPLIT if numeric else LARGEST_UNSPLIT_SYMBOLIC):
         return solve_block(matrix, constants)
-    is_sparing = wanted is not None and constants.ndim == 1 and 8 * wanted.sum() < len(wanted)
-    if numeric and is_sparing and wanted is not None:
-        values = solve_by_layers(matrix, constants, wanted, LONGEST_SUBSTITUTED)
-        if values is not None:
-            return values, ONE
+    few = (
+        wanted
+        if wanted is not None and constants.ndim == 1 and 8 * wanted.sum() < len(wanted)
+        else None
+    )
+    if (
+        numeric
+        and few is not None
+        and (values := solve_by_layers(matrix, constants, few)) is not None
+    ):
+        return values, ONE
     blocks = np.arange(matrix.height)
     if matrix.height >= SMALLEST_LUMPED and constants.ndim == 1:
         smaller = lumped(matrix, constants, _patience(matrix) if numeric else MOST_ROUNDS)
@@ -129,7 +135,7 @@ def _solve_lumped(matrix: Sparse, constants: Vector, wanted: Mask | None) -> tup
                 )
                 return values[blocks], ONE
         elif (
-            is_sparing
+            few is not None
             and (found := solve_polynomials_by_layers(matrix, constants, wanted)) is not None
         ):
             return found[blocks], ONE

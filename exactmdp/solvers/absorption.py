@@ -15,6 +15,7 @@ from exactmdp.arrays.types import Indices, Mask, Vector
 from exactmdp.errors import NoOptimumError, listed
 from exactmdp.linear import systems
 from exactmdp.markov.classes import Classes
+from exactmdp.markov.kernel import Kernel
 from exactmdp.markov.reachability import attractor, can_reach
 from exactmdp.model.definition import Definition
 from exactmdp.solvers.levels import Level
@@ -44,19 +45,23 @@ def optimise_until_absorbed(
             Level(systems.extend(chain.transitions, rewards[choices], boundary, is_open), rewards)
         ]
 
-    proper = attractor(kernel, ~is_open, allowed)[1]
-    start = search.start
-    if start is None:
-        to_boundary = kernel.transitions.keeping(
-            vectors.nonzero(boundary)[kernel.transitions.columns]
-        )
-        earned = (
-            to_boundary.dot(like(to_boundary.entries, boundary))
-            if len(to_boundary.columns)
-            else rewards
-        )
-        start = propose(kernel, earned, proper, allowed, search)
-    if start is not proper:
-        start = np.where(allowed[start], start, proper)
-        start = np.where(can_reach(kernel.following(start), ~is_open), start, proper)
+    start = _proper_policy(kernel, rewards, boundary, allowed, is_open, search)
     return iterate(kernel, evaluate_policy, start, allowed, search).outcome()
+
+
+def _proper_policy(
+    kernel: Kernel, rewards: Vector, boundary: Vector, allowed: Mask, is_open: Mask, search: Search
+) -> Indices:
+    """As near to the search's start, or else to what floats propose, as is sure to leave."""
+    if allowed.sum() == is_open.sum():  # nothing is left to choose
+        return kernel.first_choices(allowed)
+    proper, start = attractor(kernel, ~is_open, allowed)[1], search.start
+    if start is None:
+        branches = kernel.transitions
+        entering = vectors.nonzero(boundary)[branches.columns] & allowed[branches.rows]
+        earned = branches.keeping(entering).added_to(rewards, like(branches.entries, boundary))
+        start = propose(kernel, earned, proper, allowed, search)
+    if start is proper:
+        return proper
+    start = np.where(allowed[start], start, proper)
+    return np.where(can_reach(kernel.following(start), ~is_open), start, proper)

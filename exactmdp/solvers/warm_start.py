@@ -155,9 +155,10 @@ class _FloatingModel:
     ) -> None:
         self.kernel, self.choices = kernel, np.flatnonzero(allowed)
         self.states, self.owners = indexing.ranked(kernel.owners[self.choices])
-        self.matrix = kernel.transitions.to_scipy()
-        if not allowed.all():
-            self.matrix = self.matrix[self.choices][:, self.states]
+        rows = kernel.transitions
+        self.matrix = (
+            rows if allowed.all() else rows.take(self.choices).on(self.states)
+        ).to_scipy()
         self.matrix.data *= discount
         self.rewards, self.scale = _normalised(rewards[self.choices], direction)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from functools import reduce
+from functools import partial, reduce
 from typing import Any, TypeVar
 
 import numpy as np
@@ -18,6 +18,7 @@ from exactmdp.arrays.types import Indices, Vector
 from exactmdp.errors import ExactMDPError, counted
 from exactmdp.markov.intervals import interval
 from exactmdp.statespace import functions, machine_arithmetic
+from exactmdp.statespace.layout import Slot, key_of
 from exactmdp.statespace.syntax import (
     INTERVAL,
     Call,
@@ -275,8 +276,19 @@ def _logic(kind: str, parts: list[Term]) -> Term:
                 result = join(result, frame(part))
         return result
 
-    flat = (inner for part in parts for inner in part.parts) if kind == "&" else ()
-    return Term.derived("bool", compute, parts, conjuncts=tuple(dict.fromkeys(flat)))
+    flat = [inner for part in parts for inner in part.parts] if kind == "&" else []
+    conjuncts, pins = tuple(dict.fromkeys(flat)), [part.pin for part in flat if part.pin]
+    is_pattern = len(dict(pins)) == len(flat) > 0 and all(0 <= d < s.size for s, d in pins)
+    evaluation = partial(_has_digits, pins) if is_pattern else compute
+    return Term.derived("bool", evaluation, parts, conjuncts=conjuncts)
+
+
+def _has_digits(pins: list[tuple[Slot, int]], frame: Frame) -> Vector:
+    """Such as x=1 & y=2 & z=0, with one comparison for each word."""
+    width = frame.keys.shape[1]
+    masks, wanted = key_of(((slot, slot.mask) for slot, _ in pins), width), key_of(pins, width)
+    tests = (word & mask == own for word, mask, own in zip(frame.keys.T, masks, wanted) if mask)
+    return reduce(operator.and_, tests, np.ones(len(frame), dtype=bool))
 
 
 def _conditional(parts: list[Term]) -> Term:
@@ -307,4 +319,13 @@ def _conditional(parts: list[Term]) -> Term:
                 left = left[~met]
         return result
 
-    return Term.derived(type, compute, parts, largest=max(value.largest for value in values))
+    def select(frame: Frame) -> Vector:
+        result = frame(values[-1])
+        for condition, value in zip(conditions[::-1], values[-2::-1]):
+            result = np.where(frame(condition), frame(value), result)
+        return result
+
+    # Only what can fail or is slow has to be kept from the states that do not reach it.
+    is_plain = machine and not any(part.may_fail or part.uses_scalars for part in parts)
+    largest = max(value.largest for value in values)
+    return Term.derived(type, select if is_plain else compute, parts, largest=largest)

@@ -9,13 +9,14 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
-from exactmdp.statespace.layout import Keys, from_integers, to_integers
+from exactmdp.arrays.key_sets import from_integers, to_integers
+from exactmdp.statespace.layout import Keys
 from exactmdp.statespace.scouting import Scout
 from exactmdp.statespace.system import System
 from exactmdp.statespace.terms import Term
 
-_LEVEL, _SCOUTED_STATE, _MISS, _SETTING, _KNOWN_STATE = 300, 4, 60, 1, 0.1
-_SCOUT, _SCOUTED_COMMAND = 1000, 120
+_LEVEL, _SCOUTED_STATE, _MISS, _SETTING, _KNOWN_STATE = 300, 6, 60, 1, 0.1
+_SCOUT, _SCOUTED_COMMAND = 1000, 80
 _WIDEST_SCOUTED = _LEVEL // _SCOUTED_STATE
 _MOST_COMMANDS, _MOST_SCOUTED = 2000, 2**15
 _MOST_SETTINGS, _MOST_BRANCHES = 2**19, 2**21

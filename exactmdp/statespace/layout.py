@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
@@ -32,13 +32,18 @@ class Slot:
     word: int = 0
     shift: int = 0
 
-    @property
+    @cached_property
     def bits(self) -> int:
         return (self.size - 1).bit_length()
 
-    @property
+    @cached_property
     def mask(self) -> int:
         return (1 << self.bits) - 1
+
+    @cached_property
+    def every_digit(self) -> Keys:
+        """A key for each, with the other variables' digits 0."""
+        return self.varied(np.zeros((1, self.word + 1), dtype=np.int64))
 
     def digits(self, keys: Keys) -> Indices:
         return keys[:, self.word] >> self.shift & self.mask
@@ -67,19 +72,6 @@ def key_of(digits: Iterable[tuple[Slot, int]], width: int) -> list[int]:
     for slot, digit in digits:
         words[slot.word] += digit << slot.shift
     return words
-
-
-def to_integers(keys: Keys) -> list[int]:
-    """Each key as one number, in which word k starts at bit 64 k."""
-    words = reversed(keys.T.tolist())
-    return reduce(lambda high, low: [a << 64 | b for a, b in zip(high, low)], words)
-
-
-def from_integers(numbers: list[int], width: int) -> Keys:
-    if width == 1:
-        return np.array(numbers, dtype=np.int64)[:, None]
-    octets = b"".join([number.to_bytes(8 * width, "little") for number in numbers])
-    return np.frombuffer(octets, dtype="<i8").reshape(-1, width)
 
 
 class OrderedKeys:

@@ -37,6 +37,7 @@ class Probabilities:
         self._are_rates = are_rates
         self._commands, self._slots, self._table, self._reader = commands, slots, table, reader
         self._starts = indexing.starts_of([len(command.probabilities) for command in commands])
+        self.widest = int(indexing.lengths(self._starts).max(initial=0))
         self._varying = np.array(
             [not all(term.is_constant for term in command.probabilities) for command in commands],
             dtype=bool,

@@ -9,9 +9,11 @@ import numpy as np
 from exactmdp.algebra.rationals import ONE, ZERO
 from exactmdp.algebra.scalars import Scalar, hash_key
 from exactmdp.arrays import indexing, vectors
+from exactmdp.arrays.key_sets import from_integers, to_integers
 from exactmdp.arrays.types import Indices, Vector
-from exactmdp.statespace.layout import to_integers
 from exactmdp.statespace.terms import Frame, Term, as_scalars
+
+_FEWEST_GROUPED = 400
 
 
 class ScalarTable:
@@ -21,7 +23,7 @@ class ScalarTable:
         self.values: list[Scalar] = [ZERO, ONE]
         self._codes: dict[Hashable, int] = {hash_key(ZERO): 0, hash_key(ONE): 1}
         self._constants: dict[Term, int] = {}
-        self._by_setting: dict[Term, dict[Hashable, int]] = {}
+        self._by_setting: dict[Term, dict[int, int]] = {}
 
     def code(self, value: Scalar) -> int:
         code = self._codes.setdefault(hash_key(value), len(self.values))
@@ -37,12 +39,14 @@ class ScalarTable:
     def codes(self, term: Term, frame: Frame) -> Indices:
         if term.is_constant:
             return np.full(len(frame), self.constant(term))
-        settings, places = term.settings(frame)
+        if len(frame) < _FEWEST_GROUPED:
+            settings, places = frame.keys & term.mask(frame), np.arange(len(frame))
+        else:
+            settings, places = term.settings(frame)
         known, labels = self._by_setting.setdefault(term, {}), to_integers(settings)
-        if new := [place for place, label in enumerate(labels) if label not in known]:
-            values = as_scalars(term.compute(Frame(settings[new])))
-            found = map(self.code, np.broadcast_to(values, len(new)))
-            known.update(zip(map(labels.__getitem__, new), found))
+        if new := [*set(labels).difference(known)]:
+            values = as_scalars(term.compute(Frame(from_integers(new, settings.shape[1]))))
+            known.update(zip(new, map(self.code, np.broadcast_to(values, len(new)))))
         return np.fromiter(map(known.__getitem__, labels), dtype=np.intp)[places]
 
     def combined(

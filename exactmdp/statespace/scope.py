@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -41,6 +41,7 @@ class Names:
         self.values: dict[str, Scalar] = {}
         """The double constants that were used and have a value."""
         self.depth = 0
+        self.shared: dict[Hashable, Term] = {}
         for name in overrides.free:
             constant = program.constants.get(name)
             if constant is not None and constant.type != "double":
@@ -72,6 +73,8 @@ class Scope(Compiler):
         self._formulas: dict[str, Term] = {}
         self._open: set[str] = set()
         self._plain = Scope(names) if renaming else self
+        if type(self) is Scope:  # a subclass may give the same operation another meaning
+            self._shared = names.shared
 
     def compile(self, expression: Expression) -> Term:
         self.names.depth += 1

@@ -15,15 +15,16 @@ from itertools import product
 from typing import NamedTuple
 
 from exactmdp.arrays import vectors
+from exactmdp.arrays.key_sets import from_integers, to_integers
 from exactmdp.arrays.types import Vector
 from exactmdp.errors import ExactMDPError
-from exactmdp.statespace.layout import Slot, from_integers, to_integers
+from exactmdp.statespace.layout import Slot
 from exactmdp.statespace.probabilities import is_positive
 from exactmdp.statespace.system import CompiledCommand, System
 from exactmdp.statespace.terms import Frame, Term
 from exactmdp.statespace.updates import digits_of
 
-_BLOCK_BITS, _BLOCK_BITS_OF_SCALARS = 9, 2
+_BLOCK_BITS, _BLOCK_BITS_OF_SCALARS, _PACKED_BITS = 9, 2, 7
 _LARGEST_TABLE = 2**16
 _MOST_BRANCHES = 1024
 
@@ -76,14 +77,13 @@ class Scout:
         self._bits = {command: 2 << place for place, command in enumerate(commands)}
         """Bit 0 says that the state is settled."""
         guards = {bit: command.guard for command, bit in self._bits.items()}
-        users: dict[frozenset[Slot], dict[Term, int]] = {}
+        users: dict[Term, int] = {}
         for bit, guard in (guards | ({} if settled is None else {1: settled})).items():
             for part in guard.parts:
-                own = users.setdefault(part.slots, {})
-                own[part] = own.get(part, 0) | bit
+                users[part] = users.get(part, 0) | bit
         self._everything = sum(guards) + (settled is not None)
-        self._guards = [(table.mask, table) for own in users.values() for table in self._tests(own)]
-        self._amounts = cache(self._amount_table)
+        self._guards = [(table.mask, table) for table in self._tests(users)]
+        self._amounts = cache(self._amounts_of)
         self._of_command = cache(self._updates)
         self._of_action = cache(self._synchronised)
         self._masks = [
@@ -110,7 +110,7 @@ class Scout:
             yield level
 
     def _tests(self, users: dict[Term, int]) -> Iterator[_Table]:
-        """For parts of guards on the same variables: tables of the commands that they let pass."""
+        """Tables of the commands that some parts of guards let pass."""
 
         def passing(parts: list[Term], frame: Frame) -> Vector:
             result = vectors.filled(len(frame), -1)
@@ -118,8 +118,8 @@ class Scout:
                 result[~frame.full(part)] &= vectors.filled(1, ~users[part])
             return result
 
-        safe = [part for part in users if not part.may_fail]
-        for parts in filter(None, [safe, *([part] for part in users if part.may_fail)]):
+        safe = _packed(part for part in users if not part.may_fail)
+        for parts in [*safe, *([part] for part in users if part.may_fail)]:
             yield _Table(self, parts, partial(passing, parts), ~users[parts[0]])
 
     def _branches_of(self, enabled: int) -> list[_Branch]:
@@ -148,14 +148,19 @@ class Scout:
     def _updates(self, command: CompiledCommand) -> list[_Branch]:
         result = []
         for probability, assignments in zip(command.probabilities, command.assignments):
-            tables = [self._amounts(*own) for own in [(None, probability), *assignments]]
-            if (added := sum(table[0] for table in tables if not table.mask)) >= 0:
-                varying = tuple((table.mask, table) for table in tables if table.mask)
+            amounts = [self._amounts(*own) for own in [(None, probability), *assignments]]
+            if (added := sum(own for own in amounts if isinstance(own, int))) >= 0:
+                varying = tuple((own.mask, own) for own in amounts if isinstance(own, _Table))
                 result.append(_Branch(~_mask(slot for slot, _ in assignments), added, varying))
         return result
 
-    def _amount_table(self, slot: Slot | None, term: Term) -> _Table:
+    def _amounts_of(self, slot: Slot | None, term: Term) -> _Table | int:
         """What an assignment adds to a key. Without a slot, the term is a probability."""
+        if term.is_constant and term.table is not None:
+            if slot is None:
+                return 0 if term.table[0] else self._nowhere
+            digit = int(digits_of(slot, term.table)[0])
+            return digit << _position(slot) if 0 <= digit < slot.size else self._nowhere
 
         def amounts(frame: Frame) -> Vector:
             if slot is None:
@@ -169,6 +174,19 @@ class Scout:
 
         cheap = term.ratio[0] if slot is None and term.ratio else term
         return _Table(self, [cheap], amounts, self._nowhere)
+
+
+def _packed(parts: Iterable[Term]) -> Iterable[list[Term]]:
+    """In groups that read the same variables, or few bits in all."""
+    groups: dict[int, list[Term]] = {}
+    for part in parts:
+        groups.setdefault(_mask(part.slots), []).append(part)
+    packs: list[tuple[int, list[Term]]] = []
+    for mask, own in sorted(groups.items(), key=lambda group: group[0]):
+        if packs and (packs[-1][0] | mask).bit_count() <= _PACKED_BITS:
+            mask, own = mask | packs[-1][0], own + packs.pop()[1]
+        packs.append((mask, own))
+    return (own for _, own in packs)
 
 
 def _position(slot: Slot) -> int:

@@ -24,7 +24,7 @@ from exactmdp.statespace.scalar_table import ScalarTable
 from exactmdp.statespace.synchronisation import Enabled, Synchronisations
 from exactmdp.statespace.syntax import refusal
 from exactmdp.statespace.system import System
-from exactmdp.statespace.terms import Term
+from exactmdp.statespace.terms import Frame, Term
 from exactmdp.statespace.updates import Updates
 
 BRANCHES_PER_STATE = 25
@@ -107,12 +107,13 @@ class SuccessorGenerator:
         return found[0] if len(found) == 1 else map(np.concatenate, zip(*found))
 
     def _edges(self, enabled: Enabled, limit: float) -> tuple[Indices, Keys]:
-        self._check_size(self._unchecked.count(enabled.commands), limit)
+        if len(enabled.commands) * self._unchecked.widest > _SURELY_FEW:
+            self._check_size(self._unchecked.count(enabled.commands), limit)
         pairs, changes, *_ = self._branches(enabled, checking=False)
-        sources, total, changes = enabled.states[pairs], changes, _with_idle(changes, 0)
+        sources, total = enabled.states[pairs], changes
         for earlier, added in self._joins(enabled, pairs, limit):
             sources = sources[earlier]
-            total = total.take(earlier, axis=0) + changes.take(added, axis=0)
+            total = total.take(earlier, axis=0) + _with_idle(changes, 0).take(added, axis=0)
         return sources + enabled.begin, enabled.keys.take(sources, axis=0) + total
 
     def _choices(self, enabled: Enabled) -> Choices:
@@ -139,16 +140,15 @@ class SuccessorGenerator:
         targets = keys.take(enabled.states[leaders], axis=0) + total
         leaders = leaders[order[starts[:-1]]]
         states, names = enabled.states[leaders], self._names[enabled.commands[leaders]]
-        stuck = np.flatnonzero(~vectors.marked(len(keys), states))
-        places = states.searchsorted(stuck)
-        return Choices(
-            np.insert(states, places, stuck) + enabled.begin,
-            np.insert(names, places, DEADLOCK_CODE),
-            np.insert(np.diff(starts), places, 1),
-            np.insert(targets.take(order, axis=0), starts[places], keys[stuck], axis=0),
-            np.insert(product[order], starts[places], 1),
-            np.insert(parts[order], starts[places], -1, axis=0),
+        found = Choices(
+            states + enabled.begin,
+            names,
+            indexing.lengths(starts),
+            targets.take(order, axis=0),
+            product[order],
+            parts[order],
         )
+        return _with_self_loops(found, enabled, starts)
 
     def _refuse_conflicts(self, updates: Indices, commands: Indices) -> None:
         written = _with_idle(self._updates.cleared, 0)[updates]
@@ -164,11 +164,14 @@ class SuccessorGenerator:
         keys = enabled.keys.take(enabled.states, axis=0)
         source = self._checked if checking else self._unchecked
         pairs, updates, probabilities = source.of(keys, enabled.commands)
-        if not probabilities.all():  # such an update is not made, so it may well be out of range
+        # An update of probability 0 is not made, so it may well be out of range.
+        if np.count_nonzero(probabilities) < len(pairs):
             pairs, updates, probabilities = (
                 column[probabilities > 0] for column in (pairs, updates, probabilities)
             )
-        changes, outside, slot = self._updates.changes(keys.take(pairs, axis=0), updates)
+        changes, outside, slot = self._updates.changes(
+            Frame(enabled.keys), enabled.states[pairs], updates
+        )
         if slot is None:
             return _Branches(pairs, changes, probabilities, updates)
         if checking:
@@ -228,6 +231,22 @@ class SuccessorGenerator:
                 f"the model has more than {limit:,} transitions; the limit grows with --max-states "
                 "or max_states="
             )
+
+
+def _with_self_loops(choices: Choices, enabled: Enabled, starts: Indices) -> Choices:
+    """For the states of the batch that have no choice. `starts` are those of the branches."""
+    stuck = np.flatnonzero(~vectors.marked(len(enabled.keys), choices.states - enabled.begin))
+    if not len(stuck):
+        return choices
+    places = choices.states.searchsorted(stuck + enabled.begin)
+    return Choices(
+        np.insert(choices.states, places, stuck + enabled.begin),
+        np.insert(choices.names, places, DEADLOCK_CODE),
+        np.insert(choices.counts, places, 1),
+        np.insert(choices.targets, starts[places], enabled.keys[stuck], axis=0),
+        np.insert(choices.probabilities, starts[places], 1),
+        np.insert(choices.updates, starts[places], -1, axis=0),
+    )
 
 
 def _with_idle(column: Indices, value: int) -> Indices:

@@ -44,6 +44,7 @@ class Synchronisations:
         self._sizes = np.zeros(len(sizes), dtype=np.intp)
         """For an action's first group, the number of its groups; for the others, 0."""
         self._sizes[by_action[:-1]] = np.diff(by_action)
+        self._has_shared_actions = len(sizes) > len(actions)
         self._turns = indexing.places_in_runs(indexing.owners(by_action))[self._groups]
         self._guards = Guards([parts for groups in actions for parts in _strengthened(groups)])
         self._unsure_turns = np.unique(self._turns[self._guards.unsure]).tolist()
@@ -62,6 +63,9 @@ class Synchronisations:
             yield found
 
     def _complete(self, begin: int, keys: Keys, states: Indices, commands: Indices) -> Enabled:
+        if not self._has_shared_actions:  # then every command is a run and a synchronisation
+            alone = np.arange(len(states) + 1)
+            return Enabled(begin, keys, states, commands, alone, alone)
         groups = self._groups[commands]
         labels = states * len(self._sizes) + groups
         run_starts = indexing.run_starts(labels)

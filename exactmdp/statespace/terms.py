@@ -42,16 +42,16 @@ class Frame:
 
     def __call__(self, term: Term) -> Vector:
         """The term's values: one for each state, or a single one if it is constant."""
-        if term not in self._known:
-            self._known[term] = term.constant if term.is_constant else term.evaluate(self)
-        return self._known[term]
+        if (values := self._known.get(term)) is None:
+            values = self._known[term] = term.evaluate(self)
+        return values
 
     def full(self, term: Term) -> Vector:
         values = self(term)
-        return values if len(values) == len(self) else values.repeat(len(self))
+        return values if len(values) == len(self.keys) else values.repeat(len(self))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)  # not frozen, which would double the cost of making one
 class Term:
     """Bools are numpy bools; ints are int64 while they are sure to fit; the rest are scalars."""
 
@@ -77,29 +77,25 @@ class Term:
     def derived(
         cls, type: str, compute: Callable[[Frame], Vector], parts: Iterable[Term], **own: Any
     ) -> Term:
-        inputs = list(parts)
-        return cls(
-            type,
-            compute,
-            frozenset().union(*(part.slots for part in inputs)),
-            min(own.get("largest", MACHINE_LIMIT), MACHINE_LIMIT),
-            own.get("may_fail", False) or any(part.may_fail for part in inputs),
-            own.get("uses_scalars", False) or not all(p.is_machine for p in inputs),
-            any(part.by_state for part in inputs),
-            pin=own.get("pin"),
-            conjuncts=own.get("conjuncts", ()),
-        )
+        term = cls(type, compute, **own)
+        term.largest = min(term.largest, MACHINE_LIMIT)
+        for part in parts:
+            term.slots |= part.slots
+            term.may_fail |= part.may_fail
+            term.uses_scalars |= not part.is_machine
+            term.by_state |= part.by_state
+        return term
 
     @property
     def parts(self) -> tuple[Term, ...]:
         """The conditions that must all hold for this one to."""
         return self.conjuncts or (self,)
 
-    @cached_property
+    @property
     def is_machine(self) -> bool:
         return self.type == "bool" or (self.type == "int" and self.largest < MACHINE_LIMIT)
 
-    @cached_property
+    @property
     def is_constant(self) -> bool:
         return not self.slots and not self.by_state
 
@@ -119,15 +115,15 @@ class Term:
             for slot in self.slots:
                 if slot.size > (_LARGEST_TABLE_OF_SCALARS if self.uses_scalars else _LARGEST_TABLE):
                     return None
-                origin = np.zeros((1, slot.word + 1), dtype=np.int64)
-                return Frame(slot.varied(origin)).full(self)
+                return Frame(slot.every_digit).full(self)
             return self.constant
         except ExactMDPError:
             return None
 
     def evaluate(self, frame: Frame) -> Vector:
-        quick = self.is_machine and not self.uses_scalars
-        if quick or self.by_state or len(frame) < 8:
+        if not self.slots and not self.by_state:
+            return self.constant
+        if (not self.uses_scalars and self.is_machine) or self.by_state or len(frame) < 8:
             return self.compute(frame)
         # Scalars are slow, so they are computed once for each setting of the variables used.
         settings, codes = self.settings(frame)
@@ -136,10 +132,13 @@ class Term:
         values = self.compute(Frame(settings))
         return values[codes] if len(values) == len(settings) else values.repeat(len(frame))
 
+    def mask(self, frame: Frame) -> list[int]:
+        """The bits of a key that it reads."""
+        return key_of(((slot, slot.mask) for slot in self.slots), frame.keys.shape[1])
+
     def settings(self, frame: Frame) -> tuple[Keys, Indices]:
         """The different settings of its variables in the frame, and each state's among them."""
-        used = key_of(((slot, slot.mask) for slot in self.slots), frame.keys.shape[1])
-        keys = frame.keys & used
+        keys = frame.keys & self.mask(frame)
         firsts, codes = indexing.distinct_rows(keys.T)
         return keys[firsts], codes
 

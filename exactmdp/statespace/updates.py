@@ -16,6 +16,7 @@ from exactmdp.statespace.layout import Keys, Slot, key_of
 from exactmdp.statespace.terms import Frame, Term
 
 Assignment = tuple[Slot, Term]
+_FEW_STATES = 300
 _NO_VARIABLE = Slot("", False, 0, 1, None)
 
 
@@ -64,8 +65,11 @@ class Updates:
         self._sources = np.array([(slot.word, slot.shift, slot.mask) for slot in sources]).T.copy()
         self._targets = np.array([(s.word, s.shift, s.size) for s, _ in self._varying]).T.copy()
 
-    def changes(self, keys: Keys, updates: Indices) -> tuple[Keys, Indices, Slot | None]:
-        """What each update adds to its key; which ones leave a range, and the first such range."""
+    def changes(
+        self, frame: Frame, states: Indices, updates: Indices
+    ) -> tuple[Keys, Indices, Slot | None]:
+        """What each update adds to its state's key; which leave a range, and the first range."""
+        keys = frame.keys.take(states, axis=0)
         result = self._added.take(updates, axis=0) - (keys & self.cleared.take(updates, axis=0))
         items, starts = indexing.gather(self._starts, updates)
         if not len(items):
@@ -76,7 +80,13 @@ class Updates:
         digits = self._table[self._offsets[codes] + (keys.take(rows + word) >> shift & mask)]
         for code, own in indexing.by_code(codes, self._evaluated[codes]):
             slot, term = self._varying[code]
-            digits[own] = digits_of(slot, Frame(keys.take(places[own], axis=0))(term))
+            # On all the states, terms share their parts.
+            is_cheap = len(frame) < 3 * len(own) + _FEW_STATES and not term.uses_scalars
+            if is_cheap and not term.may_fail:
+                values = frame.full(term)[states[places[own]]]
+            else:
+                values = Frame(keys.take(places[own], axis=0))(term)
+            digits[own] = digits_of(slot, values)
         word, shift, size = self._targets.take(codes, axis=1)
         np.add.at(result.ravel(), rows + word, digits << shift)
         outside = ((digits < 0) | (digits >= size)).nonzero()[0]
