@@ -7,6 +7,7 @@ stopped.
 
 from __future__ import annotations
 
+import gc
 import io
 import signal
 import sys
@@ -41,4 +42,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):  # Windows would encode redirected text as cp1252
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    sys.exit(run(sys.argv[1:]))
+    gc.freeze()  # or the collector would go through all that was imported, time and again
+    status = run(sys.argv[1:])
+    gc.freeze()  # and once more on the way out
+    sys.exit(status)

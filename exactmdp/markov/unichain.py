@@ -8,7 +8,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import cache
-from itertools import chain, compress
+from itertools import chain, compress, pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,7 +20,9 @@ from exactmdp.markov.kernel import Kernel
 from exactmdp.markov.reachability import safe_region
 from exactmdp.progress import checkpoint
 
-_TESTS_FOR_ONE_MORE = 16
+_TESTS_FOR_ONE_MORE, _CHEAP_CHOICES = 8, 100
+_HOPELESS = 1000
+"""In budgets."""
 
 
 class UndecidedError(Exception):
@@ -65,33 +68,50 @@ def multichain_policy(kernel: Kernel, inside: Mask, budget: int) -> Indices | No
     return None
 
 
+class _Attempt(NamedTuple):
+    members: set[int]
+    chosen: dict[int, int]
+    share: float
+    """Of the search from its root, if every branching parted that evenly."""
+
+
 class _ClosedSets:
     """Grows closed sets depth first. Once that proves long, it tests many of them at a time."""
 
     def __init__(self, kernel: Kernel, budget: int) -> None:
         self._kernel, self._budget, self._tests = kernel, budget, 0
-        transitions = kernel.transitions
-        rows = np.split(transitions.columns, transitions.starts[1:-1])
-        self._successors = [set(row.tolist()) for row in rows]
+        self._patience = max(budget * _CHEAP_CHOICES // kernel.choice_count, 2 * kernel.size)
+        """A search that cannot be finished may still meet a pair, and mostly does so early."""
+        columns, starts = kernel.transitions.columns.tolist(), kernel.transitions.starts.tolist()
+        self._successors = [set(columns[begin:end]) for begin, end in pairwise(starts)]
 
     def avoidable_set(self, root: int, inside: Mask) -> dict[int, int] | None:
         """A choice for each state of a closed set that holds `root`, and that another avoids."""
         kernel, kept = self._kernel, inside.tolist()
         options = cache(lambda state: [c for c in kernel.choices_of(state) if kept[c]])
-        pending: list[tuple[set[int], dict[int, int]]] = [({root}, {})]
+        pending, before, settled = [_Attempt({root}, {}, 1.0)], self._tests, 0.0
         while pending:
-            width = min(max(self._tests // _TESTS_FOR_ONE_MORE, 1), self._budget - self._tests)
-            if width <= 0:
+            # The tests so far, over the share that they settled, estimate those needed (Knuth).
+            is_hopeless = self._tests - before > settled * _HOPELESS * self._budget
+            left = self._budget - self._tests
+            if left <= 0 or (is_hopeless and self._tests - before >= self._patience):
                 raise UndecidedError
+            width = min(max(self._tests // _TESTS_FOR_ONE_MORE, 1), left)
             batch, pending[-width:] = pending[-width:], []
             self._tests += len(batch)
             checkpoint("searching for two recurrent classes, test", self._tests, self._budget)
-            found = _are_avoidable(kernel, [members for members, _ in batch], inside)
-            for members, chosen in compress(batch, found):
+            found = _are_avoidable(kernel, [own.members for own in batch], inside)
+            settled += sum(own.share for own, is_open in zip(batch, found) if not is_open)
+            for members, chosen, share in compress(batch, found):
                 if len(chosen) == len(members):
                     return chosen
                 state, choices = self._most_constrained(members, chosen, options)
-                pending += [(members | self._successors[c], chosen | {state: c}) for c in choices]
+                pending += [
+                    _Attempt(
+                        members | self._successors[c], chosen | {state: c}, share / len(choices)
+                    )
+                    for c in choices
+                ]
         return None
 
     def _most_constrained(
@@ -108,6 +128,23 @@ class _ClosedSets:
         return state, sorted(options(state), key=lambda c: -len(self._successors[c] - members))
 
 
+class _Rows(NamedTuple):
+    """Some states' choices, and their branches."""
+
+    states: Indices
+    choices: Indices
+    choice_starts: Indices
+    targets: Indices
+    branch_starts: Indices
+
+    @classmethod
+    def of(cls, kernel: Kernel, states: Indices) -> _Rows:
+        choices, by_state = indexing.gather(kernel.choice_starts, states)
+        branches, by_choice = indexing.gather(kernel.transitions.starts, choices)
+        targets = kernel.transitions.columns[branches]
+        return cls(states, choices, by_state[:-1], targets, by_choice[:-1])
+
+
 def _are_avoidable(kernel: Kernel, sets: list[set[int]], inside: Mask) -> list[bool]:
     """For each set of states, whether some state can stay out of it for ever.
 
@@ -119,22 +156,19 @@ def _are_avoidable(kernel: Kernel, sets: list[set[int]], inside: Mask) -> list[b
     bits[np.fromiter(chain.from_iterable(sets), np.intp), owners] = True
     bits[~vectors.marked(kernel.size, kernel.owners[inside])] = True
     unsafe = np.packbits(bits, axis=1).view(np.uint64)
-    risky = np.zeros((kernel.choice_count, words), dtype=np.uint64)
-    risky[~inside] = ~np.uint64(0)
-    transitions, arrivals = kernel.transitions, kernel.arrivals
-    changed = np.flatnonzero(unsafe.any(axis=1))
-    while len(changed):
+    outside = np.where(inside, np.uint64(0), ~np.uint64(0))[:, None]
+    arrivals, states = kernel.arrivals, np.arange(kernel.size)
+    every = _Rows.of(kernel, states)
+    while len(states):
         checkpoint()
+        own = every if 4 * len(states) > kernel.size else _Rows.of(kernel, states)
+        risky = np.bitwise_or.reduceat(unsafe.take(own.targets, axis=0), own.branch_starts)
+        risky |= outside[own.choices]
+        lost = np.bitwise_and.reduceat(risky, own.choice_starts) & ~unsafe[own.states]
+        unsafe[own.states] |= lost
+        changed = own.states[lost.any(axis=1)]
         hit = arrivals.columns[indexing.gather(arrivals.starts, changed)[0]]
-        if not len(hit := indexing.sorted_distinct(hit[inside[hit]])):
-            break
-        branches, starts = indexing.gather(transitions.starts, hit)
-        risky[hit] = np.bitwise_or.reduceat(unsafe[transitions.columns[branches]], starts[:-1])
-        states = indexing.sorted_distinct(kernel.owners[hit])
-        choices, starts = indexing.gather(kernel.choice_starts, states)
-        lost = np.bitwise_and.reduceat(risky[choices], starts[:-1]) & ~unsafe[states]
-        unsafe[states] |= lost
-        changed = states[lost.any(axis=1)]
+        states = np.flatnonzero(vectors.marked(kernel.size, kernel.owners[hit]))
     everywhere = np.unpackbits(np.bitwise_and.reduce(unsafe).view(np.uint8))
     return [not bit for bit in everywhere[: len(sets)].tolist()]
 

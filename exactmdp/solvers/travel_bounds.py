@@ -17,7 +17,6 @@ from flint import fmpq
 from exactmdp.algebra.rationals import ONE
 from exactmdp.algebra.scalars import Scalar
 from exactmdp.arrays import graphs, indexing, vectors
-from exactmdp.arrays.sparse import Sparse
 from exactmdp.arrays.types import Floats, Indices, Mask
 from exactmdp.linear.floating import solve_floating
 from exactmdp.markov.kernel import Kernel
@@ -26,10 +25,9 @@ from exactmdp.solvers.outcomes import Search
 from exactmdp.solvers.warm_start import SMALLEST_PROPOSED, propose
 
 _UNIT = 2**20
-_MOST_SWEEPS, _TARGETS_AT_ONCE, _ENOUGH_PROGRESS = 96, 64, 0.3
-_ROUNDING = 1e-5
-"""Above the error of a sweep: a row of w < 10⁸ entries times values below 100 is off by less than
-100 (w + 3) 2⁻⁵², and what underflows is smaller still."""
+_MOST_SWEEPS, _TARGETS_AT_ONCE = 250, 128
+_SETTLED = 0.99
+"""Sweeps go on while each lowers the bound to less than this share."""
 
 
 class _Effort(IntEnum):
@@ -71,14 +69,14 @@ class TravelBounds:
             if effort == _Effort.STRAIGHT:
                 steps = vectors.filled(kernel.choice_count, ONE)
                 start = propose(kernel, steps, start, allowed, Search(-1))
-            bound = min(-negated, _policy_bound(kernel.following(start).transitions, targets))
+            bound = min(-negated, _policy_bound(self._matrix[start], target, _rounding(kernel)))
             heapq.heappush(self._queue, (-bound, target, effort + 1, start))
         return None
 
 
 def _swept_bounds(kernel: Kernel, matrix: Any) -> Floats:
     """In whole units, from a few sweeps of value iteration towards many targets at once."""
-    bounds = np.full(kernel.size, math.inf)
+    bounds, rounding = np.full(kernel.size, math.inf), _rounding(kernel)
     for first in range(0, kernel.size, _TARGETS_AT_ONCE):
         checkpoint("bounding travel times to state", first, kernel.size)
         targets = np.arange(first, min(first + _TARGETS_AT_ONCE, kernel.size))
@@ -87,15 +85,29 @@ def _swept_bounds(kernel: Kernel, matrix: Any) -> Floats:
             ahead = _least_by_state(kernel, matrix @ times)
             own = targets, np.arange(len(targets))
             ahead[own] = -1
-            progress = (times - ahead).min(axis=0) - _ROUNDING
-            done = progress > _ENOUGH_PROGRESS
-            bounds[targets[done]] = np.ceil(times.max(axis=0)[done] / progress[done] * _UNIT) + 1
-            if done.all():
+            found = _bounds(times, ahead, rounding)
+            is_open = (found < _SETTLED * bounds[targets]) | (found == math.inf)
+            bounds[targets] = np.minimum(bounds[targets], found)
+            if not is_open.any():
                 break
-            targets, times = targets[~done], ahead[:, ~done] + 1
+            targets, times = targets[is_open], (ahead if is_open.all() else ahead[:, is_open]) + 1
         if np.isinf(bounds[first : first + _TARGETS_AT_ONCE]).all():
             break  # travel is too slow for sweeps
     return bounds
+
+
+def _rounding(kernel: Kernel) -> float:
+    """Times 1 + max u, this is above the error of u - P u in floats. Underflow is far less."""
+    return float(indexing.lengths(kernel.transitions.starts).max() + 4) * 2.0**-51
+
+
+def _bounds(times: Floats, ahead: Floats, rounding: float) -> Floats:
+    """For each column of u and of P u, which is -1 at the target: u / c in whole units."""
+    largest = times.max(axis=0)
+    progress = (times - ahead).min(axis=0) - rounding * (1 + largest)
+    with np.errstate(all="ignore"):
+        bounds = np.ceil(largest / progress * (_UNIT + 2.0**-20)) + 1
+    return np.where(progress > 0, bounds, math.inf)
 
 
 def _least_by_state(kernel: Kernel, rows: Any) -> Floats:
@@ -118,12 +130,12 @@ def _straight_to(kernel: Kernel, targets: Mask, matrix: Any) -> Indices:
     return indexing.best_in_runs(means, kernel.choice_starts, -1)[0]
 
 
-def _policy_bound(chain: Sparse, targets: Mask) -> float:
-    """In whole units, or infinity. The inequality is checked exactly."""
-    chain = chain.keeping(~targets[chain.rows])
-    times = solve_floating(chain.to_scipy(), (~targets).astype(float))
-    if times is None or not (np.abs(times) < 1e12).all():
+def _policy_bound(chain: Any, target: int, rounding: float) -> float:
+    """In whole units, or infinity. The chain's matrix loses the target's row."""
+    chain.data[chain.indptr[target] : chain.indptr[target + 1]] = 0
+    steps = (np.arange(chain.shape[0]) != target).astype(float)
+    if (times := solve_floating(chain, steps)) is None:
         return math.inf
-    guess = np.ceil(np.abs(times) * (_UNIT + 64)).astype(np.int64).astype(object)
-    proved = (guess >= chain.dot(guess) + _UNIT)[~targets].all()
-    return int(guess.max()) if proved else math.inf
+    times = np.abs(times) * steps
+    ahead = chain @ times + (steps - 1)
+    return float(_bounds(times[:, None], ahead[:, None], rounding)[0])

@@ -133,3 +133,16 @@ def test_chain_matrices_meet_their_definitions(table):
         assert all((visits[s, t] == oo) == bool(limit[s, t]) for s in table)
         returns = [n for n in range(1, 13) if (P**n)[t, t]]
         assert symbolic.periods()[t] == (sympy.gcd(returns) if returns else None)
+
+
+def test_only_a_hopeless_search_is_given_up_early(monkeypatch):
+    tests, together = [], unichain._are_avoidable
+    monkeypatch.setattr(
+        unichain, "_are_avoidable", lambda *own: tests.append(len(own[1])) or together(*own)
+    )
+    assert em.classify(oracle.build(random_table(400, actions=4, successors=3))).unichain is None
+    assert sum(tests) < 2000
+    tests.clear()
+    monkeypatch.setattr(unichain, "_CHEAP_CHOICES", 0)
+    assert em.classify(oracle.build(random_table(70, actions=4, successors=3))).unichain
+    assert sum(tests) > 2 * 70

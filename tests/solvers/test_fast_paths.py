@@ -156,3 +156,15 @@ def test_swept_bounds_lie_above_the_travel_times(table):
     for target, bound in zip(table, bounds.tolist()):
         worst = max(oracle.optimum(table, em.TimeTo([target]), "min"))
         assert bound == float("inf") or Fraction(bound) >= worst * travel_bounds._UNIT
+
+
+@given(HARD_TABLES)
+def test_the_bound_of_a_policy_lies_above_its_travel_times(table):
+    kernel = definition_of(oracle.build(table), "a test").kernel
+    policy = {state: next(iter(actions)) for state, actions in table.items()}
+    for place, target in enumerate(table):
+        chain = kernel.transitions.to_scipy()[kernel.choice_starts[:-1]]
+        bound = travel_bounds._policy_bound(chain, place, travel_bounds._rounding(kernel))
+        worst = max(oracle.policy_values(table, policy, em.TimeTo([target])))
+        assert bound == float("inf") or Fraction(bound) >= worst * travel_bounds._UNIT
+        assert worst > 1000 or bound <= (worst + 1) * travel_bounds._UNIT
