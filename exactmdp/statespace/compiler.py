@@ -21,6 +21,7 @@ from exactmdp.statespace import functions, machine_arithmetic
 from exactmdp.statespace.layout import Slot, key_of
 from exactmdp.statespace.syntax import (
     INTERVAL,
+    REQUIRING,
     Call,
     Expression,
     Line,
@@ -145,6 +146,8 @@ class Compiler:
         )
 
     def _call(self, name: str, parts: list[Term], line: Line) -> Term:
+        if name == REQUIRING:
+            return _requiring(parts[0], parts[1], line)
         _require(parts, name, "int", "double")
         whole = all(part.type == "int" for part in parts)
         machine = all(part.is_machine for part in parts)
@@ -236,6 +239,16 @@ def _arithmetic(
 
     whole = "/" not in signs and all(part.type == "int" for part in parts)
     return _scalarwise("int" if whole else "double", exact, parts, line)
+
+
+def _requiring(value: Term, condition: Term, line: Line) -> Term:
+    def compute(frame: Frame) -> Vector:
+        if not frame(condition).all():
+            raise refusal(line, "a value lies outside the bounds of its variable's type")
+        return frame(value)
+
+    parts = [value, condition]
+    return Term.derived(value.type, compute, parts, largest=value.largest, may_fail=True)
 
 
 def _modulo(value: Term, modulus: Term, machine: bool, line: Line) -> Term:

@@ -12,7 +12,7 @@ from typing import NamedTuple, TypeAlias
 from exactmdp.errors import ExactMDPError, TooLargeError
 
 MAX_DEPTH = 120
-INTERVAL = "[,]"
+INTERVAL, REQUIRING = "[,]", "within its bounds"
 ANY_ACTION = "*"
 Line: TypeAlias = int | str
 """A line's number; or where a format has none, a place in words."""
@@ -38,6 +38,9 @@ class Expression:
     line: Line
     parts: tuple[Expression, ...] = ()
     depth = 1
+
+
+Bounds: TypeAlias = tuple[Expression | None, Expression | None]
 
 
 @dataclass(eq=False)
@@ -95,7 +98,10 @@ class Operation(_Compound):
 
 @dataclass(eq=False)
 class Call(_Compound):
-    """An interval of probabilities is a call of `INTERVAL`."""
+    """An interval of probabilities is a call of `INTERVAL`.
+
+    `REQUIRING` gives its first argument, and fails where its second is false.
+    """
 
     function: str
 
@@ -174,6 +180,7 @@ class Constant:
     type: str
     value: Expression | None
     line: Line
+    bounds: Bounds = (None, None)
 
 
 @dataclass(frozen=True)

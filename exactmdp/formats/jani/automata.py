@@ -12,6 +12,9 @@ from exactmdp.formats.jani.expressions import Function, Translator, equal, joine
 from exactmdp.formats.jani.objects import by_name, fields, items, name_in
 from exactmdp.progress import checkpoint
 from exactmdp.statespace.syntax import (
+    REQUIRING,
+    Bounds,
+    Call,
     Command,
     Constant,
     Expression,
@@ -37,6 +40,7 @@ class Transient:
 
     type: str
     initial: Expression
+    bounds: Bounds
     in_locations: list[tuple[Expression, Expression]] = field(default_factory=list)
     """Each with its condition."""
     on_updates: dict[Update, Expression] = field(default_factory=dict)
@@ -80,7 +84,8 @@ class Network:
             value = (
                 read(own["value"]) if "value" in fields(own, place, "name type", "value") else None
             )
-            self.program.constants[name] = Constant(name, _type(own["type"], read)[0], value, place)
+            kind, bounds = _type(own["type"], read)
+            self.program.constants[name] = Constant(name, kind, value, place, bounds)
 
     def _variables(self, owner: Mapping[str, Any], translator: Translator) -> Iterator[Variable]:
         for written, own in by_name(owner, "variables", translator.place).items():
@@ -92,7 +97,7 @@ class Network:
             kind, bounds = _type(own["type"], read)
             initial = None if own.get("initial-value") is None else read(own["initial-value"])
             if own.get("transient") and initial is not None:
-                self.transients[name] = Transient(kind, initial)
+                self.transients[name] = Transient(kind, _within(initial, bounds), bounds)
             elif own.get("transient") or kind == "double":
                 raise refusal(
                     read.place,
@@ -100,7 +105,8 @@ class Network:
                 )
             else:
                 self._starts += [read(True)] * (initial is None)
-                yield Variable(name, kind, bounds, initial, read.place)
+                ends = bounds[0] or read(-UNBOUNDED), bounds[1] or read(UNBOUNDED)
+                yield Variable(name, kind, ends if any(bounds) else None, initial, read.place)
 
     def _restrict(self, owner: Mapping[str, Any], read: Translator) -> None:
         condition = read.inside(owner, "restrict-initial", True)
@@ -244,8 +250,9 @@ class Network:
                     raise refusal(
                         place, f"the locations of {self._setters[target]} set {target} too"
                     )
+                held = _within(read(value["value"]), self.transients[target].bounds)
                 self.transients[target].in_locations.append(
-                    (joined(place, "&", at(location, place)), read(value["value"]))
+                    (joined(place, "&", at(location, place)), held)
                 )
 
         commands, is_timed = [], self.program.type == "ctmc"
@@ -322,7 +329,8 @@ class Network:
         lasting = {name: value for name, value in values.items() if name not in self.transients}
         self._levels[update := Update(weight, tuple((move | lasting).items()))] = written, reads
         for name in values.keys() - lasting.keys():
-            self.transients[name].on_updates[update] = values[name]
+            transient = self.transients[name]
+            transient.on_updates[update] = _within(values[name], transient.bounds)
         return update
 
 
@@ -332,15 +340,25 @@ def _target(assignment: Mapping[str, Any], read: Translator) -> str:
     return read.local_names.get(name, name)
 
 
-def _type(written: Any, read: Translator) -> tuple[str, tuple[Expression, Expression] | None]:
+def _type(written: Any, read: Translator) -> tuple[str, Bounds]:
     if type(written) is str and written in _TYPES:
-        return _TYPES[written], None
+        return _TYPES[written], (None, None)
     if not isinstance(written, dict) or written.get("kind") != "bounded":
         kind = written.get("kind") if isinstance(written, dict) else written
         raise refusal(read.place, f"the type {kind} is not supported")
     fields(written, read.place, "kind base", "lower-bound upper-bound")
-    ends = read(written.get("lower-bound", -UNBOUNDED)), read(written.get("upper-bound", UNBOUNDED))
-    return _type(written["base"], read)[0], ends
+    low, high = (read(written[k]) if k in written else None for k in ("lower-bound", "upper-bound"))
+    return _type(written["base"], read)[0], (low, high)
+
+
+def _within(value: Expression, bounds: Bounds) -> Expression:
+    pairs = [(bounds[0], value), (value, bounds[1])]
+    tests = [Operation(value.line, (a, b), ("<=",)) for a, b in pairs if a and b]
+    return (
+        Call(value.line, (value, joined(str(value.line), "&", tests)), REQUIRING)
+        if tests
+        else value
+    )
 
 
 def _functions(owner: Mapping[str, Any], place: str, is_local: bool) -> dict[str, Function]:
