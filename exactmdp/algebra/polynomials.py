@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeAlias
 
 from flint import fmpq, fmpq_mat, fmpq_mpoly, fmpq_mpoly_ctx, fmpq_poly, fmpz_poly
 
@@ -132,3 +132,20 @@ def from_univariate(polynomial: fmpq_poly | fmpz_poly, name: str) -> Polynomial:
         return whole if unit == 1 else whole / unit
     terms: dict[Any, Any] = dict(zip(zip(range(len(polynomial))), polynomial.coeffs()))
     return context_for([name]).from_dict(terms)
+
+
+Packed: TypeAlias = dict[Any, fmpq] | tuple[list[int], int]
+
+
+def packed(polynomial: Polynomial) -> Packed:
+    """For pickling. Integers take a tenth of the time that fractions do."""
+    if polynomial.context().nvars() > 1:
+        return polynomial.to_dict()
+    dense = to_univariate(polynomial)
+    return [*map(int, dense.numer().coeffs())], int(dense.denom())
+
+
+def unpacked(terms: Packed, context: Context) -> Polynomial:
+    if isinstance(terms, dict):
+        return context.from_dict(terms)
+    return from_univariate(fmpq_poly(fmpz_poly(terms[0]), terms[1]), names_of(context)[0])

@@ -147,7 +147,7 @@ class RationalFunction:
     def __reduce__(self) -> tuple[Any, ...]:
         names = poly.names_of(self.numerator.context())
         meanings = [{n: known[n] for n in names if n in known} for known in (CONSTANTS, PENDING)]
-        parts = self.numerator.to_dict(), self.denominator.to_dict()
+        parts = map(poly.packed, (self.numerator, self.denominator))
         return _restore, (names, *parts, meanings), (None, {"typed": self.typed})
 
     def __repr__(self) -> str:
@@ -164,7 +164,7 @@ def _restore(
     CONSTANTS.update(meanings[0])
     PENDING.update(meanings[1])
     context = poly.context_for(names)
-    return RationalFunction(context.from_dict(top), context.from_dict(bottom))
+    return RationalFunction(poly.unpacked(top, context), poly.unpacked(bottom, context))
 
 
 def _cancelled(top: Polynomial, bottom: Polynomial) -> tuple[Polynomial, Polynomial]:

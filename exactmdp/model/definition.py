@@ -238,11 +238,13 @@ class Definition:
         except TypeError:
             return None
 
-    def index(self, state: Any) -> int:
+    def lookup_by_text(self, state: Any) -> int | None:
+        """The index of this state, or else of the only one that is written as it is."""
         found = self.lookup(state)
-        if found is None:
-            found = self._indices_by_text.get(_as_text(state))
-        if found is None:
+        return self._indices_by_text.get(_as_text(state)) if found is None else found
+
+    def index(self, state: Any) -> int:
+        if (found := self.lookup_by_text(state)) is None:
             raise ExactMDPError(unknown_name("state", state, [*self.labels, *self.states]))
         return found
 

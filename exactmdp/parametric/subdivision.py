@@ -42,15 +42,19 @@ _MOST_HALVINGS, _MOST_TABLES, _MOST_NUMBERS = 12, 500, 100_000
 def _halving(degree: int) -> NDArray[np.float64]:
     """From the coefficients on an interval to those on its two halves."""
     lower = lower_half(degree)
-    return np.concatenate([lower, lower[::-1, ::-1]]).T
+    return np.array([lower, lower[::-1, ::-1]])
 
 
 def _halved(tables: NDArray[np.float64], axis: int) -> NDArray[np.float64]:
     """Each table is followed by its other half."""
-    turned = np.moveaxis(tables, axis + 2, -1)
-    size = turned.shape[-1]
-    both = (turned.reshape(-1, size) @ _halving(size - 1)).reshape(*turned.shape[:-1], 2, size)
-    return np.moveaxis(np.moveaxis(both, -2, 1).reshape(-1, *turned.shape[1:]), -1, axis + 2)
+    # Many small products need no copy, nor BLAS's threads, which are slow on busy cores.
+    count, *shape = tables.shape
+    size, after = shape[axis + 1], math.prod(shape[axis + 2 :])
+    if after == 1:
+        both = tables.reshape(count, 1, -1, size) @ _halving(size - 1).swapaxes(1, 2)
+    else:
+        both = _halving(size - 1)[:, None] @ tables.reshape(count, 1, -1, size, after)
+    return both.reshape(-1, *shape)
 
 
 def _table(
@@ -135,7 +139,7 @@ class Subdivision:
             kept = is_open & _shares_a_box(ranks, is_open & is_asked[owners])
             kept &= ~_shares_a_box(ranks, fails & is_given[owners])
             tables, boxes, ranks, owners, fails = (
-                own[kept] for own in (tables, boxes, ranks, owners, fails)
+                own.compress(kept, axis=0) for own in (tables, boxes, ranks, owners, fails)
             )
             is_clear = ~_shares_a_box(ranks, is_given[owners])
             yield _Level(step, boxes, owners, is_clear, fails)

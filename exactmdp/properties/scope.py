@@ -105,7 +105,7 @@ class ModelScope(Scope):
             elif expression.parts:
                 with self._defining(f'"{name}"', expression.line):
                     self._labels[name] = self.compile(expression.parts[0])
-            elif isinstance(model.states, tuple) and model.lookup(name) is not None:
+            elif isinstance(model.states, tuple) and model.lookup_by_text(name) is not None:
                 self._labels[name] = self.column("bool", model.select(name))
             else:
                 known = [*model.labels, *written, *(() if self.names.variables else model.states)]

@@ -49,7 +49,9 @@ class _Coefficients(NamedTuple):
     sizes: Floats
 
     def times(self, means: Floats) -> _Coefficients:
-        return _Coefficients(self.values @ means, self.sizes @ means)
+        # Row by row: BLAS would share the whole among threads, which are slow on busy cores.
+        means = np.ascontiguousarray(means)
+        return _Coefficients(*((rows[:, None] @ means)[:, 0] for rows in self))
 
     def signs(self) -> Indices:
         """0 where rounding leaves the sign open."""

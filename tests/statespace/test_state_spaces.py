@@ -16,8 +16,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import exactmdp as em
+from exactmdp.arrays.key_sets import from_integers, to_integers
+from exactmdp.formats.prism.parser import parse_model
 from exactmdp.statespace import exploration, guards
+from exactmdp.statespace.guessing import Guess, Guesser
+from exactmdp.statespace.layout import key_of, state_names
+from exactmdp.statespace.overrides import Overrides
+from exactmdp.statespace.scouting import Scout
 from exactmdp.statespace.successors import SuccessorGenerator
+from exactmdp.statespace.system import System
 
 RELATIONS = {"=": operator.eq, "!=": operator.ne, "<": operator.lt, ">=": operator.ge}
 # Small variables are tabulated, wide ones looked up by value, and vast ones need several words.
@@ -165,6 +172,32 @@ class Program:
 
     def title(self, values):
         return "(" + ",".join(f"{name}={value}" for name, value in zip(self.names, values)) + ")"
+
+
+@given(st.integers(0, 10**9))
+def test_the_scout_meets_just_the_reachable_states(seed):
+    """Nothing depends on that but speed."""
+    program = Program(seed)
+    system = System(parse_model(program.text()), Overrides())
+    scout, initial = Scout(system, None), to_integers(system.initial_keys())
+    scout.met.update(initial)
+    found = [key for level in scout.levels(initial) for key in level]
+    names = state_names(system.slots, from_integers(initial + found, system.width))
+    assert sorted(names) == sorted(map(program.title, program.table()))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_wrong_guesses_leave_no_trace(write, monkeypatch, seed):
+    program, source = Program(seed), random.Random(seed)
+    slots = System(parse_model(program.text()), Overrides()).slots
+
+    def around(_, level, seen):
+        digits = ([(s, source.randrange(min(s.size, 5))) for s in slots] for _ in range(30))
+        return Guess(np.array([key_of(own, level.shape[1]) for own in digits]), 10**6)
+
+    monkeypatch.setattr(Guesser, "around", around)
+    model = em.load(write("random.nm", program.text()))
+    assert list(model.states) == [program.title(values) for values in sorted(program.table())]
 
 
 @given(st.integers(0, 10**9), st.sampled_from([40, 2**18]))

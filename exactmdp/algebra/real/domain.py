@@ -6,7 +6,7 @@ import math
 import random
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice
 
 from flint import fmpq
@@ -82,6 +82,12 @@ def signed_factors(value: Scalar) -> tuple[int, dict[RationalFunction, int]]:
     return result, factors
 
 
+@lru_cache(maxsize=1024)
+def _sign_on(factor: RationalFunction, box: tuple[tuple[str, Bounds], ...]) -> int:
+    """Neighbouring regions have many of their factors in common."""
+    return sign_on_box(factor.numerator, dict(box))
+
+
 class Domain:
     """Where all of some constraints hold. They are kept in a simplified, equivalent form."""
 
@@ -147,7 +153,7 @@ class Domain:
     def _factor_sign(self, factor: RationalFunction) -> int:
         if not self._has_room():
             return 0
-        return self._signs.get(factor) or sign_on_box(factor.numerator, self.box)
+        return self._signs.get(factor) or _sign_on(factor, tuple(self.box.items()))
 
     def _simplified(
         self, relation: str, constant: int, factors: dict[RationalFunction, int]
