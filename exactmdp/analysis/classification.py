@@ -73,7 +73,7 @@ class Classification(Displayed):
     weakly_communicating: bool
     """Whether that holds apart from states that are transient under every policy."""
     unichain: bool | None
-    """Whether every policy has one recurrent class; `None` if the search ran out of budget."""
+    """Whether every policy has one recurrent class; `None` if that needs a larger budget."""
     ergodic: bool
     """Whether every policy's chain is irreducible."""
     witnesses: Mapping[str, Witness] = field(repr=False)
@@ -160,6 +160,7 @@ def classify(
         Or a `MarkovChain`.
     budget : int, default 20000
         The steps of the search that decides unichain, a question that is NP-hard in general.
+        It stops after a twentieth of them if it is far from either answer.
     time_limit : float, optional
         In seconds.
 

@@ -20,13 +20,14 @@ from exactmdp.markov.kernel import Kernel
 from exactmdp.markov.reachability import safe_region
 from exactmdp.progress import checkpoint
 
-_TESTS_FOR_ONE_MORE, _CHEAP_CHOICES = 8, 100
-_HOPELESS = 1000
-"""In budgets."""
+_TESTS_FOR_ONE_MORE = 16
+_HOPELESS_BUDGETS, _FAR_FROM_CLOSED, _TRIAL = 1000, 0.6, 1 / 20
+"""After a trial of this share of its budget, a search is given up if it would need so many budgets
+to finish, and if no set that it had to drop had choices for this share of its members."""
 
 
 class UndecidedError(Exception):
-    """The search used up its budget."""
+    """The search used up its budget, or saw that it would."""
 
 
 def avoidable_state(kernel: Kernel) -> tuple[int, Indices] | None:
@@ -80,8 +81,6 @@ class _ClosedSets:
 
     def __init__(self, kernel: Kernel, budget: int) -> None:
         self._kernel, self._budget, self._tests = kernel, budget, 0
-        self._patience = max(budget * _CHEAP_CHOICES // kernel.choice_count, 2 * kernel.size)
-        """A search that cannot be finished may still meet a pair, and mostly does so early."""
         columns, starts = kernel.transitions.columns.tolist(), kernel.transitions.starts.tolist()
         self._successors = [set(columns[begin:end]) for begin, end in pairwise(starts)]
 
@@ -89,19 +88,22 @@ class _ClosedSets:
         """A choice for each state of a closed set that holds `root`, and that another avoids."""
         kernel, kept = self._kernel, inside.tolist()
         options = cache(lambda state: [c for c in kernel.choices_of(state) if kept[c]])
-        pending, before, settled = [_Attempt({root}, {}, 1.0)], self._tests, 0.0
+        pending, before = [_Attempt({root}, {}, 1.0)], self._tests
+        settled = closest = 0.0
         while pending:
             # The tests so far, over the share that they settled, estimate those needed (Knuth).
-            is_hopeless = self._tests - before > settled * _HOPELESS * self._budget
-            left = self._budget - self._tests
-            if left <= 0 or (is_hopeless and self._tests - before >= self._patience):
+            tests, left = self._tests - before, self._budget - self._tests
+            is_hopeless = tests > max(_TRIAL, settled * _HOPELESS_BUDGETS) * self._budget
+            if left <= 0 or (is_hopeless and 0 < closest < _FAR_FROM_CLOSED):
                 raise UndecidedError
             width = min(max(self._tests // _TESTS_FOR_ONE_MORE, 1), left)
             batch, pending[-width:] = pending[-width:], []
             self._tests += len(batch)
             checkpoint("searching for two recurrent classes, test", self._tests, self._budget)
             found = _are_avoidable(kernel, [own.members for own in batch], inside)
-            settled += sum(own.share for own, is_open in zip(batch, found) if not is_open)
+            for dropped in (own for own, is_open in zip(batch, found) if not is_open):
+                settled += dropped.share
+                closest = max(closest, len(dropped.chosen) / len(dropped.members))
             for members, chosen, share in compress(batch, found):
                 if len(chosen) == len(members):
                     return chosen

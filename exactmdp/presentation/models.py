@@ -101,7 +101,7 @@ def _(model: Definition) -> Iterator[Block]:
 def _(found: Classification) -> Iterator[Block]:
     for name in PROPERTIES:
         verdict = getattr(found, name)
-        answer = "yes" if verdict else "undecided (the search ran out of budget)"
+        answer = "yes" if verdict else "undecided (the search needs a larger budget)"
         if verdict and name == "ergodic":
             answer += " (irreducible, whatever the period)"
         if verdict is False:

@@ -143,6 +143,8 @@ def test_only_a_hopeless_search_is_given_up_early(monkeypatch):
     assert em.classify(oracle.build(random_table(400, actions=4, successors=3))).unichain is None
     assert sum(tests) < 2000
     tests.clear()
-    monkeypatch.setattr(unichain, "_CHEAP_CHOICES", 0)
-    assert em.classify(oracle.build(random_table(70, actions=4, successors=3))).unichain
-    assert sum(tests) > 2 * 70
+    assert (
+        em.classify(oracle.build(random_table(150, actions=4, successors=2, seed=15))).unichain
+        is False
+    )
+    assert sum(tests) > 2000
