@@ -22,7 +22,7 @@ from exactmdp.algebra.scalars import (
 )
 from exactmdp.arrays import vectors
 from exactmdp.arrays.sparse import Sparse
-from exactmdp.arrays.types import Vector
+from exactmdp.arrays.types import Mask, Vector
 
 BlockSolver = Callable[[Sparse, Vector], tuple[Vector, Scalar]]
 
@@ -43,17 +43,23 @@ def solve_by_monomials(
     return vectors.vector(found).reshape(constants.shape), scale
 
 
+def _symbolic_rows(matrix: Sparse) -> Mask:
+    varying = vectors.mapped(lambda x: isinstance(x, RationalFunction), matrix.entries, bool)
+    return vectors.marked(matrix.height, matrix.rows[varying])
+
+
+def has_few_symbolic_rows(matrix: Sparse) -> bool:
+    return bool(0 < 4 * _symbolic_rows(matrix).sum() <= matrix.height)
+
+
 def solve_by_schur_complement(
     matrix: Sparse, constants: Vector, solve: BlockSolver
 ) -> tuple[Vector, Scalar] | None:
     """Where few rows hold parameters: express the other unknowns through theirs (Schur)."""
-    varying = vectors.mapped(
-        lambda entry: isinstance(entry, RationalFunction), matrix.entries, bool
-    )
-    symbolic = vectors.marked(matrix.height, matrix.rows[varying])
-    few, many = np.flatnonzero(symbolic), np.flatnonzero(~symbolic)
-    if not 0 < 4 * len(few) <= matrix.height:
+    if not has_few_symbolic_rows(matrix):
         return None
+    symbolic = _symbolic_rows(matrix)
+    few, many = np.flatnonzero(symbolic), np.flatnonzero(~symbolic)
     into_few = matrix.take(many)
     into_few = into_few.keeping(symbolic[into_few.columns])
     coupling = Sparse(

@@ -17,6 +17,7 @@ exact entry is read.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
@@ -39,7 +40,11 @@ from exactmdp.linear.layers import solve_by_layers, solve_polynomials_by_layers
 from exactmdp.linear.lifting import solve_by_lifting
 from exactmdp.linear.lumping import MOST_ROUNDS, lumped
 from exactmdp.linear.recurrence import solve_by_recurrence
-from exactmdp.linear.schur import solve_by_monomials, solve_by_schur_complement
+from exactmdp.linear.schur import (
+    has_few_symbolic_rows,
+    solve_by_monomials,
+    solve_by_schur_complement,
+)
 from exactmdp.linear.substitution import LongValuesError, solve_by_blocks
 
 LARGEST_UNSPLIT = 40
@@ -86,6 +91,11 @@ def solve_over_determinant(matrix: Sparse, constants: Vector) -> tuple[Vector, S
     """
     if np.bincount(matrix.components).max() < max(SMALLEST_INTERPOLATED, matrix.height // 8):
         return None
+    if not vectors.nonzero(constants).any() or has_few_symbolic_rows(matrix):
+        return None
+    if (smaller := lumped(matrix, constants)) is not None:
+        found = solve_over_determinant(smaller.matrix, smaller.constants)
+        return found and (found[0][smaller.blocks], found[1])
     found = solve_by_recurrence(matrix, constants[:, None], solve)
     return found and (found[0].ravel(), found[1])
 
@@ -110,16 +120,7 @@ def _solve_lumped(matrix: Sparse, constants: Vector, wanted: Mask | None) -> tup
     numeric = vectors.is_numeric(matrix.entries) and vectors.is_numeric(constants)
     if matrix.height <= (LARGEST_UNSPLIT if numeric else LARGEST_UNSPLIT_SYMBOLIC):
         return solve_block(matrix, constants)
-    few = (
-        wanted
-        if wanted is not None and constants.ndim == 1 and 8 * wanted.sum() < len(wanted)
-        else None
-    )
-    if (
-        numeric
-        and few is not None
-        and (values := solve_by_layers(matrix, constants, few)) is not None
-    ):
+    if numeric and (values := _by_layers(solve_by_layers, matrix, constants, wanted)) is not None:
         return values, ONE
     blocks = np.arange(matrix.height)
     if matrix.height >= SMALLEST_LUMPED and constants.ndim == 1:
@@ -128,22 +129,32 @@ def _solve_lumped(matrix: Sparse, constants: Vector, wanted: Mask | None) -> tup
             matrix, constants, blocks = smaller.matrix, smaller.constants, smaller.blocks
             wanted = None if wanted is None else vectors.marked(matrix.height, blocks[wanted])
     if wanted is not None:
-        if numeric:
-            with suppress(LongValuesError):
-                values = solve_by_blocks(
-                    matrix, constants, wanted, solve_block, LONGEST_SUBSTITUTED
-                )
-                return values[blocks], ONE
-        elif (
-            few is not None
-            and (found := solve_polynomials_by_layers(matrix, constants, wanted)) is not None
-        ):
-            return found[blocks], ONE
-        matrix, constants = contracted(matrix, constants, wanted)
-    elif np.bincount(matrix.components).max() >= (0.8 if numeric else 1) * matrix.height:
+        return _solve_wanted(matrix, constants, wanted, numeric)[blocks], ONE
+    if np.bincount(matrix.components).max() >= (0.8 if numeric else 1) * matrix.height:
         numerators, denominator = solve_block(matrix, constants)
         return numerators[blocks], denominator
-    return solve_by_blocks(matrix, constants, wanted, solve_block)[blocks], ONE
+    return solve_by_blocks(matrix, constants, None, solve_block)[blocks], ONE
+
+
+def _by_layers(
+    method: Callable[[Sparse, Vector, Mask], Vector | None],
+    matrix: Sparse,
+    constants: Vector,
+    wanted: Mask | None,
+) -> Vector | None:
+    if wanted is None or constants.ndim > 1 or 8 * wanted.sum() >= len(wanted):
+        return None
+    return method(matrix, constants, wanted)
+
+
+def _solve_wanted(matrix: Sparse, constants: Vector, wanted: Mask, numeric: bool) -> Vector:
+    """By substituting back while the values stay short, and otherwise by joining paths first."""
+    if numeric:
+        with suppress(LongValuesError):
+            return solve_by_blocks(matrix, constants, wanted, solve_block, LONGEST_SUBSTITUTED)
+    elif (values := _by_layers(solve_polynomials_by_layers, matrix, constants, wanted)) is not None:
+        return values
+    return solve_by_blocks(*contracted(matrix, constants, wanted), wanted, solve_block)
 
 
 def _patience(matrix: Sparse) -> int:

@@ -114,7 +114,7 @@ class IntervalSearch:
     ) -> Span:
         """An open interval between two ends on which one outcome holds.
 
-        The `segment` around them has shorter ends, which makes screening cheaper.
+        The ends of the `segment` around them have fewer digits, which makes screening cheaper.
         """
         sample = rational_between(low, high) if sample is None else sample
         gap = (segment and _enclosure(segment.low, segment.high)) or _enclosure(low, high)

@@ -9,6 +9,7 @@ from oracles import enumeration as oracle
 from oracles.generators import UNIT, parametric_tables, random_table
 
 import exactmdp as em
+from exactmdp.algebra.scalars import dense_numerator
 from exactmdp.solvers import policy_iteration, screening
 
 
@@ -91,3 +92,21 @@ def test_the_pieces_of_a_larger_grid_agree_with_numeric_solves(criterion):
         assert own.values == expected.values
         assert piece.values[4, 0].subs("p", p) == expected.values[4, 0]
         assert not isinstance(criterion, em.Average) or own.bias == expected.bias
+
+
+def test_a_symmetric_model_is_lumped_before_its_determinant_is_taken():
+    """Each of five machines fails with the same chance, so only their number matters."""
+
+    def outcomes(up, repair):
+        for place, own in enumerate(up):
+            chance = "p/5" if own else f"{repair}/5"
+            yield (*up[:place], 1 - own, *up[place + 1 :]), chance, sum(up)
+        yield up, f"1 - {sum(up)}*p/5 - {5 - sum(up)}*{repair}/5", sum(up)
+
+    model = em.MDP.from_function((1,) * 5, lambda _: ["1/3", "1/2"], outcomes).assuming("p < 1")
+    best = em.solve(model, em.Discounted("9/10"))
+    assert dense_numerator(best._record.outcomes[0].denominator).degree() <= 6
+    numeric = em.solve(model.subs({"p": "2/7"}), em.Discounted("9/10")).values
+    assert {
+        state: value.subs("p", Fraction(2, 7)) for state, value in best.values.items()
+    } == numeric
