@@ -18,7 +18,7 @@ _FEWEST_SLOTS, _SLOTS_FOR_A_KEY = 2**15, 6
 
 def to_integers(keys: Indices) -> list[int]:
     """Each key as one number, in which word k starts at bit 64 k."""
-    words = reversed(keys.T.tolist())
+    words = reversed((keys if keys.shape[1] == 1 else keys.view(np.uint64)).T.tolist())
     return reduce(lambda high, low: [a << 64 | b for a, b in zip(high, low)], words)
 
 

@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 from flint import fmpq
 
-from exactmdp.algebra.constants import is_number, known_sign
-from exactmdp.algebra.real.domain import Constraint
-from exactmdp.algebra.text.printing import short_text
 from exactmdp.errors import ExactMDPError
 from exactmdp.formats.restoring import Annotation, restored_numbered
 from exactmdp.formats.settings import Settings
@@ -21,7 +17,7 @@ from exactmdp.progress import checkpoint
 from exactmdp.statespace.builder import StateSpace, Variables
 from exactmdp.statespace.scope import Names, Scope
 from exactmdp.statespace.settling import settling_condition
-from exactmdp.statespace.syntax import Name, PlacedError, Program, refusal
+from exactmdp.statespace.syntax import Name, PlacedError, Program
 from exactmdp.statespace.system import System
 from exactmdp.statespace.terms import as_scalars
 
@@ -31,7 +27,6 @@ def model_of_program(
 ) -> Definition:
     settings.check_names(program.constants, program.rewards)
     system, settled = System(program, settings), None
-    assumptions = tuple(_from_bounds(system))
     is_numbered = len(system.slots) == 1
     if settings.asked is not None and settings.start is None and not annotation:
         properties, overrides = settings.asked
@@ -44,37 +39,19 @@ def model_of_program(
     space = StateSpace(system, is_numbered and "states" in (annotation or ()), settled)
     model = _with_rewards(space, replace(settings, only_rewards=None) if annotation else settings)
     outside = settings.outside(program.constants)
-    adjustable = {**_adjustable(system, settings), **outside}
-    model = replace(model, adjustable=adjustable, assumptions=assumptions)
+    model = replace(model, adjustable={**_adjustable(system, settings), **outside})
     for name, constant in program.constants.items():  # a discount or a weight may name any
         with suppress(PlacedError):
             term = system.scope.constant(constant)
             if constant.type == "int":
                 outside[name] = as_scalars(term.constant)[0]
     model = replace(model, fixed=outside | system.names.values, usual=_usual(program, settings))
+    model = replace(model, assumptions=tuple(system.names.assumed))
     if not annotation:
         return model
     slot = system.slots[0] if is_numbered else None
     numbers = (slot.digits(space.keys) + slot.low).tolist() if slot else []
     return restored_numbered(model, annotation, numbers)
-
-
-def _from_bounds(system: System) -> Iterator[Constraint]:
-    """What the bounds of constants ask of the parameters. A value outside them is refused."""
-    names, scope = system.names, system.scope
-    for own in system.program.constants.values():
-        if own.type != "double" and own.value is None and own.name not in names.overrides.values:
-            continue  # it is refused if it is used
-        for word, side, bound in zip(("least", "most"), (1, -1), own.bounds):
-            if bound is None:
-                continue
-            value = as_scalars(scope.constant(own).constant)[0]
-            room = (value - (end := scope.value(bound, "int", "double"))) * side
-            if known_sign(room) == -1:
-                problem = f"it is {short_text(value)}, but must be at {word} {short_text(end)}"
-                raise refusal(own.line, problem)
-            if not is_number(room):
-                yield Constraint(room, ">=")
 
 
 def left_out(reward: str) -> str:

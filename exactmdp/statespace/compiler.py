@@ -10,9 +10,11 @@ from typing import Any, TypeVar
 import numpy as np
 from flint import fmpq
 
-from exactmdp.algebra.constants import sign_of
+from exactmdp.algebra.constants import is_number, sign_of
 from exactmdp.algebra.rationals import from_decimal
+from exactmdp.algebra.scalars import Scalar
 from exactmdp.algebra.text.limits import checked
+from exactmdp.algebra.text.printing import short_text
 from exactmdp.arrays import vectors
 from exactmdp.arrays.types import Indices, Vector
 from exactmdp.errors import ExactMDPError, counted
@@ -20,8 +22,9 @@ from exactmdp.markov.intervals import interval
 from exactmdp.statespace import functions, machine_arithmetic
 from exactmdp.statespace.layout import Slot, key_of
 from exactmdp.statespace.syntax import (
+    AT_LEAST,
+    AT_MOST,
     INTERVAL,
-    REQUIRING,
     Call,
     Expression,
     Line,
@@ -63,6 +66,17 @@ class Compiler:
 
     def dividing_by(self, value: Any) -> None:
         """Called with each divisor, which matters where it may hold parameters."""
+
+    def assuming(self, room: Scalar) -> None:
+        """Called with each formula in the parameters that a bound requires not to be negative."""
+
+    def bounded(self, word: str, value: Scalar, bound: Scalar) -> Scalar:
+        room = value - bound if word == AT_LEAST else bound - value
+        if not is_number(room):
+            self.assuming(room)
+        elif sign_of(room) < 0:
+            raise ExactMDPError(f"{short_text(value)} is not {word} {short_text(bound)}")
+        return value
 
     def best(self, values: Iterable[Any], direction: int) -> Any:
         return reduce(lambda a, b: b if self.difference_sign(b, a) == direction else a, values)
@@ -146,9 +160,9 @@ class Compiler:
         )
 
     def _call(self, name: str, parts: list[Term], line: Line) -> Term:
-        if name == REQUIRING:
-            return _requiring(parts[0], parts[1], line)
         _require(parts, name, "int", "double")
+        if name in (AT_LEAST, AT_MOST):
+            return _scalarwise(parts[0].type, partial(self.bounded, name), parts, line)
         whole = all(part.type == "int" for part in parts)
         machine = all(part.is_machine for part in parts)
         if name == INTERVAL:
@@ -239,16 +253,6 @@ def _arithmetic(
 
     whole = "/" not in signs and all(part.type == "int" for part in parts)
     return _scalarwise("int" if whole else "double", exact, parts, line)
-
-
-def _requiring(value: Term, condition: Term, line: Line) -> Term:
-    def compute(frame: Frame) -> Vector:
-        if not frame(condition).all():
-            raise refusal(line, "a value lies outside the bounds of its variable's type")
-        return frame(value)
-
-    parts = [value, condition]
-    return Term.derived(value.type, compute, parts, largest=value.largest, may_fail=True)
 
 
 def _modulo(value: Term, modulus: Term, machine: bool, line: Line) -> Term:

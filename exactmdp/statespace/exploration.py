@@ -23,7 +23,7 @@ _CHUNK = 32_768
 
 def reachable_keys(generator: SuccessorGenerator, initial: Keys) -> OrderedKeys:
     system = generator.system
-    seen, guesser, expanded = KeySet(system.width), Guesser(system, generator.settled), 0
+    seen, guesser, expanded = KeySet(system.width), Guesser(system, generator.settled, initial), 0
     seen.add(initial)
     while expanded < len(seen):
         checkpoint("exploring, states:", len(seen))
@@ -33,7 +33,8 @@ def reachable_keys(generator: SuccessorGenerator, initial: Keys) -> OrderedKeys:
             unseen = guess._replace(keys=guess.keys[seen.numbers(guess.keys) < 0])
             try:
                 passed, targets = _through_guesses(generator, level, unseen)
-                expanded += len(seen.add(passed))
+                expanded += (reached := len(seen.add(passed)))
+                guesser.learn(level, len(unseen.keys), reached)
             except ExactMDPError:  # perhaps only in a guess, so the level is done again without
                 guesser.fail()
         seen.add(generator.edges(level)[1] if targets is None else targets)

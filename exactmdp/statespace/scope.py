@@ -10,6 +10,7 @@ import numpy as np
 from flint import fmpq
 
 from exactmdp.algebra.constants import parameters_in
+from exactmdp.algebra.real.domain import Constraint
 from exactmdp.algebra.scalars import Scalar, variable
 from exactmdp.algebra.text.inputs import read_scalar
 from exactmdp.errors import ExactMDPError, TooLargeError, located, quoted, unknown_name
@@ -18,6 +19,8 @@ from exactmdp.statespace.compiler import Compiler
 from exactmdp.statespace.layout import Slot
 from exactmdp.statespace.overrides import Overrides
 from exactmdp.statespace.syntax import (
+    AT_LEAST,
+    AT_MOST,
     MAX_DEPTH,
     Constant,
     Expression,
@@ -40,6 +43,8 @@ class Names:
         self.variables: dict[str, Term] = {}
         self.values: dict[str, Scalar] = {}
         """The double constants that were used and have a value."""
+        self.assumed: dict[Constraint, None] = {}
+        """What the bounds of types ask of the parameters."""
         self.depth = 0
         self.shared: dict[Hashable, Term] = {}
         for name in overrides.free:
@@ -52,13 +57,9 @@ class Names:
     def add_variable(self, slot: Slot) -> None:
         def compute(frame: Any) -> Any:
             digits = slot.digits(frame.keys)
-            return (
-                digits.astype(np.bool_)
-                if slot.is_bool
-                else digits + slot.low
-                if slot.low
-                else digits
-            )
+            if slot.is_bool:
+                return digits.astype(np.bool_)
+            return digits + slot.low if slot.low else digits
 
         type, largest = "bool" if slot.is_bool else "int", abs(slot.low) + slot.size
         self.variables[slot.name] = Term(type, compute, frozenset([slot]), largest, slot=slot)
@@ -136,11 +137,25 @@ class Scope(Compiler):
                     f"the constant {name} has no value; give it one with --set {name}=... "
                     f"or values={{{name!r}: ...}}",
                 )
+            self._keep_to_bounds(constant, value)
             if constant.type == "double" and name not in parameters_in([value]):
                 assert not isinstance(value, bool)
                 names.values[name] = value
             names.constants[name] = literal(value, constant.type)
         return names.constants[name]
+
+    def assuming(self, room: Scalar) -> None:
+        self.names.assumed[Constraint(room, ">=")] = None
+
+    def _keep_to_bounds(self, constant: Constant, value: Any) -> None:
+        for word, bound in zip((AT_LEAST, AT_MOST), constant.bounds):
+            if bound is not None:
+                with self._defining(constant.name, constant.line):
+                    end = self.value(bound, "int", "double")
+                try:
+                    self.bounded(word, value, end)
+                except ExactMDPError as error:
+                    raise refusal(constant.line, str(error)) from None
 
     def _given(self, constant: Constant) -> Scalar | bool:
         """The user's value, which may name other constants."""

@@ -10,7 +10,7 @@ import math
 import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cache, partial, reduce
+from functools import cache, reduce
 from itertools import product
 from typing import NamedTuple
 
@@ -42,7 +42,7 @@ class _Table(dict[int, int]):
         self._varied = _low_bits(self._slots, _BLOCK_BITS_OF_SCALARS if is_slow else _BLOCK_BITS)
 
     def __missing__(self, setting: int) -> int:
-        self._scout.misses += 1
+        self._scout.misses += bool(self)  # the first block is part of making the scout
         if len(self) > _LARGEST_TABLE:
             self.clear()
         # A neighbour may fail where this setting does not.
@@ -82,7 +82,9 @@ class Scout:
             for part in guard.parts:
                 users[part] = users.get(part, 0) | bit
         self._everything = sum(guards) + (settled is not None)
-        self._guards = [(table.mask, table) for table in self._tests(users)]
+        safe = (self._test(own, users) for own in _packed(x for x in users if not x.may_fail))
+        self._guards = [(table.mask, table) for table in safe]
+        self._shielded = [(bits, self._test([x], users)) for x, bits in users.items() if x.may_fail]
         self._amounts = cache(self._amounts_of)
         self._of_command = cache(self._updates)
         self._of_action = cache(self._synchronised)
@@ -100,6 +102,9 @@ class Scout:
                 enabled = everything
                 for mask, table in guards:
                     enabled &= table[key & mask]
+                for bits, table in self._shielded:
+                    if enabled & bits:
+                        enabled &= table[key & table.mask]
                 for kept, added, tables in branches(enabled):
                     target = key & kept | added
                     for mask, table in tables:
@@ -109,18 +114,16 @@ class Scout:
                         level.append(target)
             yield level
 
-    def _tests(self, users: dict[Term, int]) -> Iterator[_Table]:
-        """Tables of the commands that some parts of guards let pass."""
+    def _test(self, parts: list[Term], users: dict[Term, int]) -> _Table:
+        """A table of the commands that these parts of guards let pass."""
 
-        def passing(parts: list[Term], frame: Frame) -> Vector:
+        def passing(frame: Frame) -> Vector:
             result = vectors.filled(len(frame), -1)
             for part in parts:
                 result[~frame.full(part)] &= vectors.filled(1, ~users[part])
             return result
 
-        safe = _packed(part for part in users if not part.may_fail)
-        for parts in [*safe, *([part] for part in users if part.may_fail)]:
-            yield _Table(self, parts, partial(passing, parts), ~users[parts[0]])
+        return _Table(self, parts, passing, ~users[parts[0]])
 
     def _branches_of(self, enabled: int) -> list[_Branch]:
         owned = () if enabled & 1 else enumerate(self._masks)

@@ -12,7 +12,8 @@ from typing import NamedTuple, TypeAlias
 from exactmdp.errors import ExactMDPError, TooLargeError
 
 MAX_DEPTH = 120
-INTERVAL, REQUIRING = "[,]", "within its bounds"
+INTERVAL = "[,]"
+AT_LEAST, AT_MOST = "at least", "at most"
 ANY_ACTION = "*"
 Line: TypeAlias = int | str
 """A line's number; or where a format has none, a place in words."""
@@ -100,7 +101,7 @@ class Operation(_Compound):
 class Call(_Compound):
     """An interval of probabilities is a call of `INTERVAL`.
 
-    `REQUIRING` gives its first argument, and fails where its second is false.
+    `AT_LEAST` and `AT_MOST` give their first argument, which must keep to the second.
     """
 
     function: str

@@ -19,7 +19,7 @@ def test_a_key_set_is_a_set(monkeypatch, width, is_crowded):
         monkeypatch.setattr(indexing, "spread", lambda words, size: words & 1)
     source, keys, known = np.random.default_rng(width), KeySet(width), set()
     for count in (0, 1, 5, 300, 2, 0, 4000, 50):
-        batch = source.integers(0, 3000 // 10**width, (count, width)) << 55
+        batch = source.integers(-1, 3000 // 10**width, (count, width)) << 55
         numbers, before = keys.numbers(batch), keys.keys.copy()
         assert (numbers >= 0).tolist() == [key in known for key in to_integers(batch)]
         assert sorted(to_integers(keys.add(batch))) == sorted(set(to_integers(batch)) - known)

@@ -117,7 +117,7 @@ def test_a_constant_keeps_to_its_bounds(path, retries):
     retries["constants"][1]["type"] = bounded("int", 1, 4)
     assert em.query(path(), "sent", values={"N": 4, "p": "1/2"}) == Rational(15, 16)
     for value, problem in (0, "at least 1"), (5, "at most 4"):
-        with pytest.raises(em.ExactMDPError, match=f"the constant N: it is {value}.*{problem}"):
+        with pytest.raises(em.ExactMDPError, match=f"the constant N: {value} is not {problem}"):
             em.query(path(), "sent", values={"N": value})
 
 
@@ -133,8 +133,22 @@ def test_the_bounds_of_a_parameter_are_assumed(path, retries):
 def test_a_transient_variable_keeps_to_its_bounds(path, retries):
     retries["variables"][1]["type"] = bounded("int", 0, 4)
     assert em.query(path(), "spent", values={"p": "1/2"}) == Rational(9, 2)
-    with pytest.raises(em.ExactMDPError, match=r"edge 1: .*outside the bounds"):
+    with pytest.raises(em.ExactMDPError, match="edge 1, for cost: 5 is not at most 4"):
         em.query(path(), "spent", values={"p": "1/2", "N": 4})
+
+
+def test_a_bounded_transient_variable_may_hold_a_parameter(path, retries):
+    retries["variables"][1]["type"] = bounded("real", 0, 2)
+    retries["functions"][0]["body"] = op("k", "*", op("p", "*", 2))
+    model = em.load(path())
+    assert model.domain.as_set() == (p <= Rational(1, 2)).as_set() & (p > 0).as_set()
+    assert em.query(model.subs({"p": "1/2"}), "spent") == 1
+
+
+def test_a_bounded_constant_that_is_not_used_needs_no_value(path, retries):
+    retries["constants"] += [{"name": "K", "type": "int"}]
+    retries["constants"] += [{"name": "M", "type": bounded("int", 0, 9), "value": "K"}]
+    assert em.query(path(), "sent", values={"p": "1/2"}) == Rational(7, 8)
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 import exactmdp as em
 from exactmdp.arrays.key_sets import from_integers, to_integers
 from exactmdp.formats.prism.parser import parse_model
-from exactmdp.statespace import exploration, guards
+from exactmdp.statespace import exploration, functions, guards
 from exactmdp.statespace.guessing import Guess, Guesser
 from exactmdp.statespace.layout import key_of, state_names
 from exactmdp.statespace.overrides import Overrides
@@ -325,6 +325,33 @@ def test_counters_that_move_together(write, monkeypatch, kind):
     monkeypatch.setattr(exploration, "checkpoint", lambda *_: levels.append(None))
     assert em.query(write("m.pm", text), "T=? [ F y=0 ]") == 9000
     assert len(levels) < 600
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "x+y+z<3*N -> (x'=x+1) & (y'=y+1) & (z'=z+1)",
+        "x<N & (x>=10 | pow(3,x)>0) -> (x<50?0.1:0.5):(x'=x+1) + (x<50?0.9:0.5):(x'=0)",
+    ],
+)
+def test_counters_are_not_left_to_the_scout(write, monkeypatch, command):
+    text = f"""dtmc const N=40000; module m x : [0..N]; y : [0..N]; z : [0..N];
+    [] {command}; endmodule"""
+    scouted, levels = [], Scout.levels
+    monkeypatch.setattr(
+        Scout, "levels", lambda *own: (scouted.extend(x) or x for x in levels(*own))
+    )
+    assert em.query(write("m.pm", text), "filter(count, true)") == 40001
+    assert len(scouted) < 4000
+
+
+def test_the_scout_keeps_to_what_shields_a_guard(monkeypatch):
+    text = """dtmc module m k : [0..5000];
+    [] k<5000 -> (k'=k+100); [] k<10 & pow(3,k)>5 -> true; endmodule"""
+    exponents = []
+    monkeypatch.setattr(functions, "whole_power", lambda b, k: exponents.append(k) or b ** int(k))
+    assert sum(map(len, Scout(System(parse_model(text), Overrides()), None).levels([0]))) == 50
+    assert 0 < max(exponents) < 100
 
 
 def test_a_long_path_that_jumps_about(write, monkeypatch):

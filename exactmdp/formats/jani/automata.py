@@ -12,7 +12,8 @@ from exactmdp.formats.jani.expressions import Function, Translator, equal, joine
 from exactmdp.formats.jani.objects import by_name, fields, items, name_in
 from exactmdp.progress import checkpoint
 from exactmdp.statespace.syntax import (
-    REQUIRING,
+    AT_LEAST,
+    AT_MOST,
     Bounds,
     Call,
     Command,
@@ -97,7 +98,7 @@ class Network:
             kind, bounds = _type(own["type"], read)
             initial = None if own.get("initial-value") is None else read(own["initial-value"])
             if own.get("transient") and initial is not None:
-                self.transients[name] = Transient(kind, _within(initial, bounds), bounds)
+                self.transients[name] = Transient(kind, _within(name, initial, bounds), bounds)
             elif own.get("transient") or kind == "double":
                 raise refusal(
                     read.place,
@@ -250,7 +251,7 @@ class Network:
                     raise refusal(
                         place, f"the locations of {self._setters[target]} set {target} too"
                     )
-                held = _within(read(value["value"]), self.transients[target].bounds)
+                held = _within(target, read(value["value"]), self.transients[target].bounds)
                 self.transients[target].in_locations.append(
                     (joined(place, "&", at(location, place)), held)
                 )
@@ -330,7 +331,7 @@ class Network:
         self._levels[update := Update(weight, tuple((move | lasting).items()))] = written, reads
         for name in values.keys() - lasting.keys():
             transient = self.transients[name]
-            transient.on_updates[update] = _within(values[name], transient.bounds)
+            transient.on_updates[update] = _within(name, values[name], transient.bounds)
         return update
 
 
@@ -351,14 +352,11 @@ def _type(written: Any, read: Translator) -> tuple[str, Bounds]:
     return _type(written["base"], read)[0], (low, high)
 
 
-def _within(value: Expression, bounds: Bounds) -> Expression:
-    pairs = [(bounds[0], value), (value, bounds[1])]
-    tests = [Operation(value.line, (a, b), ("<=",)) for a, b in pairs if a and b]
-    return (
-        Call(value.line, (value, joined(str(value.line), "&", tests)), REQUIRING)
-        if tests
-        else value
-    )
+def _within(name: str, value: Expression, bounds: Bounds) -> Expression:
+    place = f"{value.line}, for {name}"
+    for word, bound in zip((AT_LEAST, AT_MOST), bounds):
+        value = value if bound is None else Call(place, (value, bound), word)
+    return value
 
 
 def _functions(owner: Mapping[str, Any], place: str, is_local: bool) -> dict[str, Function]:
