@@ -35,6 +35,19 @@ def _random(size):
     return models.build(models.random_mdp(size))
 
 
+def _machines(count):
+    """Each is up or down, so the model is large but lumps."""
+
+    def outcomes(up, repair):
+        reward = sum(up) - 2 * (repair == "1/2")
+        for place, own in enumerate(up):
+            changed = (*up[:place], 1 - own, *up[place + 1 :])
+            yield changed, f"{'p' if own else repair}/{count}", reward
+        yield up, f"1 - ({sum(up)}*p + {count - sum(up)}*{repair})/{count}", reward
+
+    return em.MDP.from_function((1,) * count, lambda _: ["1/5", "1/2"], outcomes).assuming("p < 1")
+
+
 def _two_parameters(size):
     """Two actions, and one of the parameters in each row."""
     table = models.with_parameters(models.random_mdp(size, actions=2), size)
@@ -49,6 +62,12 @@ JOBS = {
         "g",
     ),
     "10 x 10 grid, slip": (partial(classroom, 10), "9/10"),
+    "10 x 10 grid, other exits, slip": (
+        partial(slippery_grid, 10, {(2, 7): 1, (5, 5): -1, (6, 1): -1, (9, 0): Fraction(1, 2)}),
+        "19/20",
+    ),
+    "8 like machines, fault": (partial(_machines, 8), "9/10"),
+    "7 x 7 grid, slip, total reward": (partial(classroom, 7), None),
     "200 random states, discount": (partial(_random, 200), "g"),
     **{
         f"{size} random states, 2 parameters": (partial(_two_parameters, size), "19/20")
@@ -61,7 +80,8 @@ def _covered(make, discount, folder):
     model = make()
 
     def run():
-        solution = em.solve(model, em.Discounted(discount), time_limit=600)
+        criterion = em.Discounted(discount) if discount else em.Total()
+        solution = em.solve(model, criterion, time_limit=600)
         assert solution.complete
         return len(solution.pieces)
 

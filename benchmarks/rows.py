@@ -197,6 +197,7 @@ def path_rows(folder):
     if folder is None:
         return
     yield _jani_row(folder / "beb.3-4.jani", "GaveUp", {"N": 3})
+    yield _jani_row(folder / "cdrive.2.jani", "goal", {})
     yield _jani_row(folder / "consensus.2.jani", "steps_max", {"K": 16})
     yield _jani_row(folder / "coupon.5-2.jani", "collect_all_bounded", {"B": 20})
     yield _jani_row(folder / "tandem.jani", "customers", {"c": 15, "T": 1000, "t": "0.2"})
@@ -248,6 +249,9 @@ def prism_rows(folder):
     for name, text, constants in [
         ("consensus.4", 'Pmin=? [F "finished" & "all_coins_equal_1"]', {"K": 4}),
         ("csma.2-6", 'R{"time"}max=? [F "all_delivered"]', {}),
+        ("csma.3-2", "Pmin=? [F min_backoff_after_success<K]", {}),
+        ("brp, small", "P=? [F s=5]", {"N": 16, "MAX": 2}),
+        ("nand, 20/1", "P=? [F s=4 & z/N<0.1]", {"N": 20, "K": 1}),
         ("wlan.3", 'R{"time"}max=? [F s1=12 & s2=12]', {"COL": 0}),
         ("zeroconf", "Pmax=? [F l=4 & ip=1]", {"N": 1000, "K": 2, "reset": "false"}),
         ("zeroconf, small", "Pmax=? [F l=4 & ip=1]", {"N": 1000, "K": 8, "reset": "true"}),
