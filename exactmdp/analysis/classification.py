@@ -160,7 +160,7 @@ def classify(
         Or a `MarkovChain`.
     budget : int, default 20000
         The steps of the search that decides unichain, a question that is NP-hard in general.
-        It stops after a twentieth of them if it is far from either answer.
+        It stops after a fiftieth of them if it is far from either answer.
     time_limit : float, optional
         In seconds.
 

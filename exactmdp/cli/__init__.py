@@ -43,6 +43,7 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     gc.freeze()  # or the collector would go through all that was imported, time and again
+    gc.set_threshold(20_000)
     status = run(sys.argv[1:])
     gc.freeze()  # and once more on the way out
     sys.exit(status)

@@ -21,7 +21,7 @@ from exactmdp.markov.reachability import safe_region
 from exactmdp.progress import checkpoint
 
 _TESTS_FOR_ONE_MORE = 16
-_HOPELESS_BUDGETS, _FAR_FROM_CLOSED, _TRIAL = 1000, 0.6, 1 / 20
+_HOPELESS_BUDGETS, _FAR_FROM_CLOSED, _TRIAL = 1000, 0.6, 1 / 50
 """After a trial of this share of its budget, a search is given up if it would need so many budgets
 to finish, and if no set that it had to drop had choices for this share of its members."""
 

@@ -26,8 +26,8 @@ from exactmdp.solvers.warm_start import SMALLEST_PROPOSED, propose
 
 _UNIT = 2**20
 _MOST_SWEEPS, _TARGETS_AT_ONCE = 250, 128
-_SETTLED = 0.99
-"""Sweeps go on while each lowers the bound to less than this share."""
+_SETTLED, _SETTLED_IF_HIGH, _NEARLY_HIGHEST = 0.98, 0.999, 0.8
+"""Sweeps go on while each lowers the bound to less than this share; longer if it is high."""
 
 
 class _Effort(IntEnum):
@@ -86,7 +86,9 @@ def _swept_bounds(kernel: Kernel, matrix: Any) -> Floats:
             own = targets, np.arange(len(targets))
             ahead[own] = -1
             found = _bounds(times, ahead, rounding)
-            is_open = (found < _SETTLED * bounds[targets]) | (found == math.inf)
+            is_high = found > _NEARLY_HIGHEST * bounds[bounds < math.inf].max(initial=0)
+            settled = np.where(is_high, _SETTLED_IF_HIGH, _SETTLED)
+            is_open = (found < settled * bounds[targets]) | (found == math.inf)
             bounds[targets] = np.minimum(bounds[targets], found)
             if not is_open.any():
                 break

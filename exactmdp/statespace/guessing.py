@@ -59,6 +59,7 @@ class Guesser:
         self._is_on_lines = False
 
     def around(self, level: Keys, seen: Keys) -> Guess | None:
+        """For a level that holds all the states seen but not yet expanded."""
         if len(level) * _SETTING >= _LEVEL:
             return None
         self._spent += _LEVEL
@@ -88,6 +89,7 @@ class Guesser:
             self._failures += 1
 
     def learn(self, level: Keys, guessed: int, reached: int) -> None:
+        """Record how many of the last guess's new states the level led to."""
         if not self._is_on_lines:
             self._credit -= min((guessed - reached) * _SCOUTED_STATE, self._spent / 4)
             return

@@ -36,7 +36,9 @@ def fields(item: Any, place: str, required: str, optional: str = "") -> dict[str
     """Comments, and the keys of tools that begin with x-, say nothing about the model."""
     if not isinstance(item, dict):
         raise refusal(place, f"expected an object, not {quoted(item)}")
-    needed, known = _words(required), _words(f"{required} {optional} comment")
+    needed, known = _keys(required, optional)
+    if needed <= item.keys() <= known:
+        return item
     for key in item.keys() - known:
         if not key.startswith("x-"):
             raise refusal(place, unknown_name("key", key, sorted(known)))
@@ -46,8 +48,8 @@ def fields(item: Any, place: str, required: str, optional: str = "") -> dict[str
 
 
 @cache
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
+def _keys(required: str, optional: str) -> tuple[frozenset[str], frozenset[str]]:
+    return frozenset(required.split()), frozenset(f"{required} {optional} comment".split())
 
 
 def items(item: Mapping[str, Any], key: str, place: str) -> list[Any]:

@@ -103,7 +103,7 @@ def sheet_of(
             if first.startswith("# exactmdp:"):  # a spreadsheet has cut the comment into cells
                 text = "\n" * (line - 1) + ",".join(filter(None, raw))
                 found.update(find_annotation(text)[0])
-            elif not (re.match(r"#\s+\S", first) or _is_ruled(raw)):
+            elif first[:1].isalnum() or not (re.match(r"#\s+\S", first) or _is_ruled(raw)):
                 checkpoint("reading line", line)
                 yield Row(line, [*map(_tidied, raw)])
 
