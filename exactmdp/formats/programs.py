@@ -8,14 +8,14 @@ from dataclasses import replace
 import numpy as np
 from flint import fmpq
 
-from exactmdp.errors import ExactMDPError
+from exactmdp.errors import ExactMDPError, listed
 from exactmdp.formats.restoring import Annotation, restored_numbered
 from exactmdp.formats.settings import Settings
 from exactmdp.model.definition import Definition
 from exactmdp.model.parameters import Values
 from exactmdp.progress import checkpoint
 from exactmdp.statespace.builder import StateSpace, Variables
-from exactmdp.statespace.scope import Names, Scope
+from exactmdp.statespace.scope import Names, OutOfBoundsError, Scope
 from exactmdp.statespace.settling import settling_condition
 from exactmdp.statespace.syntax import Name, PlacedError, Program
 from exactmdp.statespace.system import System
@@ -41,12 +41,18 @@ def model_of_program(
     outside = settings.outside(program.constants)
     model = replace(model, adjustable={**_adjustable(system, settings), **outside})
     for name, constant in program.constants.items():  # a discount or a weight may name any
-        with suppress(PlacedError):
+        try:
             term = system.scope.constant(constant)
-            if constant.type == "int":
-                outside[name] = as_scalars(term.constant)[0]
+        except OutOfBoundsError:
+            raise
+        except PlacedError:
+            continue
+        if constant.type == "int":
+            outside[name] = as_scalars(term.constant)[0]
     model = replace(model, fixed=outside | system.names.values, usual=_usual(program, settings))
     model = replace(model, assumptions=tuple(system.names.assumed))
+    if places := listed(system.names.unchecked, 2):
+        model = model.noting(f"Bounds are not checked on values with parameters: {places}.")
     if not annotation:
         return model
     slot = system.slots[0] if is_numbered else None

@@ -14,7 +14,6 @@ from exactmdp.algebra.constants import is_number, sign_of
 from exactmdp.algebra.rationals import from_decimal
 from exactmdp.algebra.scalars import Scalar
 from exactmdp.algebra.text.limits import checked
-from exactmdp.algebra.text.printing import short_text
 from exactmdp.arrays import vectors
 from exactmdp.arrays.types import Indices, Vector
 from exactmdp.errors import ExactMDPError, counted
@@ -67,15 +66,13 @@ class Compiler:
     def dividing_by(self, value: Any) -> None:
         """Called with each divisor, which matters where it may hold parameters."""
 
-    def assuming(self, room: Scalar) -> None:
-        """Called with each formula in the parameters that a bound requires not to be negative."""
+    def leaving_unchecked(self, line: Line) -> None:
+        """Called where parameters keep a value from being compared with its bound."""
 
-    def bounded(self, word: str, value: Scalar, bound: Scalar) -> Scalar:
-        room = value - bound if word == AT_LEAST else bound - value
-        if not is_number(room):
-            self.assuming(room)
-        elif sign_of(room) < 0:
-            raise ExactMDPError(f"{short_text(value)} is not {word} {short_text(bound)}")
+    def _bounded(self, word: str, line: Line, value: Scalar, bound: Scalar) -> Scalar:
+        # No assumption can follow from this, as the state may be only a guess.
+        if not is_number(functions.room_within(word, value, bound)):
+            self.leaving_unchecked(line)
         return value
 
     def best(self, values: Iterable[Any], direction: int) -> Any:
@@ -162,7 +159,7 @@ class Compiler:
     def _call(self, name: str, parts: list[Term], line: Line) -> Term:
         _require(parts, name, "int", "double")
         if name in (AT_LEAST, AT_MOST):
-            return _scalarwise(parts[0].type, partial(self.bounded, name), parts, line)
+            return _scalarwise(parts[0].type, partial(self._bounded, name, line), parts, line)
         whole = all(part.type == "int" for part in parts)
         machine = all(part.is_machine for part in parts)
         if name == INTERVAL:

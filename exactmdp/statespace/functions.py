@@ -10,7 +10,9 @@ from flint import fmpq
 from exactmdp.algebra import constants
 from exactmdp.algebra.scalars import Scalar
 from exactmdp.algebra.text import functions
+from exactmdp.algebra.text.printing import short_text
 from exactmdp.errors import ExactMDPError, listed
+from exactmdp.statespace.syntax import AT_LEAST
 
 INFINITE_OPERAND = "an infinite value stands where a finite one must"
 
@@ -25,6 +27,14 @@ def number(value: Scalar | float) -> Scalar:
             "comparison or an integer, which is not supported; give it a value"
         )
     return value
+
+
+def room_within(word: str, value: Scalar, bound: Scalar) -> Scalar:
+    """How far a value is from passing its bound. A number that does is refused."""
+    room = value - bound if word == AT_LEAST else bound - value
+    if constants.known_sign(room) == -1:
+        raise ExactMDPError(f"{short_text(value)} is not {word} {short_text(bound)}")
+    return room
 
 
 def with_infinity(symbol: str, first: Scalar | float, second: Scalar | float) -> Scalar | float:

@@ -16,6 +16,7 @@ from exactmdp.algebra.text.inputs import read_scalar
 from exactmdp.errors import ExactMDPError, TooLargeError, located, quoted, unknown_name
 from exactmdp.model.distributions import checked_substitution
 from exactmdp.statespace.compiler import Compiler
+from exactmdp.statespace.functions import room_within
 from exactmdp.statespace.layout import Slot
 from exactmdp.statespace.overrides import Overrides
 from exactmdp.statespace.syntax import (
@@ -26,11 +27,16 @@ from exactmdp.statespace.syntax import (
     Expression,
     Line,
     Name,
+    PlacedError,
     Program,
     refusal,
     where,
 )
 from exactmdp.statespace.terms import Term, as_scalars, literal
+
+
+class OutOfBoundsError(PlacedError):
+    """A constant's value does not fit its type, which is a fault even if it is not used."""
 
 
 class Names:
@@ -44,7 +50,9 @@ class Names:
         self.values: dict[str, Scalar] = {}
         """The double constants that were used and have a value."""
         self.assumed: dict[Constraint, None] = {}
-        """What the bounds of types ask of the parameters."""
+        """What the bounds of constants ask of the parameters."""
+        self.unchecked: dict[Line, None] = {}
+        """Where a bounded variable is given a formula in them."""
         self.depth = 0
         self.shared: dict[Hashable, Term] = {}
         for name in overrides.free:
@@ -144,8 +152,8 @@ class Scope(Compiler):
             names.constants[name] = literal(value, constant.type)
         return names.constants[name]
 
-    def assuming(self, room: Scalar) -> None:
-        self.names.assumed[Constraint(room, ">=")] = None
+    def leaving_unchecked(self, line: Line) -> None:
+        self.names.unchecked[line] = None
 
     def _keep_to_bounds(self, constant: Constant, value: Any) -> None:
         for word, bound in zip((AT_LEAST, AT_MOST), constant.bounds):
@@ -153,9 +161,11 @@ class Scope(Compiler):
                 with self._defining(constant.name, constant.line):
                     end = self.value(bound, "int", "double")
                 try:
-                    self.bounded(word, value, end)
+                    room = room_within(word, value, end)
                 except ExactMDPError as error:
-                    raise refusal(constant.line, str(error)) from None
+                    raise OutOfBoundsError(f"{where(constant.line)}: {error}") from None
+                if parameters_in([room]):
+                    self.names.assumed[Constraint(room, ">=")] = None
 
     def _given(self, constant: Constant) -> Scalar | bool:
         """The user's value, which may name other constants."""

@@ -141,8 +141,29 @@ def test_a_bounded_transient_variable_may_hold_a_parameter(path, retries):
     retries["variables"][1]["type"] = bounded("real", 0, 2)
     retries["functions"][0]["body"] = op("k", "*", op("p", "*", 2))
     model = em.load(path())
-    assert model.domain.as_set() == (p <= Rational(1, 2)).as_set() & (p > 0).as_set()
+    assert model.domain.as_set() == (p < 1).as_set() & (p > 0).as_set()
+    assert any("not checked" in note and "for cost" in note for note in model.notes)
     assert em.query(model.subs({"p": "1/2"}), "spent") == 1
+
+
+def test_states_that_are_only_guessed_leave_the_domain_alone(path, retries):
+    """The count stops at 40, so only n p for n up to 40 is a probability."""
+    retries["constants"][1]["value"] = 1000
+    retries["variables"] += [
+        {"name": "chance", "type": bounded("real", 0, 1), "transient": True, "initial-value": 0}
+    ]
+    sender, counter = retries["automata"]
+    held = {"ref": "chance", "value": op(op("n", "+", 1), "*", "p")}
+    sender["locations"][0]["transient-values"] = [held]
+    sender["edges"][0]["destinations"] = [to("sent", op(1, "-", "chance")), to("ready", "chance")]
+    counter["edges"][0]["guard"]["exp"] = op(op("n", "≠", 40), "∧", op("n", "<", "N"))
+    assert em.load(path()).domain.as_set() == (p < Rational(1, 40)).as_set() & (p > 0).as_set()
+
+
+def test_a_constant_keeps_to_its_bounds_even_if_it_is_not_used(path, retries):
+    retries["constants"] += [{"name": "q", "type": bounded("real", 0, 1), "value": op(2, "*", "p")}]
+    with pytest.raises(em.ExactMDPError, match="the constant q: 3/2 is not at most 1"):
+        em.load(path(), values={"p": "3/4"})
 
 
 def test_a_bounded_constant_that_is_not_used_needs_no_value(path, retries):
