@@ -138,7 +138,7 @@ Packed: TypeAlias = dict[Any, fmpq] | tuple[list[int], int]
 
 
 def packed(polynomial: Polynomial) -> Packed:
-    """For pickling. Integers take a tenth of the time that fractions do."""
+    """For pickling. Integers are quicker to write and read than fractions."""
     if polynomial.context().nvars() > 1:
         return polynomial.to_dict()
     dense = to_univariate(polynomial)

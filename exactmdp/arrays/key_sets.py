@@ -1,7 +1,7 @@
 """A growing set of rows of machine words, which takes many rows at a time.
 
-Each key has one slot in a hash table, and the few that find theirs taken go to a dict. A row then
-costs a quarter of what it would in a Python set.
+Each key has one slot in a hash table, and the few that find theirs taken go to a dict. So most rows
+never become Python objects.
 """
 
 from __future__ import annotations
