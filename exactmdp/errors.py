@@ -1,7 +1,5 @@
 """What exactmdp raises and warns, and the wording that its messages share."""
 
-from __future__ import annotations
-
 import difflib
 import importlib.util
 import inspect

@@ -1,7 +1,5 @@
 """Two small models to try things on. The examples in the docstrings use them."""
 
-from __future__ import annotations
-
 from exactmdp.model.mdp import MDP, MarkovChain
 from exactmdp.typing import NumberLike
 

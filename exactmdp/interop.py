@@ -4,20 +4,22 @@ Each importer is named for its source and takes that source's order of axes; non
 library is imported: the objects are read through their documented attributes.
 """
 
-from __future__ import annotations
+from __future__ import annotations  # so that a signature can be read without gymnasium
 
 import math
 import numbers
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
+lazy import networkx
+lazy import sympy
+lazy from scipy import sparse as scipy_sparse
 
 from exactmdp.arrays import vectors
 from exactmdp.errors import ExactMDPError, listed, quoted, unknown_name
-from exactmdp.lazy import gymnasium, networkx, scipy_sparse, sympy
 from exactmdp.model import from_python
 from exactmdp.model.array_rows import Amounts, ArrayRows, compressed, hold_many_floats
 from exactmdp.model.continuous import CTMC
@@ -29,6 +31,9 @@ from exactmdp.model.mdp import MDP, MarkovChain, definition_of, model_of
 from exactmdp.model.selections import listed_states
 from exactmdp.model.tables.cells import Estimates
 from exactmdp.typing import Action, ArrayLike, MappingLike, NumberLike, State, States
+
+if TYPE_CHECKING:  # `help` would resolve a lazy import, and the package is optional
+    import gymnasium
 
 __all__ = [
     "Arrays",
@@ -205,7 +210,7 @@ def from_gymnasium(environment: gymnasium.Env[int, int] | MappingLike[object]) -
             for a, outcomes in actions.items()
             for p, t, r, done in outcomes
         ]
-    except (AttributeError, TypeError, ValueError):
+    except AttributeError, TypeError, ValueError:
         raise ExactMDPError(
             "P[state][action] must list (probability, next state, reward, done)"
         ) from None

@@ -1,12 +1,16 @@
 """For reinforcement learning: a simulator, a Gymnasium environment, and exact regret."""
 
-from __future__ import annotations
+from __future__ import annotations  # so that a signature can be read without gymnasium
+
+from typing import TYPE_CHECKING
 
 from exactmdp.errors import require_package
-from exactmdp.lazy import gymnasium
 from exactmdp.model.mdp import MDP
 from exactmdp.simulation.regret import Regret
 from exactmdp.simulation.simulator import Learner, Run, Simulator
+
+if TYPE_CHECKING:  # `help` would resolve a lazy import, and the package is optional
+    import gymnasium
 
 __all__ = ["Learner", "Regret", "Run", "Simulator", "to_gymnasium"]
 

@@ -1,7 +1,5 @@
 """Pictures. DOT and TikZ need nothing more; SVG and the plots need the `plot` extra."""
 
-from __future__ import annotations
-
 from exactmdp.analysis.overview import overview
 from exactmdp.analysis.results import Result
 from exactmdp.analysis.sensitivities import Sensitivity

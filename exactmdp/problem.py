@@ -1,7 +1,5 @@
 """A question in full: a model, a criterion, and either a policy or a goal."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any

@@ -3,8 +3,6 @@
 FLINT's calls cannot be interrupted, so every long loop calls `checkpoint` between them.
 """
 
-from __future__ import annotations
-
 import gc
 import math
 import numbers
@@ -14,12 +12,11 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import partial
 from time import monotonic
-from typing import Any, TypeVar
+from typing import Any
 
 from exactmdp.errors import ExactMDPError, OutOfTimeError, TooLargeError, quoted
 
-T = TypeVar("T")
-Reporter = Callable[[str], None]
+type Reporter = Callable[[str], None]
 
 _deadline: ContextVar[float] = ContextVar("deadline", default=math.inf)
 _reporter: ContextVar[Reporter | None] = ContextVar("reporter", default=None)
@@ -91,7 +88,7 @@ def out_of_time(seconds: float) -> OutOfTimeError:
     return OutOfTimeError(f"no answer within the time limit of {float(seconds):g} seconds")
 
 
-def in_time(seconds: float, compute: Callable[[], T]) -> T | None:
+def in_time[T](seconds: float, compute: Callable[[], T]) -> T | None:
     """For a part that the answer can do without: `None` if it is too large or too late."""
     with suppress(TooLargeError), limited_to(seconds):
         return compute()
@@ -107,7 +104,7 @@ def seconds_left() -> float:
     return _deadline.get() - monotonic()
 
 
-def shared_out(executor: Any, work: Callable[[Any], T], jobs: Sequence[Any]) -> list[T]:
+def shared_out[T](executor: Any, work: Callable[[Any], T], jobs: Sequence[Any]) -> list[T]:
     """`map`, by an executor or a Dask client if there is one. The time limit goes with each job."""
     if executor is None:
         return [*map(work, jobs)]
@@ -122,7 +119,7 @@ def shared_out(executor: Any, work: Callable[[Any], T], jobs: Sequence[Any]) -> 
         raise
 
 
-def _within(seconds: float | None, work: Callable[[Any], T], job: Any) -> T:
+def _within[T](seconds: float | None, work: Callable[[Any], T], job: Any) -> T:
     with limited_to(seconds):
         return work(job)
 

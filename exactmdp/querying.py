@@ -1,7 +1,5 @@
 """`query`: PRISM properties of a model."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
@@ -9,6 +7,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+lazy import sympy
 
 from exactmdp.algebra.constants import parameters_in
 from exactmdp.algebra.text.parsing import NAME
@@ -29,7 +28,6 @@ from exactmdp.formats.prism.parser import parse_properties
 from exactmdp.formats.programs import left_out
 from exactmdp.formats.registry import format_to_read
 from exactmdp.formats.settings import Settings
-from exactmdp.lazy import sympy
 from exactmdp.model import parameters
 from exactmdp.model.definition import Definition
 from exactmdp.model.mdp import MDP, any_definition_of

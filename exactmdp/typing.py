@@ -4,12 +4,12 @@ Arguments are typed as loosely as they are read, so that a `dict[str, float]` or
 no cast. Exact results are sympy objects.
 """
 
-from __future__ import annotations
-
 import os
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Literal, Protocol, SupportsFloat, TypeAlias, TypeVar
+from typing import Literal, Protocol, SupportsFloat
+
+lazy import sympy
 
 __all__ = [
     *("Action", "ArrayLike", "Assumptions", "Goal", "Json", "MappingLike", "NumberLike"),
@@ -17,13 +17,17 @@ __all__ = [
     *("StartLike", "State", "States", "Counting", "GridLike", "Nature", "RangesLike"),
 ]
 
-_Item = TypeVar("_Item", covariant=True)
+
+# A dataclass looks up the types of its fields, which would load sympy. An alias waits.
+type Expr = sympy.Expr
+type Symbol = sympy.Symbol
+type ImmutableMatrix = sympy.ImmutableMatrix
 
 
-class MappingLike(Protocol[_Item]):
+class MappingLike[Item](Protocol):
     """A mapping with keys of any type, such as a dict."""
 
-    def items(self) -> Iterable[tuple[Hashable, _Item]]: ...
+    def items(self) -> Iterable[tuple[Hashable, Item]]: ...
 
 
 class ArrayLike(Protocol):
@@ -37,45 +41,43 @@ class _Relation(Protocol):
     def is_Relational(self) -> bool: ...
 
 
-State: TypeAlias = Hashable
+type State = Hashable
 """Any hashable value. States read from a file are text."""
-Action: TypeAlias = Hashable
+type Action = Hashable
 """Any hashable value. Actions read from a file are text."""
-States: TypeAlias = State | Iterable[State]
+type States = State | Iterable[State]
 """A state or a label, a collection of them, or a mask of `True` and `False`."""
-NumberLike: TypeAlias = str | SupportsFloat
+type NumberLike = str | SupportsFloat
 """An int, a float, a `Fraction`, a `Decimal`, a sympy expression, or text such as `"1 - p"`."""
-Parameter: TypeAlias = Hashable
+type Parameter = Hashable
 """A parameter's name, or its sympy symbol."""
-ParameterValues: TypeAlias = MappingLike[NumberLike | ArrayLike]
+type ParameterValues = MappingLike[NumberLike | ArrayLike]
 """A number or a formula for each of some parameters; in a model, also a list by step."""
-GridLike: TypeAlias = (
-    MappingLike[NumberLike | Iterable[NumberLike]] | Iterable[MappingLike[NumberLike]]
-)
+type GridLike = MappingLike[NumberLike | Iterable[NumberLike]] | Iterable[MappingLike[NumberLike]]
 """Some values for each parameter, to be crossed; or a list of points, or a DataFrame of them."""
-RangesLike: TypeAlias = MappingLike[ArrayLike]
+type RangesLike = MappingLike[ArrayLike]
 """The lower and the upper end for each of some parameters."""
-Assumptions: TypeAlias = str | _Relation | Iterable[str | _Relation]
+type Assumptions = str | _Relation | Iterable[str | _Relation]
 """One or more inequalities, as text such as `"0 < p < 1/3"` or in sympy."""
-StartLike: TypeAlias = State | MappingLike[NumberLike] | ArrayLike
+type StartLike = State | MappingLike[NumberLike] | ArrayLike
 """A state, or a probability for each."""
-RewardsLike: TypeAlias = MappingLike[object] | ArrayLike
+type RewardsLike = MappingLike[object] | ArrayLike
 """Rewards by state, by state and action, or by state, action and next state."""
-Goal: TypeAlias = Literal["max", "min"]
+type Goal = Literal["max", "min"]
 """Whether to maximise or to minimise."""
-Nature: TypeAlias = Literal["worst", "best"]
+type Nature = Literal["worst", "best"]
 """How probabilities are picked from their intervals: against the goal, or for it."""
-Counting: TypeAlias = Literal["start", "end", "half"]
+type Counting = Literal["start", "end", "half"]
 """When a step's reward is counted: before its move, after it, or half and half."""
-Method: TypeAlias = Literal["policy-iteration", "value-iteration", "q-iteration", "linear-program"]
+type Method = Literal["policy-iteration", "value-iteration", "q-iteration", "linear-program"]
 """How a problem is worked."""
-Coordinates: TypeAlias = Literal["rows", "xy"]
+type Coordinates = Literal["rows", "xy"]
 """Row and column from 0 at the top left of a grid; or x and y from 1 at the bottom left."""
-Quantity: TypeAlias = Literal["values", "gain", "bias"]
+type Quantity = Literal["values", "gain", "bias"]
 """Which of a result's numbers is meant."""
-PathLike: TypeAlias = str | os.PathLike[str]
+type PathLike = str | os.PathLike[str]
 """The path of a file."""
-Json: TypeAlias = Mapping[str, object]
+type Json = Mapping[str, object]
 """Plain data that `json.dumps` accepts."""
 
 
@@ -152,5 +154,5 @@ class Between:
     """As given."""
 
 
-PolicyLike: TypeAlias = MappingLike[object] | ArrayLike | Labels | Positions | str | None
+type PolicyLike = MappingLike[object] | ArrayLike | Labels | Positions | str | None
 """An action or a distribution over actions for each state; see `exactmdp.evaluate`."""

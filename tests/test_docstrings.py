@@ -65,7 +65,7 @@ def test_parameters_and_results_are_described_and_typed(name):
     section = text.partition("Parameters\n----------\n")[2].partition("\n\n")[0]
     described = re.findall(r"\w+", " ".join(re.findall(r"^(\S[^:\n]*)", section, re.MULTILINE)))
     assert sorted(described) == sorted(signature.parameters.keys() - {"self"})
-    gives = inspect.isfunction(item) and signature.return_annotation != "None"
+    gives = inspect.isfunction(item) and signature.return_annotation is not None
     assert not gives or "Returns\n" in text or item is em.time_limit
     assert not re.search(r"\bAny\b", str(signature))
 

@@ -65,7 +65,7 @@ def test_networkx_and_sympy():
     assert chain.stationary()[0]["u"] == 1 / (1 + x)
 
 
-def test_a_discrete_dp_itself():
+def test_a_discrete_dp_of_quantecon_itself():
     problem = pytest.importorskip("quantecon.markov").random_discrete_dp(
         6, 3, 0.9, k=2, sparse=True, random_state=1
     )

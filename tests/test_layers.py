@@ -9,7 +9,7 @@ import exactmdp as em
 
 PACKAGE = Path(__file__).parent.parent / "exactmdp"
 LAYERS = [
-    *("errors", "progress", "lazy", "typing", "algebra", "arrays", "linear", "markov", "model"),
+    *("errors", "progress", "typing", "algebra", "arrays", "linear", "markov", "model"),
     *(
         "documents",
         "solvers",

@@ -1,7 +1,5 @@
 """Results that lie outside the field of scalars, such as a formula in exp(-2 t)."""
 
-from __future__ import annotations
-
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable

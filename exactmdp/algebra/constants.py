@@ -10,8 +10,6 @@ be 0 by grouping its terms:
   one may be missed, and then the sign is reported as undecided.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import lru_cache

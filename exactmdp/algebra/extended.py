@@ -1,11 +1,9 @@
 """Answers that may be infinite. `math.inf` and `math.nan` are only markers, never computed with."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 from flint import fmpq
 
@@ -22,8 +20,8 @@ class BySign:
     finite: Scalar
 
 
-Value: TypeAlias = Scalar | float | BySign | Analytic
-Number: TypeAlias = fmpq | float
+type Value = Scalar | float | BySign | Analytic
+type Number = fmpq | float
 """A rational, or one of the markers."""
 
 

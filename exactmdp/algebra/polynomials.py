@@ -1,11 +1,9 @@
 """Multivariate polynomials over Q: shared contexts, factors, and guards on their size."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
-from typing import Any, TypeAlias
+from typing import Any
 
 from flint import fmpq, fmpq_mat, fmpq_mpoly, fmpq_mpoly_ctx, fmpq_poly, fmpz_poly
 
@@ -134,7 +132,7 @@ def from_univariate(polynomial: fmpq_poly | fmpz_poly, name: str) -> Polynomial:
     return context_for([name]).from_dict(terms)
 
 
-Packed: TypeAlias = dict[Any, fmpq] | tuple[list[int], int]
+type Packed = dict[Any, fmpq] | tuple[list[int], int]
 
 
 def packed(polynomial: Polynomial) -> Packed:

@@ -1,7 +1,5 @@
 """Rational numbers: from floats and decimals, and the simplest one in an interval."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Iterable

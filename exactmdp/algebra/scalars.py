@@ -5,10 +5,8 @@ zero and numeric work never pays for polynomials. An irrational constant is held
 is, under its own text as a name; `constants` gives it its value.
 """
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Iterable, Mapping
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from flint import arb, fmpq, fmpq_poly, fmpz
 
@@ -154,8 +152,8 @@ class RationalFunction:
         return f"({self.numerator})/({self.denominator})"
 
 
-Scalar: TypeAlias = fmpq | RationalFunction
-Point: TypeAlias = Mapping[str, fmpq]
+Scalar = fmpq | RationalFunction  # no `type` statement, as `isinstance` takes it
+type Point = Mapping[str, fmpq]
 
 
 def _restore(

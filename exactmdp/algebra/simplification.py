@@ -1,12 +1,10 @@
 """Formulas with irrational constants, in a short form. A number that is 0 comes out as 0."""
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 from contextlib import suppress
 from functools import lru_cache, reduce
-from typing import Any, TypeVar
+from typing import Any
 
 from flint import fmpq, fmpz
 
@@ -26,7 +24,6 @@ from exactmdp.algebra.scalars import (
 )
 from exactmdp.errors import UndecidedError
 
-_Value = TypeVar("_Value")
 _HIGHEST_SHARED_POWER, _HIGHEST_MERGED_POWER = 400, 3000
 _MOST_CONJUGATIONS, _HIGHEST_INVERTED = 3, 12
 _BITS_TO_RECOGNISE, _LONGEST_RECOGNISED = 180, 60
@@ -227,7 +224,7 @@ def _is_one_exponential(names: tuple[str, ...]) -> bool:
     return len(names) == 1 and constants.exponent_of(names[0]) is not None
 
 
-def simplified(value: _Value) -> _Value | Scalar:
+def simplified[Value](value: Value) -> Value | Scalar:
     """The same value. `ZeroDivisionError` if its denominator turns out to be 0."""
     if not isinstance(value, RationalFunction) or not CONSTANTS or _is_plain(value.names):
         return value

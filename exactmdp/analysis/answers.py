@@ -1,7 +1,5 @@
 """A problem together with its solved pieces, and what follows from them."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
@@ -11,6 +9,7 @@ from itertools import islice, pairwise
 from typing import Any
 
 import numpy as np
+lazy import sympy
 
 from exactmdp.algebra.constants import parameters_in
 from exactmdp.algebra.extended import weighted_total
@@ -23,7 +22,6 @@ from exactmdp.arrays.deferred import recipe_in
 from exactmdp.arrays.denominators import OverDenominator, for_output
 from exactmdp.arrays.types import Vector
 from exactmdp.errors import ExactMDPError, NotApplicableError, TooLargeError, listed
-from exactmdp.lazy import sympy
 from exactmdp.model.definition import Definition
 from exactmdp.parametric.branches import Branching
 from exactmdp.parametric.one_parameter import IntervalSearch
@@ -33,11 +31,12 @@ from exactmdp.parametric.time_limits import symbolic_seconds, within_limit
 from exactmdp.problem import Problem
 from exactmdp.progress import allowance, in_time, time_limit
 from exactmdp.solvers.outcomes import Outcome
+lazy from exactmdp.algebra.text.piecewise import Piecewise
 
 MAX_LAURENT_ORDER = 10_000
 THRESHOLD_SECONDS = 20
 
-ByCell = Sequence[Vector | OverDenominator]
+type ByCell = Sequence[Vector | OverDenominator]
 """One vector for each cell of the partition."""
 
 
@@ -111,7 +110,6 @@ class Answer:
         def read(index: int) -> Any:
             if not self.has_branches:
                 return to_sympy(for_output(by_cell[0], index), symbols)
-            from exactmdp.algebra.text.piecewise import Piecewise  # it loads sympy
 
             def formula(cells: tuple[int, ...]) -> Any:
                 parts = [to_sympy(values[cell], symbols) for cell in cells] or [sympy.nan]

@@ -3,8 +3,6 @@
 The cost of a small solve is nearly all fixed, so one solve of a thousand copies is far quicker.
 """
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -77,9 +75,9 @@ def solve_at(problem: Problem, quantity: str, points: Mapping[str, Vector]) -> l
 def _attempt(solve: Callable[..., Solved], *arguments: Any) -> Solved | None:
     try:
         return solve(*arguments)
-    except (TooLargeError, UndecidedError):
+    except TooLargeError, UndecidedError:
         raise
-    except (ExactMDPError, ZeroDivisionError):
+    except ExactMDPError, ZeroDivisionError:
         return None
 
 

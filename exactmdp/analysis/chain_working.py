@@ -1,7 +1,5 @@
 """The working behind a chain's structure: its classes, balance equations and absorption."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 

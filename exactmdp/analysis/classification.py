@@ -1,11 +1,11 @@
 """The structure of a model: its classes of MDP, end components and diameter."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
+
+lazy import sympy
 
 from exactmdp.analysis.answers import Answer
 from exactmdp.analysis.chain_working import chain_working
@@ -15,7 +15,6 @@ from exactmdp.arrays.types import Indices
 from exactmdp.criteria.average import Average
 from exactmdp.criteria.diameter import Diameter, WorstPair
 from exactmdp.errors import ExactMDPError, listed
-from exactmdp.lazy import sympy
 from exactmdp.markov.classes import Classes
 from exactmdp.markov.reachability import end_components, unreachable_pair
 from exactmdp.markov.unichain import UndecidedError, avoidable_state, multichain_policy

@@ -1,7 +1,5 @@
 """Every reward of some given policies, and what follows from them."""
 
-from __future__ import annotations
-
 import math
 import operator
 from collections.abc import Collection, Mapping, Sequence
@@ -110,7 +108,7 @@ class Compared:
         """Each policy's value less that of another."""
         values, places = self.values[name], np.array(others)
         if not vectors.infinite(values).any():
-            return values - values[places]  # type: ignore[no-any-return]
+            return values - values[places]
         pairs = zip(values, values[places])
         return vectors.vector(weighted_total([1, 1], [a, -b]) for a, b in pairs)
 

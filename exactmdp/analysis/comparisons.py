@@ -1,10 +1,10 @@
 """`compare`: named policies side by side."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
+
+lazy import sympy
 
 from exactmdp.algebra.text.decimals import checked_digits
 from exactmdp.algebra.text.inputs import Symbols
@@ -22,11 +22,10 @@ from exactmdp.errors import (
     listed,
     unknown_name,
 )
-from exactmdp.lazy import sympy
 from exactmdp.model.display import Facade
 from exactmdp.model.mdp import MDP, any_definition_of
 from exactmdp.progress import time_limit as limited
-from exactmdp.typing import Counting, PolicyLike, State
+from exactmdp.typing import Counting, Expr, PolicyLike, State
 
 
 class NamedValues(Mapping[str, "sympy.Expr"]):
@@ -95,7 +94,7 @@ class Threshold:
     [Threshold(at=-4/45 + sqrt(1354)/90, before='mend', after='run on')]
     """
 
-    at: sympy.Expr
+    at: Expr
     """The parameter's value."""
     before: str
     """The best policy just below it; of several equal ones, the first."""

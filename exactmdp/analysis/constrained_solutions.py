@@ -1,11 +1,11 @@
 """What `solve` returns under bounds."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, cast
+
+lazy import sympy
 
 from exactmdp.algebra.rationals import ZERO
 from exactmdp.algebra.scalars import Scalar
@@ -15,7 +15,6 @@ from exactmdp.analysis.results import Evaluation
 from exactmdp.analysis.solutions import Solution
 from exactmdp.arrays.digits import brief_text
 from exactmdp.errors import InfeasibleError, NotApplicableError, counted
-from exactmdp.lazy import sympy
 from exactmdp.model.display import Facade
 from exactmdp.model.policies import Schedule, shown_policy
 from exactmdp.model.views import StateValues

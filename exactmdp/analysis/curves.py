@@ -1,7 +1,5 @@
 """Questions about one state's value as a function of one or two parameters."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,6 +7,7 @@ from itertools import count
 from typing import Any, Literal
 
 from flint import fmpq
+lazy import sympy
 
 from exactmdp.algebra.analytic import Analytic
 from exactmdp.algebra.extended import BySign, Value, extended_at
@@ -33,13 +32,12 @@ from exactmdp.algebra.text.symbolic import (
 )
 from exactmdp.analysis.answers import Answer
 from exactmdp.errors import ExactMDPError, quoted, unknown_name
-from exactmdp.lazy import sympy
 from exactmdp.parametric import monotone_arcs
 from exactmdp.parametric.one_parameter import segments
 from exactmdp.parametric.regions import Cell, Inequalities, Interval
 from exactmdp.parametric.time_limits import within_limit
 from exactmdp.progress import checkpoint
-from exactmdp.typing import NumberLike, Parameter
+from exactmdp.typing import Expr, NumberLike, Parameter, Symbol
 
 
 @dataclass(frozen=True)
@@ -54,9 +52,9 @@ class Extremum:
     Extremum(value=3, at=0, attained=False)
     """
 
-    value: sympy.Expr
+    value: Expr
     """The infimum or supremum."""
-    at: sympy.Expr
+    at: Expr
     """The parameter's value there."""
     attained: bool
     """False if the value is only approached, as the parameter tends to `at`."""
@@ -78,9 +76,9 @@ class Monotonicity:
     """`None` if it could be neither proved nor refuted."""
     direction: Literal["increasing", "decreasing", "constant"] | None
     """Where it is proved. A rise or a fall need not be strict."""
-    rises: tuple[Mapping[sympy.Symbol, sympy.Expr], ...] | None
+    rises: tuple[Mapping[Symbol, Expr], ...] | None
     """Two points, apart only in the parameter, with a larger value at the second."""
-    falls: tuple[Mapping[sympy.Symbol, sympy.Expr], ...] | None
+    falls: tuple[Mapping[Symbol, Expr], ...] | None
     """Likewise, with a smaller value at the second."""
 
 

@@ -1,7 +1,5 @@
 """A record of the solver's own work on a problem, from which the worked steps are written."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
@@ -164,8 +162,8 @@ def _require_possible(problem: Problem, lesson: Lesson) -> None:
     start, sweeps, method, initial, _ = lesson
     if not isinstance(sweeps, int) or not 0 <= sweeps <= MAX_SWEEPS:
         raise ExactMDPError(f"the number of sweeps must lie between 0 and {MAX_SWEEPS:,}")
-    if method not in (None, *get_args(Method)):
-        raise ExactMDPError(unknown_name("method", method, get_args(Method)))
+    if method not in (None, *get_args(Method.__value__)):
+        raise ExactMDPError(unknown_name("method", method, get_args(Method.__value__)))
     is_numeric_choice = problem.is_deciding and not problem.names
     if (start is not None or method == "policy-iteration") and (
         not is_numeric_choice or problem.criterion.horizon is not None
@@ -210,7 +208,7 @@ def _recursion(problem: Problem, initial: Any) -> Recursion:
             raise ExactMDPError(f"give one number, or {len(values)}, or a mapping from states")
         if problem.is_deciding and vectors.has_parameters(values):
             raise ExactMDPError("sweeps need numbers to choose by, not formulas")
-        for state in np.flatnonzero(fixed & (values != usual.initial))[:1]:
+        for state in np.flatnonzero(fixed & (values != usual.initial))[:1].tolist():
             raise ExactMDPError(
                 f"the run ends at {model.states[state]}, so V stays {usual.initial[state]} there"
             )

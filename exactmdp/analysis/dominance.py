@@ -1,7 +1,5 @@
 """Which of some options are worth having, by their costs and effects."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """The effect of each parameter on each number of an answer, at one point."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Hashable
 from contextlib import suppress

@@ -1,16 +1,15 @@
 """`extremes`: the least and the greatest value over ranges of the parameters."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+
+lazy import sympy
 
 from exactmdp.algebra.real.roots import Real
 from exactmdp.algebra.text.symbolic import extended_to_sympy, real_to_sympy
 from exactmdp.criteria.base import Criterion
 from exactmdp.errors import ExactMDPError, listed, unknown_name
-from exactmdp.lazy import sympy
 from exactmdp.model.display import Facade
 from exactmdp.model.mdp import MDP, any_definition_of, model_of, with_free
 from exactmdp.model.policies import shown_policy
@@ -22,7 +21,14 @@ from exactmdp.parametric.time_limits import within_limit
 from exactmdp.problem import Problem
 from exactmdp.progress import seconds_left
 from exactmdp.progress import time_limit as limited
-from exactmdp.typing import Action, Goal, PolicyLike, RangesLike, State
+from exactmdp.typing import (
+    Action,
+    Expr,
+    Goal,
+    PolicyLike,
+    RangesLike,
+    State,
+)
 
 PART_SECONDS = 10
 """For each of: the policy's proof, the formulas, and each of the two searches."""
@@ -65,13 +71,13 @@ class BoxExtremum:
     (6/5, {'p': 1/4}, True)
     """
 
-    value: sympy.Expr
+    value: Expr
     """The value at `at`: the true extreme if `exact`, and otherwise the furthest found."""
-    at: Mapping[str, sympy.Expr]
+    at: Mapping[str, Expr]
     """A value for each parameter."""
     exact: bool
     """Whether `value` is proved to be the extreme."""
-    enclosure: tuple[sympy.Expr, sympy.Expr]
+    enclosure: tuple[Expr, Expr]
     """Two numbers between which the extreme is proved to lie."""
     attained: bool
     """False if the value is only approached, as the parameters tend to `at`."""

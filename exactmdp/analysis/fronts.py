@@ -1,7 +1,5 @@
 """`pareto`: the trade-offs between several rewards."""
 
-from __future__ import annotations
-
 import math
 import operator
 from collections.abc import Iterable, Mapping
@@ -10,12 +8,12 @@ from functools import cached_property
 from typing import Any
 
 from flint import fmpq
+lazy import sympy
 
 from exactmdp.algebra.extended import Number
 from exactmdp.algebra.text.symbolic import to_sympy
 from exactmdp.criteria.base import Criterion
 from exactmdp.errors import ExactMDPError, NotApplicableError, counted, listed, quoted
-from exactmdp.lazy import sympy
 from exactmdp.model.definition import Definition
 from exactmdp.model.display import Facade
 from exactmdp.model.mdp import MDP, any_definition_of
@@ -26,7 +24,7 @@ from exactmdp.progress import time_limit as limited
 from exactmdp.solvers.programs import Measure
 from exactmdp.tradeoffs.constrained import measure_of
 from exactmdp.tradeoffs.fronts import front_of
-from exactmdp.typing import Action, Goal, MappingLike, State
+from exactmdp.typing import Action, Expr, Goal, MappingLike, State
 
 OWN_QUANTITY = "value"
 """Names what a criterion measures by itself, such as the probability of reaching its targets."""
@@ -61,7 +59,7 @@ class Vertex:
     Vertex(values={'pay': 3, 'effort': 4}, policy={'s': 'work'})
     """
 
-    values: Mapping[str, sympy.Expr]
+    values: Mapping[str, Expr]
     """Each reward from the start, by name."""
     policy: Mapping[State, Action]
     """A deterministic policy that has them; with a finite horizon, a `StepPolicy`."""

@@ -1,7 +1,5 @@
 """Values and actions laid out as a grid, for a model whose states are pairs."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Mapping

@@ -1,15 +1,14 @@
 """`linear_program`: a criterion's linear program, with exact primal and dual solutions."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+lazy import sympy
+
 from exactmdp.algebra.scalars import Scalar
 from exactmdp.algebra.text.symbolic import to_sympy
 from exactmdp.criteria.base import Criterion
-from exactmdp.lazy import sympy
 from exactmdp.model.display import Facade
 from exactmdp.model.mdp import MDP, definition_of
 from exactmdp.model.views import action_values, state_values

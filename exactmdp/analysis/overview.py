@@ -1,7 +1,5 @@
 """Everything that `info` says of a model. A costly part is left out if it is late."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple

@@ -1,9 +1,9 @@
 """What every result has, and what `evaluate` returns."""
 
-from __future__ import annotations
-
 from concurrent.futures import Executor
 from functools import cached_property
+
+lazy import sympy
 
 from exactmdp.algebra.scalars import variable
 from exactmdp.algebra.text.symbolic import domain_condition, to_sympy
@@ -14,7 +14,6 @@ from exactmdp.analysis.grids import GridValues, GridView
 from exactmdp.analysis.sweeps import Sweep, tabulate
 from exactmdp.criteria.base import Criterion
 from exactmdp.errors import NotApplicableError, counted
-from exactmdp.lazy import sympy
 from exactmdp.model.display import Facade
 from exactmdp.model.views import ActionValues, Picks, StateValues, transition_view
 from exactmdp.progress import time_limit as limited

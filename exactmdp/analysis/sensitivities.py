@@ -1,12 +1,11 @@
 """`sensitivity`: how the answer moves with each parameter."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 from flint import fmpq
+lazy import sympy
 
 from exactmdp.algebra.scalars import variable
 from exactmdp.algebra.text.symbolic import to_sympy
@@ -16,7 +15,6 @@ from exactmdp.analysis.solutions import Solution
 from exactmdp.arrays.sparse import Sparse
 from exactmdp.criteria.base import Criterion
 from exactmdp.errors import ExactMDPError, NotApplicableError, UnknownNameError, unknown_name
-from exactmdp.lazy import sympy
 from exactmdp.model.display import Displayed
 from exactmdp.model.mdp import MDP, any_definition_of, model_of, with_free
 from exactmdp.model.parameters import by_name
@@ -25,10 +23,8 @@ from exactmdp.model.views import StateMap
 from exactmdp.problem import Problem
 from exactmdp.typing import Goal, Nature, Parameter, ParameterValues, PolicyLike, RangesLike, State
 
-T = TypeVar("T")
 
-
-class _ParameterMap(Mapping[Any, T]):
+class _ParameterMap[T](Mapping[Any, T]):
     """Keyed by a parameter's symbol or name. Each item is computed when it is first read."""
 
     def __init__(self, study: Study, for_name: Callable[[str], T]) -> None:

@@ -1,20 +1,19 @@
 """What `solve` returns."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+
+lazy import sympy
 
 from exactmdp.algebra.text.symbolic import real_to_sympy
 from exactmdp.analysis.results import Result
 from exactmdp.arrays.types import Mask
 from exactmdp.errors import NotApplicableError
-from exactmdp.lazy import sympy
 from exactmdp.model.policies import StepPolicy
 from exactmdp.model.views import StateMap
 from exactmdp.parametric.regions import Interval
-from exactmdp.typing import Action, Goal, ParameterValues, State
+from exactmdp.typing import Action, Expr, Goal, ParameterValues, State
 
 
 class _Optimal(Result):
@@ -135,7 +134,7 @@ class Switch:
     {'engine': ('wait', 'repair')}
     """
 
-    at: sympy.Expr
+    at: Expr
     """The parameter's value."""
     changes: Mapping[State, tuple[Action, Action]]
     """The actions before and after. With a finite horizon, keyed by (steps left, state)."""

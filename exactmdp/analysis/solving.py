@@ -1,7 +1,5 @@
 """`evaluate` and `solve`."""
 
-from __future__ import annotations
-
 from concurrent.futures import Executor
 from typing import overload
 

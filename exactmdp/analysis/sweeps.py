@@ -1,6 +1,6 @@
 """Values on a grid of parameter values."""
 
-from __future__ import annotations
+from __future__ import annotations  # so that a signature can be read without pandas
 
 import math
 from collections import Counter
@@ -13,6 +13,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+lazy import pandas
+lazy import sympy
 
 from exactmdp.algebra.constants import constants_in, is_number
 from exactmdp.algebra.extended import extended_at
@@ -34,7 +36,6 @@ from exactmdp.errors import (
     require_package,
     unknown_name,
 )
-from exactmdp.lazy import pandas, sympy
 from exactmdp.model.definition import Definition
 from exactmdp.model.display import Facade
 from exactmdp.model.mdp import MDP, with_free

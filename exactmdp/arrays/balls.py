@@ -16,14 +16,13 @@ Accuracy and Stability of Numerical Algorithms, sections 2.2 and 3.1):
    such a radius. Every test is a strict comparison with the radius, and so decides nothing then.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from flint import arb
+lazy from scipy.sparse import csr_array
 
 from exactmdp.arrays.types import Floats, Indices, Mask, Vector
 
@@ -142,7 +141,6 @@ class BallMatrix:
     """A sparse matrix of balls, in compressed rows."""
 
     def __init__(self, starts: Indices, columns: Indices, entries: Balls, width: int) -> None:
-        from scipy.sparse import csr_array
 
         def matrix(data: Floats) -> Any:
             return csr_array((data, columns, starts), shape=(len(starts) - 1, width))

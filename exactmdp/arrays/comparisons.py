@@ -4,8 +4,6 @@ Those of a deferred vector are proved by enclosures, at rising precision. What t
 decided exactly, so a tie is always a true one.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator
 from functools import cmp_to_key

@@ -5,8 +5,6 @@ joining it and doing arithmetic with it only extend its recipe. Anything else th
 works too, on the exact entries, so code that knows nothing of it is slower but never wrong.
 """
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Callable, Iterator
 from typing import Any

@@ -1,7 +1,5 @@
 """Vectors over one denominator, which spares their sums the gcds."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import singledispatch
 from typing import Any, NamedTuple, TypeGuard

@@ -1,7 +1,5 @@
 """A vector's entries as proved decimals or as floats, from exact values only where need be."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from decimal import Decimal
 

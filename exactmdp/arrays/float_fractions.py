@@ -7,8 +7,6 @@ boundary between two rules, goes through those functions themselves.
 A difference such as p 2^k - q m is small where it is used, so it is right modulo 2^64.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import NamedTuple
 

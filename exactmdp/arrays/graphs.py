@@ -1,12 +1,12 @@
 """Searches of a directed graph given as arrays of edges, on scipy."""
 
-from __future__ import annotations
-
 from graphlib import TopologicalSorter
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
+lazy from scipy.sparse import coo_array, csr_array
+lazy from scipy.sparse.csgraph import breadth_first_order, connected_components
 
 from exactmdp.arrays.indexing import grouped, sorted_distinct, starts_of
 from exactmdp.arrays.types import Indices, Mask
@@ -14,8 +14,6 @@ from exactmdp.arrays.vectors import marked
 
 
 def _adjacency(size: int, sources: Indices, targets: Indices) -> Any:
-    from scipy.sparse import csr_array
-
     # Sorting by hand is several times quicker than scipy's own route on small graphs.
     edges = sorted_distinct(sources.astype(np.int64, copy=False) << 32 | targets)
     starts = starts_of(np.bincount(edges >> 32, minlength=size))
@@ -25,8 +23,6 @@ def _adjacency(size: int, sources: Indices, targets: Indices) -> Any:
 
 def strong_components(size: int, sources: Indices, targets: Indices) -> Indices:
     """Each node's component, numbered so that no edge leads to a higher number."""
-    from scipy.sparse.csgraph import connected_components
-
     count, found = connected_components(_adjacency(size, sources, targets), connection="strong")
     labels: Indices = found.astype(np.intp)
     if (labels[sources] >= labels[targets]).all():
@@ -41,9 +37,6 @@ def strong_components(size: int, sources: Indices, targets: Indices) -> Indices:
 
 def search_tree(sources: Indices, targets: Indices, roots: Mask) -> Indices:
     """Each node's parent in a breadth-first search: itself for a root, negative if not reached."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import breadth_first_order
-
     size, first = len(roots), np.flatnonzero(roots)
     ends = (
         np.concatenate([sources, np.full(len(first), size)], dtype=np.int32),

@@ -1,7 +1,5 @@
 """Arrays of integers: segments, runs, ranks and hashes."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import Any

@@ -4,8 +4,6 @@ Each key has one slot in a hash table, and the few that find theirs taken go to 
 never become Python objects.
 """
 
-from __future__ import annotations
-
 from functools import reduce
 
 import numpy as np

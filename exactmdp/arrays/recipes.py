@@ -8,8 +8,6 @@ arithmetics, and only at the places that are asked for:
 - `EXACT`, as an array of scalars.
 """
 
-from __future__ import annotations
-
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -36,7 +34,7 @@ MANY_FLOATS = 100_000
 _BITS_OF_A_CONSTANT, _SHORT_BITS = 400, 48
 _FEWEST_OFFSETS, _MOST_BITS_OF_OFFSETS = 100, 96
 
-Places = Indices | slice
+type Places = Indices | slice
 ALL = slice(None)
 
 
@@ -279,8 +277,8 @@ class Concatenation(Recipe):
 
     def _compute(self, places: Places, bits: int) -> Any:
         parts, order = self._split(places)
-        join = Balls.joined if bits == FLOAT else np.concatenate
-        return join([part.at(local, bits) for part, local in parts])[order]
+        found = [part.at(local, bits) for part, local in parts]
+        return (Balls.joined(found) if bits == FLOAT else np.concatenate(found))[order]
 
     def identities(self, places: Places) -> Indices:
         parts, order = self._split(places)

@@ -1,12 +1,11 @@
 """A sparse matrix of scalars, in compressed rows."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+lazy from scipy.sparse import csr_array
 
 from exactmdp.algebra.constants import is_number
 from exactmdp.algebra.rationals import ONE
@@ -175,8 +174,6 @@ class Sparse:
 
     def to_scipy(self, data: Any = None) -> Any:
         """A scipy matrix of the entries as floats, or of `data` in their places."""
-        from scipy.sparse import csr_array
-
         data = vectors.floats(self.entries) if data is None else data
         shape = self.height, self.width
         result = csr_array((data, self.columns, self.starts), shape=shape, copy=True)

@@ -1,13 +1,13 @@
 """Names for the kinds of numpy array."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Vector: TypeAlias = NDArray[Any]
+type Vector = NDArray[Any]
 """Objects, usually scalars; it may have a second axis."""
-Indices: TypeAlias = NDArray[Any]
+type Indices = NDArray[Any]
 """Machine integers."""
-Mask: TypeAlias = NDArray[np.bool_]
-Floats: TypeAlias = NDArray[np.float64]
+type Mask = NDArray[np.bool_]
+type Floats = NDArray[np.float64]

@@ -3,8 +3,6 @@
 A `Deferred` vector registers its own way for each function here that dispatches.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from functools import singledispatch
 from typing import Any
@@ -128,7 +126,8 @@ def mapped(function: Callable[[Any], Any], values: Vector, dtype: Any = object) 
     if len(values) < 64:
         return np.fromiter(map(function, values.tolist()), dtype=dtype, count=len(values))
     table, codes = distinct(values)
-    return np.fromiter(map(function, table), dtype=dtype, count=len(table))[codes]
+    images: Vector = np.fromiter(map(function, table), dtype=dtype, count=len(table))
+    return images[codes]
 
 
 @singledispatch

@@ -5,8 +5,6 @@
 stopped.
 """
 
-from __future__ import annotations
-
 import gc
 import io
 import signal

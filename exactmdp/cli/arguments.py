@@ -1,7 +1,5 @@
 """Lists, assignments, grids and policies as they are typed on a command line."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """The subcommands that print an answer."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
@@ -68,7 +66,9 @@ DETAILS = together(
         "--sweeps", type=click.IntRange(1), metavar="K", help="Show K sweeps of value iteration."
     ),
     option(
-        "--method", type=click.Choice(get_args(Method)), help="Show the working by this method."
+        "--method",
+        type=click.Choice(get_args(Method.__value__)),
+        help="Show the working by this method.",
     ),
     option(
         "--initial", metavar="X | X,Y,... | A=X,...", help="The values from which the sweeps start."

@@ -1,7 +1,5 @@
 """The options that commands share."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import reduce
 from pathlib import Path
@@ -13,7 +11,7 @@ from exactmdp.algebra.text.decimals import MAX_DIGITS
 from exactmdp.model.display import MAX_ROWS
 from exactmdp.statespace.overrides import MAX_STATES
 
-Decorator = Callable[[Any], Any]
+type Decorator = Callable[[Any], Any]
 
 
 def together(*decorators: Decorator) -> Decorator:

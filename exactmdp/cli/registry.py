@@ -1,7 +1,5 @@
 """The group of subcommands, and how one is added."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

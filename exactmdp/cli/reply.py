@@ -1,7 +1,5 @@
 """What a command has to say and to write. Only the command's own process delivers it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """The model, criterion and policy that one command's options describe."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Callable, Collection, Iterator

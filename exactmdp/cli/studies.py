@@ -1,7 +1,5 @@
 """The subcommands that weigh rewards, policies and doubt."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from functools import partial

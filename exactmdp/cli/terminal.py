@@ -1,7 +1,5 @@
 """A line of progress on a terminal."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -4,14 +4,15 @@ FLINT holds the interpreter throughout a call, so no signal or thread can stop i
 killed. The worker only computes a reply, so killing it leaves no file half written.
 """
 
-from __future__ import annotations
-
 import os
 import signal
 import sys
 import warnings
 from collections.abc import Callable
 from typing import Any
+lazy import faulthandler
+lazy import multiprocessing
+lazy import traceback
 
 from exactmdp.cli.reply import Reply
 from exactmdp.cli.request import Request
@@ -19,7 +20,7 @@ from exactmdp.cli.terminal import erase_progress, progress_line
 from exactmdp.errors import ExactMDPError, RepairWarning, TooLargeError
 from exactmdp.progress import out_of_time, time_limit
 
-Action = Callable[[Request], Reply]
+type Action = Callable[[Request], Reply]
 
 START_METHOD = "fork" if sys.platform == "linux" and hasattr(os, "fork") else "spawn"
 _GRACE_SECONDS = 0.2
@@ -32,7 +33,6 @@ def perform(action: Action, options: dict[str, Any]) -> Reply:
     seconds = options["time_limit"]
     if seconds is None or not seconds <= _LONGEST_SECONDS:
         return _reply(action, options)
-    import multiprocessing
 
     context: Any = multiprocessing.get_context(START_METHOD)
     ours, theirs = context.Pipe(duplex=False)
@@ -43,7 +43,7 @@ def perform(action: Action, options: dict[str, Any]) -> Reply:
         if not ours.poll(seconds + _GRACE_SECONDS):
             raise out_of_time(seconds)
         outcome: Reply | Exception = ours.recv()
-    except (EOFError, OSError):  # FLINT aborts when it cannot allocate
+    except EOFError, OSError:  # FLINT aborts when it cannot allocate
         raise TooLargeError(
             f"the work stopped without an answer, probably {_OUT_OF_MEMORY}"
         ) from None
@@ -66,9 +66,6 @@ def _reply(action: Action, options: dict[str, Any]) -> Reply:
 
 
 def _work(action: Action, options: dict[str, Any], connection: Any) -> None:
-    import faulthandler
-    import traceback
-
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     sys.set_int_max_str_digits(0)
     with open(os.devnull, "w") as nowhere:

@@ -1,7 +1,5 @@
 """The subcommands that write a file."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Callable
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """Average reward: the gain, and among policies with the best gain, the bias."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace

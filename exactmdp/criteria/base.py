@@ -1,7 +1,5 @@
 """What a criterion supplies. Two methods are required; each other one has a default or refuses."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -30,7 +28,7 @@ from exactmdp.solvers.policy_iteration import Round
 from exactmdp.solvers.programs import Measure, OccupationProgram
 from exactmdp.solvers.tangents import Sides, Tangent
 
-Equality = Callable[[Sequence[Scalar], Sequence[Scalar]], bool]
+type Equality = Callable[[Sequence[Scalar], Sequence[Scalar]], bool]
 
 
 class Criterion(ABC):

@@ -1,7 +1,5 @@
 """Blackwell and n-discount optimality, which order policies by more of their Laurent series."""
 
-from __future__ import annotations
-
 import numbers
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass

@@ -3,8 +3,6 @@
 See Jaksch, Ortner and Auer, Journal of Machine Learning Research 11, 2010.
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, replace
 

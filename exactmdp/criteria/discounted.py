@@ -1,7 +1,5 @@
 """Discounted reward: V = r + γ P V (Puterman, Markov Decision Processes, chapter 6)."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace

@@ -1,7 +1,5 @@
 """A finite horizon: the reward of a fixed number of steps, by backward induction."""
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace

@@ -1,7 +1,5 @@
 """The probability of reaching a set of states: V = P V, with V = 1 at the targets."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """The reward until a set of states is reached: V = r + P V, with V = 0 at the targets."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -4,8 +4,6 @@ The answer is that of the criterion on the ordinary model of nature's pick, so n
 passed on to it.
 """
 
-from __future__ import annotations
-
 from collections.abc import Collection, Hashable, Iterable
 from dataclasses import dataclass, replace
 from typing import Self

@@ -1,7 +1,5 @@
 """The time until a set of states is reached: the reward until then, with 1 for each step."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from exactmdp.algebra.rationals import ONE

@@ -3,8 +3,6 @@
 A bias-optimal policy is therefore optimal (Puterman, Markov Decision Processes, section 10.4).
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace

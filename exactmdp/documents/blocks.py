@@ -1,11 +1,8 @@
 """What there is to show, apart from how: headings, lines and tables of text and mathematics."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
-from typing import TypeAlias
 
 from exactmdp.arrays.types import Mask
 
@@ -19,10 +16,10 @@ class Math:
     """What a document that shows it must explain, once, at its end."""
 
 
-Part: TypeAlias = str | Math
+type Part = str | Math
 """Plain text is the user's or ours, and is escaped by every renderer."""
 
-Content: TypeAlias = Part | tuple[Part, ...]
+type Content = Part | tuple[Part, ...]
 
 
 @dataclass(frozen=True)
@@ -68,7 +65,7 @@ class Table:
         return rows, f"... and {self.height - len(rows):,} more rows"
 
 
-Block: TypeAlias = Heading | Paragraph | Table
+type Block = Heading | Paragraph | Table
 
 
 def parts(content: Content) -> tuple[Part, ...]:

@@ -1,7 +1,5 @@
 """Pieces of tables that several kinds of result share."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -15,7 +13,7 @@ from exactmdp.errors import listed
 from exactmdp.markov.classes import Classes
 from exactmdp.model.definition import Definition
 
-Column = tuple[Content, Callable[[int], Content]]
+type Column = tuple[Content, Callable[[int], Content]]
 
 
 def value_columns(title: Content, values: Vector | OverDenominator) -> list[Column]:

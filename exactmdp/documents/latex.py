@@ -3,8 +3,6 @@
 TeX breaks neither a table nor a fraction, so their sizes are estimated here, in characters.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 

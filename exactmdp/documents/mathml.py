@@ -1,12 +1,12 @@
 """Blocks as HTML with MathML."""
 
-from __future__ import annotations
-
 import html
 import re
 from collections.abc import Iterator
 from itertools import zip_longest
 from xml.etree.ElementTree import Element, fromstring, tostring
+
+lazy from latex2mathml.converter import convert
 
 from exactmdp.documents.blocks import Math
 from exactmdp.documents.notation import latex_unescaped
@@ -50,8 +50,6 @@ class Html(Renderer):
         return html.escape(text)
 
     def math(self, math: Math) -> str:
-        from latex2mathml.converter import convert
-
         if len(math.text) > _LONGEST_TYPESET:
             return f"<code>{html.escape(math.text)}</code>"
         # The converter does not escape text, so words are held back and put in afterwards.

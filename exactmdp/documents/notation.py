@@ -1,12 +1,11 @@
 """Numbers, formulas and regions as `Math`."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from flint import fmpq
+lazy import sympy
 
 from exactmdp.algebra import polynomials as poly
 from exactmdp.algebra.analytic import Analytic
@@ -18,7 +17,6 @@ from exactmdp.algebra.text import printing, symbolic
 from exactmdp.algebra.text.decimals import decimal_text, enclosure_text
 from exactmdp.algebra.text.symbolic import real_to_sympy
 from exactmdp.documents.blocks import Math, Part
-from exactmdp.lazy import sympy
 from exactmdp.markov.intervals import ends_of, is_interval
 
 _REMARK = "Approximate numbers are proved to within one unit of their last digit."

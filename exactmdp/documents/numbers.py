@@ -1,7 +1,5 @@
 """Results as they are shown: exactly where that can be read, and otherwise as proved decimals."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar

@@ -1,12 +1,12 @@
 """What every renderer does, and those for text and Markdown. Users' text stays text in each."""
 
-from __future__ import annotations
-
 import html
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from itertools import chain
+
+lazy from tabulate import tabulate
 
 from exactmdp.documents.blocks import Block, Content, Heading, Math, Paragraph, Table, noted, parts
 from exactmdp.progress import checkpoint
@@ -84,8 +84,6 @@ class Text(Renderer):
         return "\n" if isinstance(after, Paragraph) and not isinstance(before, Table) else "\n\n"
 
     def table(self, header: list[str], rows: list[list[str]], keys: int) -> str:
-        from tabulate import tabulate
-
         table: str = tabulate(rows, header, disable_numparse=True)
         if len(header) <= keys + 1 or max(map(len, table.split("\n"))) <= WIDEST_TABLE:
             return re.sub(r"-{121,}", "-" * 60, table)

@@ -3,8 +3,6 @@
 The line is `exactmdp: {...}` after the format's comment mark. Other tools pass over it.
 """
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Mapping
@@ -76,7 +74,7 @@ def find_annotation(text: str) -> tuple[dict[str, Any], str]:
             isinstance(value, _SHAPES[key]) and (key in ABOUT or _holds_only_text(key, value))
             for key, value in found.items()
         )
-    except (ValueError, KeyError, RecursionError):
+    except ValueError, KeyError, RecursionError:
         valid = False
     if not valid:
         line = text.count("\n", 0, match.start()) + 1

@@ -1,7 +1,5 @@
 """Files that give something for each state: a policy, or values."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple

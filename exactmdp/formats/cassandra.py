@@ -4,8 +4,6 @@ Later entries override earlier ones, `*` stands for every action or state, and a
 for a name.
 """
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Iterable, Sequence

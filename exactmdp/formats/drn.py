@@ -1,7 +1,5 @@
 """Storm's explicit format, DRN, in and out."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Reading a file's text, within the limit on size."""
 
-from __future__ import annotations
-
 import os
 import shutil
 from contextlib import suppress
@@ -9,7 +7,6 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import TypeAlias
 
 from exactmdp.errors import ExactMDPError, TooLargeError, quoted
 from exactmdp.typing import PathLike
@@ -35,7 +32,7 @@ class Snapshot:
         return self.path.suffix
 
 
-Readable: TypeAlias = Path | Snapshot
+type Readable = Path | Snapshot
 
 
 def read_bytes(path: Readable) -> bytes:

@@ -1,7 +1,5 @@
 """Names for formats that number their states and allow only plain identifiers."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """`load`: any supported file as a model."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from functools import partial

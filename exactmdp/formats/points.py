@@ -1,7 +1,5 @@
 """A table of points: a column for each parameter, and a row for each point."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection
 from pathlib import Path

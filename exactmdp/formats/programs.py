@@ -1,7 +1,5 @@
 """A program of guarded commands as a model, whichever format it was written in."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """The table of file formats. To add one, write its reader and writer, and a row here."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path

@@ -3,8 +3,6 @@
 The file may have been edited since it was written. Where the two disagree, the file wins.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -21,7 +19,7 @@ from exactmdp.model import parameters
 from exactmdp.model.definition import Definition
 from exactmdp.model.distributions import Reader
 
-Annotation = Mapping[str, Any]
+type Annotation = Mapping[str, Any]
 
 
 def restored_table(model: Definition, annotation: Annotation) -> Definition:

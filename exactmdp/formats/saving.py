@@ -1,7 +1,5 @@
 """`save` and `convert`: a model to a file, whole or not at all."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import count

@@ -1,7 +1,5 @@
 """A model read from a file, before its parameters have been given values."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter

@@ -3,8 +3,6 @@
 In models of protocols most steps are certain, so this leaves a small part of the system.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

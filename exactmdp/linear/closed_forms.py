@@ -1,7 +1,5 @@
 """Sums of modes as a book writes them: with powers, exponentials, cosines and sines."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -9,6 +7,7 @@ from itertools import starmap
 from typing import Any
 
 from flint import arb, fmpq, fmpq_poly
+lazy import sympy
 
 from exactmdp.algebra import constants
 from exactmdp.algebra import polynomials as poly
@@ -20,10 +19,10 @@ from exactmdp.arrays import vectors
 from exactmdp.arrays.sparse import Sparse
 from exactmdp.arrays.types import Vector
 from exactmdp.errors import ExactMDPError
-from exactmdp.lazy import sympy
 from exactmdp.linear.spectral import Mode, amplitudes, modes_of
+lazy from exactmdp.algebra.text.root_sums import RootSum
 
-Convert = Callable[[Scalar], Any]
+type Convert = Callable[[Scalar], Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -170,6 +169,5 @@ class _Term:
         )
         polynomial = sympy.PurePoly([1, *given[: len(factor)][::-1]], root)
         weight = sympy.Add(*(own * root**j for j, own in enumerate(given[len(factor) : -1])))
-        from exactmdp.algebra.text.root_sums import RootSum
 
         return RootSum.new(polynomial, sympy.Lambda(root, weight * self._growth(root)))

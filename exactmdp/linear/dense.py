@@ -1,7 +1,5 @@
 """Direct solves of x = b + Q x, for numbers and for polynomials."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
@@ -19,7 +17,7 @@ from exactmdp.progress import checkpoint
 
 MAX_DENSE_SIZE = 8000
 
-Equation = dict[int, Any]
+type Equation = dict[int, Any]
 """Coefficients by column. Columns past the last unknown hold the right-hand sides."""
 
 

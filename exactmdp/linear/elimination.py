@@ -4,8 +4,6 @@ Removing k adds Q(i, k) Q(k, j) / (1 - Q(k, k)) to each Q(i, j), which is Gaussi
 on the graph (Daws, ICTAC 2004).
 """
 
-from __future__ import annotations
-
 import heapq
 from typing import Any
 

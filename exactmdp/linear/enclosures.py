@@ -6,8 +6,6 @@ is enclosed in the same way, as it solves the same system with the residual for 
 makes a wide enclosure, never a wrong one.
 """
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections.abc import Callable
 from functools import cached_property

@@ -13,8 +13,6 @@ are left out have a known total, and no entry of B^k b exceeds Σ |b|, as B's ro
 at most 1.
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, field
 from itertools import accumulate

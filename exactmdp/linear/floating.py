@@ -1,13 +1,15 @@
 """Linear systems in floating point, whose solutions only ever propose."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
+lazy from scipy.linalg import LinAlgWarning, lu_factor, lu_solve
+lazy from scipy.sparse import csr_array, identity
+lazy from scipy.sparse.csgraph import connected_components
+lazy from scipy.sparse.linalg import splu
 
 from exactmdp.arrays import indexing
 from exactmdp.arrays.types import Floats
@@ -22,9 +24,6 @@ _MOST_ITERATIONS = 500
 
 def floating_lu(system: Any, pivoting: float = 0.01) -> Callable[[Floats], Floats] | None:
     """A solver from the LU of a scipy matrix like I - Q; `None` if it is singular in floats."""
-    from scipy.sparse import identity
-    from scipy.sparse.linalg import splu
-
     if 8 * system.nnz > system.shape[0] ** 2:
         return _dense_lu(system.toarray())
     # A probability near 1 can round a diagonal entry away, and SuperLU then reads out of bounds.
@@ -46,8 +45,6 @@ def floating_lu(system: Any, pivoting: float = 0.01) -> Callable[[Floats], Float
 
 
 def _dense_lu(system: Floats) -> Callable[[Floats], Floats]:
-    from scipy.linalg import LinAlgWarning, lu_factor, lu_solve
-
     # The transpose of I - Q is dominated by its diagonal, which LAPACK then pivots on.
     with warnings.catch_warnings(action="ignore", category=LinAlgWarning):
         factors = lu_factor(system.T, overwrite_a=True, check_finite=False)
@@ -59,8 +56,6 @@ def _mixes_quickly(matrix: Any) -> bool:
 
     In such a graph the states within k steps of one multiply with k, and most lie on cycles.
     """
-    from scipy.sparse.csgraph import connected_components
-
     size = matrix.shape[0]
     near, growth = np.linspace(0, size - 1, 7, dtype=np.intp)[1:-1], 2.0
     for _ in range(24):
@@ -120,8 +115,6 @@ class FloatingSolver:
             self._factor()
 
     def _factor(self) -> None:
-        from scipy.sparse import identity
-
         size, self.is_iterative = self._matrix.shape[0], False
         if 0 < size <= _LARGEST_DENSE:
             self._lu = _dense_lu(np.eye(size) - self._matrix.toarray())
@@ -141,8 +134,6 @@ class FloatingSolver:
 
 def solve_floating(matrix: Any, constants: Floats) -> Floats | None:
     """Roughly the x with x = constants + matrix · x, for a scipy matrix in compressed rows."""
-    from scipy.sparse import csr_array
-
     size = len(constants)
     single = np.flatnonzero(np.diff(matrix.indptr) == 1)
     single = single[matrix.data[matrix.indptr[single]] == 1]

@@ -4,8 +4,6 @@ The determinant and Cramer's numerators are integer polynomials. Primes are adde
 coefficients stop changing, and the result is then checked in the equations.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from flint import fmpz, fmpz_mat, fmpz_poly, nmod_mat

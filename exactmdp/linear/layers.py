@@ -4,8 +4,6 @@ Let C be a common denominator of b, and Dₕ one of the rows whose longest path 
 unknown is a whole multiple of 1 / (C D₁ ... Dₕ), so only the unknowns that are wanted cost a gcd.
 """
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Iterator
 from itertools import accumulate, pairwise

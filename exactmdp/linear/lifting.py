@@ -5,8 +5,6 @@ exactly in integers. The fractions are recovered from the digits and checked in 
 a poor LU can cost time but cannot give a wrong answer. (Wan, J. Symbolic Computation 41, 2006.)
 """
 
-from __future__ import annotations
-
 import math
 from functools import reduce
 from typing import Any

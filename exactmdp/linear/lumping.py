@@ -5,8 +5,6 @@ every block (Kemeny and Snell, Finite Markov Chains, section 6.3). Hashes modulo
 blocks. They are then confirmed in exact arithmetic.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,7 +37,7 @@ def lumped(
     """
     try:
         weights, colours = _residues(matrix.entries), _residues(constants)
-    except (ZeroDivisionError, ValueError):  # the prime or the sample point meets a denominator
+    except ZeroDivisionError, ValueError:  # the prime or the sample point meets a denominator
         return None
     if guess is not None:
         colours = indexing.hashed([colours, guess]).view(np.uint64)
@@ -93,7 +91,7 @@ def _propose(
             if count > most:
                 return None
             if count == previous:
-                return np.unique(colours, return_inverse=True)[1]
+                return np.asarray(np.unique(colours, return_inverse=True)[1])
     return None
 
 

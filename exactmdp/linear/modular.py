@@ -4,8 +4,6 @@ The system is given as the matrix of each power of the parameter, highest first.
 for each numerator, and last the determinant, and a column for each power.
 """
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Iterable
 from functools import cache

@@ -4,8 +4,6 @@ A fraction p/q within 1/(2q²) of a number is a convergent of that number's cont
 (Legendre), so Euclid's algorithm on the digits finds it.
 """
 
-from __future__ import annotations
-
 from flint import fmpz, fmpz_mat
 
 _MARGIN = 24

@@ -5,8 +5,6 @@ there, x = b + (Q + t S) x becomes x = c + t M x for a matrix M of short numbers
 determinant D, Cramer's numerators N = D x then follow power by power: Nₖ = (D c)ₖ + M Nₖ₋₁.
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import chain, pairwise

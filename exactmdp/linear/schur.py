@@ -4,8 +4,6 @@ With x = (u, v), where only the rows of v hold parameters, u = (I - A)⁻¹ (b +
 solve. That leaves a small system for v, whose matrix is the Schur complement of I - A.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 
@@ -24,7 +22,7 @@ from exactmdp.arrays import vectors
 from exactmdp.arrays.sparse import Sparse
 from exactmdp.arrays.types import Mask, Vector
 
-BlockSolver = Callable[[Sparse, Vector], tuple[Vector, Scalar]]
+type BlockSolver = Callable[[Sparse, Vector], tuple[Vector, Scalar]]
 
 
 def solve_by_monomials(

@@ -10,8 +10,6 @@ in its coefficients (Newton's identities), so the first few M^i b determine the 
 over the field of the entries, and no root is ever computed.
 """
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

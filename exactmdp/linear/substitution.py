@@ -1,7 +1,5 @@
 """Solving x = b + Q x block by block, from the last strongly connected block to the first."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from itertools import pairwise
@@ -77,7 +75,7 @@ def _merged(labels: Indices) -> Indices:
     for label in np.flatnonzero(sizes > 1).tolist():
         is_apart = not label or sizes[label - 1] == 1
         is_first[label] = is_apart or total + sizes[label] > _LARGEST_MERGED
-        total = sizes[label] + (0 if is_first[label] else total)
+        total = int(sizes[label]) + (0 if is_first[label] else total)
     return np.asarray((is_first.cumsum() - 1)[labels])
 
 

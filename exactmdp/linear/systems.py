@@ -15,8 +15,6 @@ If the matrix is deferred, so is the solution: `enclosures` bounds it, and all t
 exact entry is read.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial

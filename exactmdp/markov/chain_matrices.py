@@ -4,8 +4,6 @@ See Kemeny and Snell, Finite Markov Chains, and Puterman, Markov Decision Proces
 chain whose steps take time is uniformised, and each count of steps is turned into a time.
 """
 
-from __future__ import annotations
-
 import math
 from functools import cached_property
 

@@ -4,8 +4,6 @@ The classes are the strongly connected components. A class's period is the great
 over its edges, of depth(source) + 1 - depth(target) in a breadth-first search.
 """
 
-from __future__ import annotations
-
 from functools import cached_property
 
 import numpy as np

@@ -4,8 +4,6 @@ A time that is a name gives formulas. A number of steps gives exact numbers. A c
 exact forms for a small system, and otherwise numbers that are known by their enclosures.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

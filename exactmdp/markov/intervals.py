@@ -4,8 +4,6 @@ A kernel holds such a probability as the formula low + (high - low) u, where u i
 user can write. So substitution, rewards and files need know nothing of intervals.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,7 +1,5 @@
 """The numbers of a model. A choice is one action of one state; a branch is one of its outcomes."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 

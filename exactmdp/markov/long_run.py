@@ -5,8 +5,6 @@ bias h = D r. They are the solution of g = P g, g + h = r + P h and P* h = 0
 (Puterman, Markov Decision Processes, section 8.2).
 """
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import cached_property, partial
 

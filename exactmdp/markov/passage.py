@@ -4,8 +4,6 @@ Once the graph has settled the states of probability 0 and 1, x = b + Q x has on
 others (Baier and Katoen, Principles of Model Checking, sections 10.1 and 10.5).
 """
 
-from __future__ import annotations
-
 import math
 
 from exactmdp.arrays import graphs, vectors

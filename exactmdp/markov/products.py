@@ -1,10 +1,7 @@
 """A model run beside a finite memory, which each transition updates."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 
@@ -23,7 +20,7 @@ ACCEPTED, REJECTED = 0, 1
 """Two memories that are never left, and in which the state no longer matters."""
 FIRST_OPEN = 2
 
-Remembering: TypeAlias = Callable[[Indices, Indices], Indices]
+type Remembering = Callable[[Indices, Indices], Indices]
 """From some memories and the branch that each takes, to the next memories."""
 
 

@@ -4,8 +4,6 @@ Each set is a fixed point of one step back along the edges: attractors, Prob0, P
 components (Baier and Katoen, Principles of Model Checking, section 10.6).
 """
 
-from __future__ import annotations
-
 from dataclasses import replace
 from itertools import count
 

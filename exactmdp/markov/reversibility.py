@@ -5,8 +5,6 @@ By Kolmogorov's criterion it does just if each cycle is as likely in one directi
 spanning tree must then balance every other edge too.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from exactmdp.algebra.rationals import ONE

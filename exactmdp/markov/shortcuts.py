@@ -3,8 +3,6 @@
 In models of protocols these are most of them. The others keep their values until any targets.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

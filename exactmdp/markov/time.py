@@ -4,8 +4,6 @@ A choice has the probabilities of its jump, and a mean duration τ. In continuou
 give τ = 1 / Σ q and P = q τ. With durations, τ is fixed (a semi-Markov model).
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, replace
 

@@ -4,8 +4,6 @@ A model is ergodic if it has no closed set but the whole, and unichain if no two
 disjoint. The second question is NP-hard (Tsitsiklis, Operations Research Letters 35, 2007).
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import chain, compress, pairwise
@@ -184,5 +182,5 @@ def _guesses(kernel: Kernel, inside: Mask) -> Iterator[Indices]:
     least = np.minimum.reduceat(widths, kernel.choice_starts[:-1])
     yield kernel.first_choices(widths == least[kernel.owners])
     ranks = np.arange(kernel.choice_count) - kernel.choice_starts[kernel.owners]
-    for rank in range(min(ranks.max() + 1, 8)):
+    for rank in range(min(int(ranks.max()) + 1, 8)):
         yield kernel.first_choices(inside & (ranks >= rank))

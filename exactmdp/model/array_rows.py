@@ -1,7 +1,5 @@
 """Arrays of floats, dense or sparse, as compressed rows with their rewards. Nothing is checked."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

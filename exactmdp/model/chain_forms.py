@@ -1,7 +1,5 @@
 """A chain's reversal, and the canonical form of an absorbing one."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -10,7 +8,6 @@ import numpy as np
 from exactmdp.arrays.sparse import Sparse
 from exactmdp.arrays.types import Indices, Vector
 from exactmdp.errors import NotApplicableError, listed
-from exactmdp.lazy import sympy
 from exactmdp.markov.chain_matrices import ChainMatrices
 from exactmdp.markov.kernel import Kernel
 from exactmdp.markov.reversibility import unbalanced_cycle
@@ -18,7 +15,7 @@ from exactmdp.markov.time import jump_kernel
 from exactmdp.model.chain_laws import motion
 from exactmdp.model.definition import Definition
 from exactmdp.model.rewards import Reward
-from exactmdp.typing import State
+from exactmdp.typing import Expr, ImmutableMatrix, State
 
 
 class Reversibility(NamedTuple):
@@ -49,7 +46,7 @@ def reversibility(model: Definition, chain: ChainMatrices) -> Reversibility:
 
 def reversed_chain(model: Definition, chain: ChainMatrices) -> Definition:
     """Each transition is turned round, and keeps its reward."""
-    if len(transient := np.flatnonzero(~chain.classes.recurrent)):
+    if transient := np.flatnonzero(~chain.classes.recurrent).tolist():
         raise NotApplicableError(
             f"only a chain without transient states can be reversed, and "
             f"{model.states[transient[0]]!r} is transient"
@@ -97,15 +94,15 @@ class CanonicalForm:
     """The states of the rows, and of the columns of Q and N."""
     absorbing: tuple[State, ...]
     """The states of the columns of R and B."""
-    Q: sympy.ImmutableMatrix
+    Q: ImmutableMatrix
     """Among the transient states."""
-    R: sympy.ImmutableMatrix
+    R: ImmutableMatrix
     """From them to the absorbing ones."""
-    N: sympy.ImmutableMatrix
+    N: ImmutableMatrix
     """The fundamental matrix, the inverse of I - Q: the expected time spent in each state."""
-    B: sympy.ImmutableMatrix
+    B: ImmutableMatrix
     """N R, the probability of ending in each absorbing state."""
-    times: dict[State, sympy.Expr]
+    times: dict[State, Expr]
     """The expected time until absorption, which is the sum of each row of N."""
 
 

@@ -1,7 +1,5 @@
 """What a chain does by a given time: where it is, and whether it has hit some states."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
@@ -10,6 +8,7 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 from numpy.typing import NDArray
+lazy import sympy
 
 from exactmdp.algebra.constants import is_number, to_float
 from exactmdp.algebra.rationals import ZERO
@@ -21,7 +20,6 @@ from exactmdp.arrays.deferred import deferred
 from exactmdp.arrays.sparse import Sparse
 from exactmdp.arrays.types import Mask, Vector
 from exactmdp.errors import ExactMDPError, TooLargeError, located
-from exactmdp.lazy import sympy
 from exactmdp.markov.chain_matrices import identity
 from exactmdp.markov.evolution import checked_time, evolved
 from exactmdp.markov.time import generator

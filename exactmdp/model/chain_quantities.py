@@ -1,18 +1,16 @@
 """The classical quantities of a Markov chain, as methods that give sympy values."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
+lazy import sympy
 
 from exactmdp.algebra.scalars import Scalar
 from exactmdp.algebra.text.symbolic import to_matrix
 from exactmdp.arrays import vectors
 from exactmdp.arrays.types import Vector
-from exactmdp.lazy import sympy
 from exactmdp.markov.chain_matrices import ChainMatrices
 from exactmdp.model import chain_forms, chain_laws
 from exactmdp.model.chain_forms import CanonicalForm, Reversibility

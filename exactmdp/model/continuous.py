@@ -1,11 +1,10 @@
 """The model classes in continuous time."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 
+lazy import sympy
+
 from exactmdp.errors import ExactMDPError
-from exactmdp.lazy import sympy
 from exactmdp.markov.time import generator
 from exactmdp.model import from_python
 from exactmdp.model.definition import Definition

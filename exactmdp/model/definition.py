@@ -1,7 +1,5 @@
 """A validated model: its kernel, the user's names for everything, and its parameters."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Container, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property

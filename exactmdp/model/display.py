@@ -4,22 +4,18 @@ They know nothing of how that is done. `presentation` registers its printer here
 imported, which is the one place where a lower layer calls a higher one.
 """
 
-from __future__ import annotations
-
-from typing import Generic, Protocol, TypeVar
+from typing import Protocol
 
 from exactmdp.errors import ExactMDPError, quoted
 from exactmdp.typing import Json
 
 MAX_ROWS = 50
-_Record = TypeVar("_Record")
 
 
 class Printer(Protocol):
     def render(
         self, subject: object, style: str, most_rows: int | None, digits: int | None
     ) -> str: ...
-
     def to_json(self, subject: object, digits: int | None) -> Json: ...
 
 
@@ -167,12 +163,12 @@ class Displayed:
         return self.to_latex()
 
 
-class Facade(Displayed, Generic[_Record]):
+class Facade[Record](Displayed):
     """A result as users see it, in sympy and by name, over a record in FLINT and by index."""
 
-    _record: _Record
+    _record: Record
 
-    def __init__(self, record: _Record) -> None:
+    def __init__(self, record: Record) -> None:
         vars(self)["_record"] = record
 
     @property
@@ -183,7 +179,7 @@ class Facade(Displayed, Generic[_Record]):
         return type(self), (self._record,)
 
 
-def record_of(result: Facade[_Record]) -> _Record:
+def record_of[Record](result: Facade[Record]) -> Record:
     if not isinstance(result, Facade):
         raise ExactMDPError(f"expected a result, such as that of solve(), not {quoted(result)}")
     return result._record

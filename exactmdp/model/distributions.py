@@ -1,7 +1,5 @@
 """Rows of probabilities: reading them, checking them, and substituting into them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from fractions import Fraction

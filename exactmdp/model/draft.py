@@ -1,7 +1,5 @@
 """A model as it was written, and the checks that turn it into a `Definition`."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass, field, replace
 from itertools import compress, count, repeat
@@ -351,7 +349,7 @@ def _place(line: int, what: str) -> str:
 def _index(state: Any, indices: dict[Any, int]) -> int:
     try:
         return indices[state]
-    except (KeyError, TypeError):
+    except KeyError, TypeError:
         raise ExactMDPError(unknown_name("state", state, indices)) from None
 
 
@@ -472,7 +470,7 @@ class _Branches:
         """`None` if one is not a state."""
         try:
             return [*map(self.indices.__getitem__, choice.targets)]
-        except (KeyError, TypeError):
+        except KeyError, TypeError:
             return None
 
     def _target(self, state: Any) -> int:

@@ -1,7 +1,5 @@
 """Transitions that end an episode, whatever their next state goes on to do."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from itertools import count
 from typing import Any

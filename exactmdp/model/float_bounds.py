@@ -13,8 +13,6 @@ and for a row of k floats x:
 `rough_bounds` covers every one of these cases. `fine_offsets` finds which of them holds.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -3,8 +3,6 @@
 A row that the bounds do not show to be accepted is read at once, and refused if it is wrong.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import pairwise

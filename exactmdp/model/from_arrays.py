@@ -3,8 +3,6 @@
 They give the same model as a `Draft` of them would, but with its numbers deferred.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -30,7 +28,7 @@ from exactmdp.model.rewards import Reward
 from exactmdp.model.selections import as_mask, listed_states
 from exactmdp.model.tables.weights import refuse_transposed_totals
 
-_Place = Callable[[ArrayRows, int], str]
+type _Place = Callable[[ArrayRows, int], str]
 """Names a row in a message."""
 _MOST_DISTINCT_READ = 200
 _OTHER_REPAIRS = "any other row that misses 1 by rounding likewise"

@@ -1,7 +1,5 @@
 """Transitions given in Python, as dicts, rows or matrices, made into a draft."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from itertools import compress
 from typing import Any
@@ -27,7 +25,7 @@ from exactmdp.model.tables.weights import divide_counts
 from exactmdp.model.timetables import Timetable
 from exactmdp.progress import checkpoint, collector_paused
 
-Cells = list[list[tuple[int, Any]]]
+type Cells = list[list[tuple[int, Any]]]
 """The entries of each row of a matrix that are not plainly zero, with their columns."""
 
 

@@ -1,7 +1,5 @@
 """Grid worlds from a map in text."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from typing import Any, get_args
@@ -65,8 +63,10 @@ def fill_grid(
     as_text: bool = False,
 ) -> None:
     """As text, a state is named as in r0c1 or x2y3, and otherwise by a pair."""
-    if coordinates not in get_args(Coordinates):
-        raise ExactMDPError(unknown_name("kind of coordinates", coordinates, get_args(Coordinates)))
+    if coordinates not in get_args(Coordinates.__value__):
+        raise ExactMDPError(
+            unknown_name("kind of coordinates", coordinates, get_args(Coordinates.__value__))
+        )
     cells, height = _cells(text, {str(mark): own for mark, own in legend.items()})
 
     def name(row: int, column: int) -> Any:

@@ -1,22 +1,21 @@
 """The model classes that users hold."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 from operator import methodcaller
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
+lazy import networkx
+lazy import sympy
 
 from exactmdp.algebra.scalars import variable
 from exactmdp.algebra.text.symbolic import domain_condition, to_condition, to_matrix, to_sympy
 from exactmdp.arrays import vectors
 from exactmdp.arrays.sparse import Sparse
 from exactmdp.errors import ExactMDPError, counted, quoted, unknown_name
-from exactmdp.lazy import networkx, sympy
 from exactmdp.model import from_arrays, from_python, parameters
 from exactmdp.model.chain_forms import reversed_chain
 from exactmdp.model.chain_quantities import ChainQuantities
@@ -685,29 +684,28 @@ class MarkovChain(ChainQuantities, MDP):
         return model_of(reversed_chain(self._definition, self._chain), type(self))
 
 
-_Model = TypeVar("_Model", bound=MDP)
-
-
-def model_of(definition: Definition, kind: type[_Model], origin: Origin | None = None) -> _Model:
+def model_of[Model: MDP](
+    definition: Definition, kind: type[Model], origin: Origin | None = None
+) -> Model:
     """The public face of a definition."""
     model = object.__new__(kind)
     vars(model).update(_definition=definition, _origin=origin)
     return model
 
 
-def changed(model: _Model, change: Change) -> _Model:
+def changed[Model: MDP](model: Model, change: Change) -> Model:
     """With a change that is made again if the model's parameters get other values."""
     definition = any_definition_of(model)
     origin = (model._origin or Origin(definition)).then(change)
     return model_of(change(definition), type(model), origin)
 
 
-def _remade(model: _Model, values: Mapping[str, Any], free: Collection[str]) -> _Model:
+def _remade[Model: MDP](model: Model, values: Mapping[str, Any], free: Collection[str]) -> Model:
     origin = (model._origin or Origin(model._definition)).replacing(values, free)
     return model_of(origin.model(), type(model), origin)
 
 
-def with_free(model: _Model, names: Iterable[str]) -> _Model:
+def with_free[Model: MDP](model: Model, names: Iterable[str]) -> Model:
     """With those of these parameters free that have a value."""
     fixed = any_definition_of(model).fixed
     for name in any_definition_of(model).timetable.lists.keys() & (names := [*names]):

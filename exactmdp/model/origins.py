@@ -4,12 +4,10 @@ A value cannot be taken out of a model once it is in: it may have removed a tran
 size of a program. So the model keeps its source, and what was done to it since.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import reduce
-from typing import Any, TypeAlias
+from typing import Any
 
 from exactmdp.algebra.text.inputs import Symbols
 from exactmdp.errors import ExactMDPError, listed
@@ -18,8 +16,8 @@ from exactmdp.model.parameters import read_values
 from exactmdp.model.ranges import notes_on_ranges
 from exactmdp.model.timetables import Timetable, split_lists
 
-Change: TypeAlias = Callable[[Definition], Definition]
-Rereading: TypeAlias = Callable[[Mapping[str, Any], Collection[str]], Definition]
+type Change = Callable[[Definition], Definition]
+type Rereading = Callable[[Mapping[str, Any], Collection[str]], Definition]
 """Reads a source again, with some values replaced and some names freed."""
 
 

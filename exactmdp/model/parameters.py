@@ -1,7 +1,5 @@
 """Parameter values and assumptions as users give them."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
@@ -18,7 +16,7 @@ from exactmdp.algebra.text.printing import constraint_text, short_text
 from exactmdp.errors import ExactMDPError, listed, located, quoted, unknown_name
 from exactmdp.model.distributions import checked_substitution
 
-Values = Mapping[str, Scalar]
+type Values = Mapping[str, Scalar]
 
 
 def one_or_many(items: Any) -> list[Any]:

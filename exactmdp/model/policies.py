@@ -1,7 +1,5 @@
 """Policies as users give them, turned into weights on choices."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
@@ -31,7 +29,7 @@ from exactmdp.model.tables.frames import aligned, is_frame, is_series, is_unlabe
 from exactmdp.model.timetables import without_repeat
 from exactmdp.typing import Action, Labels, Positions, State
 
-Schedule = Sparse | tuple[Sparse, ...]
+type Schedule = Sparse | tuple[Sparse, ...]
 """A policy as weights on choices, or one such for each step."""
 
 

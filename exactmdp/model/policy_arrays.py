@@ -1,7 +1,5 @@
 """Policies given as arrays, which can often be read in more than one way."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any

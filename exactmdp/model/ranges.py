@@ -1,9 +1,7 @@
 """Where parameters may lie, as users give it."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from flint import fmpq
 
@@ -27,7 +25,7 @@ class Range(NamedTuple):
         return [exact_text(self.low), exact_text(self.high)]
 
 
-Ranges: TypeAlias = Mapping[str, Range]
+type Ranges = Mapping[str, Range]
 
 
 def read_ranges(given: Any) -> dict[str, Range]:

@@ -1,7 +1,5 @@
 """Rows of rates as users write them, which may have a generator's diagonal."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 
@@ -48,7 +46,7 @@ def _rounding(written: Sequence[Any], values: list[Scalar]) -> fmpq:
     largest = max(abs(value) for value in values if isinstance(value, fmpq))
     for item in written:
         if isinstance(item, float | np.floating):
-            allowed += 4 * largest * fmpq(*np.finfo(type(item)).eps.as_integer_ratio())
+            allowed += 4 * largest * fmpq(*float(np.finfo(type(item)).eps).as_integer_ratio())
         if (places := decimal_places(item) or 0) >= _FEWEST_ROUNDED_PLACES:
             allowed += fmpq(10) ** -places / 2
     return min(allowed, largest / 100)

@@ -1,7 +1,5 @@
 """Rewards given in Python, as nested mappings or as arrays, added to a draft."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """A model's named rewards, and linear combinations of them."""
 
-from __future__ import annotations
-
 import math
 import operator
 import re

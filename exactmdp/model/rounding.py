@@ -1,7 +1,5 @@
 """Rows of probabilities that miss 1 only because they were rounded."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal

@@ -1,7 +1,5 @@
 """Sets of states as users give them: by name, or as a mask in the order of the states."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import Any

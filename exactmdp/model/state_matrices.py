@@ -1,7 +1,5 @@
 """sympy matrices that can also be read by the names of states. Importing this loads sympy."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from numbers import Integral
 from typing import Any

@@ -1,7 +1,5 @@
 """Rates, reward rates and durations given in Python, added to a draft."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Numbers that change from step to step: by a formula in the step's number, or by a list."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace

@@ -1,15 +1,14 @@
 """Read-only mappings from states that convert each value when it is first read."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator, Mapping
 from decimal import Decimal
 from functools import cached_property
 from itertools import islice
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import numpy as np
+lazy import sympy
 
 from exactmdp.algebra.text.decimals import READABLE_DIGITS, checked_digits
 from exactmdp.algebra.text.inputs import Symbols
@@ -21,12 +20,11 @@ from exactmdp.arrays.denominators import OverDenominator, for_output
 from exactmdp.arrays.digits import as_vector, exact_if_short, rough_text, to_decimals, to_floats
 from exactmdp.arrays.types import Vector
 from exactmdp.errors import ExactMDPError, UnknownNameError, quoted
-from exactmdp.lazy import sympy
 from exactmdp.model.definition import Definition
 from exactmdp.progress import time_limit as limited
 from exactmdp.typing import Action, State
+lazy from exactmdp.model.state_matrices import StateMatrix
 
-T = TypeVar("T")
 SHOWN_STATES = 12
 _NOT_NUMBERS = (
     "only numbers make decimals or an array of floats; set the parameters with .at(), or give "
@@ -34,7 +32,7 @@ _NOT_NUMBERS = (
 )
 
 
-class StateMap(Mapping[State, T]):
+class StateMap[T](Mapping[State, T]):
     def __init__(self, definition: Definition, at_index: Callable[[int], T]) -> None:
         self._definition, self._at_index = definition, at_index
         self._read: dict[int, T] = {}
@@ -77,7 +75,7 @@ class StateMap(Mapping[State, T]):
         return "{" + ", ".join(pairs + more) + "}"
 
 
-class _Numeric(StateMap[T]):
+class _Numeric[T](StateMap[T]):
     def __init__(
         self,
         definition: Definition,
@@ -253,7 +251,7 @@ def action_values(
     )
 
 
-Picks: TypeAlias = Mapping[State, Mapping[Action, Mapping[State, "sympy.Expr"]]]
+type Picks = Mapping[State, Mapping[Action, Mapping[State, sympy.Expr]]]
 
 
 def transition_view(model: Definition) -> Picks:
@@ -270,7 +268,5 @@ def state_matrix(
     model: Definition, table: Vector, rows: Any = None, columns: Any = None
 ) -> sympy.ImmutableMatrix:
     """`rows` and `columns` are indices of states; by default all of them."""
-    from exactmdp.model.state_matrices import StateMatrix
-
     names = (tuple(model.states) if own is None else model.named(own) for own in (rows, columns))
     return StateMatrix.named(to_matrix(table, model.symbols), *names)

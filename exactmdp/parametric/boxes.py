@@ -1,7 +1,5 @@
 """A problem on a closed box of parameter values."""
 
-from __future__ import annotations
-
 import random
 from collections.abc import Iterator
 from dataclasses import replace

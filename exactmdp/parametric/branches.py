@@ -1,16 +1,15 @@
 """One quantity over all the pieces, as the branches of a single `Piecewise`."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple, TypeGuard
 
+lazy import sympy
+
 from exactmdp.algebra.real.domain import Domain
 from exactmdp.algebra.text.inputs import Symbols
 from exactmdp.algebra.text.symbolic import domain_condition
-from exactmdp.lazy import sympy
 from exactmdp.parametric.one_parameter import same_end
 from exactmdp.parametric.regions import Interval, Partition
 

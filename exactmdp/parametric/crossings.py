@@ -5,11 +5,8 @@ on the ceiling of each region's sector, unless the domain ends there. Then almos
 is covered from bottom to top. So each arc needs only a comparison of intervals.
 """
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from typing import TypeAlias
 
 from exactmdp.algebra.real.roots import Real, approximate, is_before, rational_between, upper
 from exactmdp.algebra.real.sectors import Arc, Curve, Plane
@@ -17,7 +14,7 @@ from exactmdp.algebra.scalars import Point
 from exactmdp.parametric.regions import Conjunction
 from exactmdp.progress import checkpoint
 
-_Stretch: TypeAlias = tuple[Real | None, Real | None]
+type _Stretch = tuple[Real | None, Real | None]
 
 
 def _gaps(stretch: _Stretch, taken: Iterable[_Stretch]) -> list[_Stretch]:

@@ -5,8 +5,6 @@ or by the exact pieces once one parameter is left. Otherwise it is halved. The b
 lifting, and where they can be had from the formulas of the policies.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress

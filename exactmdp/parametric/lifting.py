@@ -5,8 +5,6 @@ those become the choices of a model without parameters, whose optimum is the bou
 Dehnert, Jansen, Junges and Katoen, ATVA 2016). Where all rows pick the same corner, it is attained.
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
@@ -70,7 +68,7 @@ def lifted_bound(problem: Problem, box: Box, direction: int) -> LiftedBound | No
     criterion = criterion.substituted(centre).for_model(whole)
     try:
         outcome = criterion.optimise(whole, Search(direction))
-    except (NoOptimumError, ZeroDivisionError):
+    except NoOptimumError, ZeroDivisionError:
         return None
 
     def q_values() -> list[Vector]:

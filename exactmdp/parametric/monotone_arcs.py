@@ -1,7 +1,5 @@
 """A piecewise function of one parameter, cut into arcs on which it only rises or only falls."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import count, pairwise
@@ -19,7 +17,7 @@ from exactmdp.parametric.one_parameter import roots_of, same_end
 from exactmdp.parametric.regions import Interval
 from exactmdp.progress import checkpoint
 
-Arc = tuple[Interval, Scalar | float]
+type Arc = tuple[Interval, Scalar | float]
 
 
 def split(interval: Interval, formulas: Iterable[Scalar]) -> Iterator[tuple[Interval, Real]]:

@@ -6,10 +6,7 @@ bounds the first. If every boundary is so matched, what is left uncovered has no
 dimension, and is empty in each connected part of the domain that holds a region.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping
-from typing import TypeAlias
 
 from flint import fmpq
 
@@ -26,7 +23,7 @@ from exactmdp.progress import checkpoint
 
 _STEP = fmpq(1, 2**44)
 
-Margins: TypeAlias = Mapping[Constraint | None, list[Scalar]]
+type Margins = Mapping[Constraint | None, list[Scalar]]
 """For each inequality of a region, the margins that have its sign; for `None`, all the others."""
 
 

@@ -4,8 +4,6 @@ Solve at a rational point. The same answer holds up to the nearest root of a mar
 Repeat in the gaps that are left, then settle the roots themselves and merge equal neighbours.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from concurrent.futures import Executor
 from dataclasses import replace
@@ -37,7 +35,7 @@ from exactmdp.problem import Problem
 from exactmdp.progress import checkpoint, shared_out
 from exactmdp.solvers.outcomes import Outcome
 
-Span = tuple[Interval, Outcome]
+type Span = tuple[Interval, Outcome]
 
 
 def roots_of(values: Iterable[Scalar], low: Real | None, high: Real | None) -> list[Real]:

@@ -1,7 +1,5 @@
 """Which of some formulas in one parameter is the greatest, and where that turns."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations

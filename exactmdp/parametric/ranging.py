@@ -1,7 +1,5 @@
 """How far one parameter can move before a policy stops being optimal."""
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Iterable
 from dataclasses import replace

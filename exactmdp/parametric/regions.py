@@ -1,9 +1,9 @@
 """Parts of the parameter domain, each with the outcome that holds on it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import Any
+
+lazy import sympy
 
 from exactmdp.algebra.real.domain import Constraint
 from exactmdp.algebra.real.roots import Real, compare, rational_between
@@ -11,7 +11,6 @@ from exactmdp.algebra.scalars import Point
 from exactmdp.algebra.text import symbolic
 from exactmdp.algebra.text.inputs import Symbols
 from exactmdp.algebra.text.symbolic import real_to_sympy, to_condition
-from exactmdp.lazy import sympy
 from exactmdp.solvers.outcomes import Outcome
 
 
@@ -86,7 +85,7 @@ class Inequalities:
         return sympy.Or(*[to_condition(part, symbols) for part in parts])
 
 
-Region = Interval | Inequalities
+type Region = Interval | Inequalities
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,5 @@
 """The optimal policy at one point, with its values as formulas."""
 
-from __future__ import annotations
-
 from flint import fmpq
 
 from exactmdp.algebra.real.order import AtPoint, InInterval

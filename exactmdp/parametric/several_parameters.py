@@ -5,8 +5,6 @@ plane, cross each boundary to the next region. In more dimensions, take a point 
 out by the boundaries found so far, until each lies in some region.
 """
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable

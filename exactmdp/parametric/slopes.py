@@ -1,7 +1,5 @@
 """Derivatives at a point: from the criterion, or else from the formulas on each side of it."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """Whether one policy is optimal throughout a box, in every state."""
 
-from __future__ import annotations
-
 import random
 from collections.abc import Iterable, Iterator
 from contextlib import suppress

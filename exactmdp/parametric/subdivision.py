@@ -6,8 +6,6 @@ degree n change a coefficient by under (n + 2) 2⁻⁵² of its bound. With degr
 most 500 in all, that sums to under `_TOLERANCE`, and nothing underflows.
 """
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -54,7 +52,7 @@ def _halved(tables: NDArray[np.float64], axis: int) -> NDArray[np.float64]:
         both = tables.reshape(count, 1, -1, size) @ _halving(size - 1).swapaxes(1, 2)
     else:
         both = _halving(size - 1)[:, None] @ tables.reshape(count, 1, -1, size, after)
-    return both.reshape(-1, *shape)
+    return np.asarray(both.reshape(-1, *shape))
 
 
 def _table(
@@ -142,7 +140,7 @@ class Subdivision:
                 own.compress(kept, axis=0) for own in (tables, boxes, ranks, owners, fails)
             )
             is_clear = ~_shares_a_box(ranks, is_given[owners])
-            yield _Level(step, boxes, owners, is_clear, fails)
+            yield _Level(step, boxes, owners, is_clear, np.asarray(fails))
             if not len(tables) or (len(tables) > _MOST_TABLES and tables.size > _MOST_NUMBERS):
                 break
 

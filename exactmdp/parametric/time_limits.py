@@ -1,7 +1,5 @@
 """The time limit of a job, and what to tell a user whose job is too large."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Comparisons of policies, shown and as JSON."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial

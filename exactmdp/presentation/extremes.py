@@ -1,7 +1,5 @@
 """The extremes over a box, shown and as JSON."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from typing import Any

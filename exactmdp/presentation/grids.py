@@ -1,7 +1,5 @@
 """A grid of values and actions, shown and as JSON."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Value iteration and Q-iteration, with their arithmetic."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice

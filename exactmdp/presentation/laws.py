@@ -1,7 +1,5 @@
 """A chain's distributions and hitting laws through time, shown and as JSON."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Linear programs, shown and as JSON."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from functools import partial
 from itertools import islice

@@ -1,7 +1,5 @@
 """Models, their classification and their overview, shown and as JSON."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any

@@ -1,7 +1,5 @@
 """Many pieces in brief: a line for each, with its range and what changes."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import pairwise
 

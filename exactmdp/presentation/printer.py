@@ -1,7 +1,5 @@
 """The printer that models and results use. Importing a module here registers what it shows."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from exactmdp.documents.latex import Latex

@@ -1,7 +1,5 @@
 """The answers to properties, shown and as JSON."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

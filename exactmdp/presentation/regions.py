@@ -1,7 +1,5 @@
 """Intervals, regions and domains as `Math`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from flint import fmpq

@@ -1,7 +1,5 @@
 """The two views that every kind of result has."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from functools import singledispatch
 from typing import Any

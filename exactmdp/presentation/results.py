@@ -1,7 +1,5 @@
 """Evaluations and solutions, shown and as JSON."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial

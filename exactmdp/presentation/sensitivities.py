@@ -1,7 +1,5 @@
 """Sensitivities and sweeps, shown and as JSON."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from functools import cache, partial
 from typing import Any

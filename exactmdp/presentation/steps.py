@@ -1,7 +1,5 @@
 """A derivation, written out as on a blackboard."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial

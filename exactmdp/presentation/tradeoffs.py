@@ -1,7 +1,5 @@
 """Fronts and solutions under bounds, shown and as JSON."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial

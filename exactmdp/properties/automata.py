@@ -6,14 +6,12 @@ of safe formulas, co-safe ones, G F a and F G a: in the end a co-safe part that 
 failed, a safe one has held, and the others depend only on the states that recur.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import product
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -63,7 +61,7 @@ class _Duty(NamedTuple):
     holds_if_open: bool
 
 
-_Memory: TypeAlias = frozenset[frozenset[_Duty]]
+type _Memory = frozenset[frozenset[_Duty]]
 _TRUE: _Memory = frozenset([frozenset()])
 _FALSE: _Memory = frozenset()
 

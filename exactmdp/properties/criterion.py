@@ -3,8 +3,6 @@
 That way a property of a parametric model is split into pieces like any other optimum.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 

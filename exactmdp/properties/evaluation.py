@@ -1,7 +1,5 @@
 """The value of a property's formulas in every state of a model."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

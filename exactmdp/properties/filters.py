@@ -1,7 +1,5 @@
 """Filters, which combine a property's values over some states."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any, NamedTuple
 

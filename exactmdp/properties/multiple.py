@@ -1,7 +1,5 @@
 """The parts of `multi(...)` as objectives."""
 
-from __future__ import annotations
-
 import math
 from functools import partial
 from typing import Any

@@ -4,8 +4,6 @@ With a memory of which targets were met and how many steps were taken, each obje
 reward (Etessami, Kwiatkowska, Vardi and Yannakakis, TACAS 2007).
 """
 
-from __future__ import annotations
-
 import math
 import operator
 from collections.abc import Sequence

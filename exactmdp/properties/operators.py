@@ -1,7 +1,5 @@
 """PRISM's operators P, R, S and T, each reduced to one of the criteria."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, field, replace
 
@@ -23,7 +21,7 @@ from exactmdp.solvers.backward_induction import steps_back_through, values_over_
 from exactmdp.solvers.nature import Adversary, NatureByStep
 from exactmdp.solvers.outcomes import Margin, Search
 
-Steps = tuple[int, float]
+type Steps = tuple[int, float]
 """The first and the last step at which a path formula may be met."""
 ANY_TIME: Steps = (0, math.inf)
 

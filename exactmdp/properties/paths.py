@@ -1,7 +1,5 @@
 """Paths that need a memory: LTL, and bounds on rewards. Each becomes reaching, in a product."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """The operators P, R, S and T, CTL's A and E, and quantiles: which reduction each form takes."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
 

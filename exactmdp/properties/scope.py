@@ -1,7 +1,5 @@
 """The names, labels and bounds of a property, in the states of a model."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from functools import reduce

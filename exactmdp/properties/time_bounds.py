@@ -4,8 +4,6 @@ See Baier, Haverkort, Hermanns and Katoen, Model-checking algorithms for continu
 chains, 2003.
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
 from typing import Any

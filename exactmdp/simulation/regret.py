@@ -1,7 +1,5 @@
 """Regret against the optimal gain, and the quantities that regret bounds are stated in."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -11,6 +9,7 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 from numpy.typing import NDArray
+lazy import sympy
 
 from exactmdp.algebra.extended import infinite_unless_zero
 from exactmdp.algebra.rationals import ZERO, sign
@@ -25,7 +24,6 @@ from exactmdp.arrays.types import Vector
 from exactmdp.criteria.average import Average
 from exactmdp.criteria.horizon import FiniteHorizon
 from exactmdp.errors import ExactMDPError
-from exactmdp.lazy import sympy
 from exactmdp.model.display import record_of
 from exactmdp.model.mdp import MDP, definition_of
 from exactmdp.model.views import action_values, state_values

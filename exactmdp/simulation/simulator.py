@@ -1,7 +1,5 @@
 """A seeded simulator that draws exactly from rational probabilities."""
 
-from __future__ import annotations
-
 import random
 from bisect import bisect_right
 from dataclasses import dataclass

@@ -5,8 +5,6 @@ proper unless a loop improves the total without end (Bertsekas and Tsitsiklis, M
 Operations Research 16, 1991).
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from exactmdp.arrays import vectors

@@ -5,10 +5,8 @@ scale, so that a step needs no gcd. Where they can be, the numerators are intege
 many times as fast as fractions.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from flint import fmpq, fmpz
@@ -98,7 +96,7 @@ def steps_back(
         yield Step(q, numerators, fmpq(unit * grown), choices, tied, margins)
 
 
-Stages: TypeAlias = Callable[[int, Vector], Kernel]
+type Stages = Callable[[int, Vector], Kernel]
 """Gives the kernel of a step, which may depend on the values after it."""
 
 

@@ -4,8 +4,6 @@ It goes on for as long as the enclosures settle every choice. At the first tie t
 prove, exact backward induction takes over.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial

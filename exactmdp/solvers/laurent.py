@@ -5,8 +5,6 @@ the gain, y₀ the bias, and each later term is minus the bias of the one before
 action improves up to term n + 1 is best up to term n (Puterman, Markov Decision Processes, ch. 10).
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from itertools import count
 

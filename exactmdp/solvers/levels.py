@@ -1,7 +1,5 @@
 """The equations that a policy meets, and how far the other choices miss them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 

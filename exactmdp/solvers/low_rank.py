@@ -4,8 +4,6 @@ With N the inverse of I - γ P at the base point, the values become V + N z(x), 
 those states (the Woodbury identity). So a small system gives z, and each advantage is linear in it.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import NamedTuple
 

@@ -6,13 +6,10 @@ model, which is solved as any other; it then picks again, until no row gains by 
 and Karp, Management Science 12, 1966).
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
-from typing import TypeAlias
 
 import numpy as np
 from flint import fmpq
@@ -35,7 +32,7 @@ LOWER_ENDS_OF_ZERO = (
     "with lower ends of 0, nature can change which states can be reached. Give positive ones, or "
     "use a discount or a horizon"
 )
-Solver: TypeAlias = Callable[[Definition], Outcome]
+type Solver = Callable[[Definition], Outcome]
 """Solves an ordinary model."""
 
 

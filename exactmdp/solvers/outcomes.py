@@ -1,7 +1,5 @@
 """What a solver is asked, and what it gives back."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple

@@ -10,8 +10,6 @@ Where a level's values are deferred, enclosures of the advantages decide, and ex
 computed only for a comparison that they leave open.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import count
@@ -67,7 +65,7 @@ class Round:
     kernel: Kernel
 
 
-PolicyEvaluation = Callable[[Indices, Mask], Iterable[Level]]
+type PolicyEvaluation = Callable[[Indices, Mask], Iterable[Level]]
 """Gives a policy's levels, lazily. Its second argument marks the candidate choices, and
 shrinks as each level rules some out."""
 

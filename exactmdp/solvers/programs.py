@@ -6,8 +6,6 @@ linear function of it, and the measures form a polytope whose corners are the de
 found by an ordinary solve with a weighted reward.
 """
 
-from __future__ import annotations
-
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Sequence

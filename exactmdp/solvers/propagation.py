@@ -10,8 +10,6 @@ state. So it improves on the old one just as a switch to choices of positive adv
 forms no loop of ties. The bounds are FLINT's balls, which cannot underflow and round safely.
 """
 
-from __future__ import annotations
-
 import heapq
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Comparing choices by enclosures of their advantages, so that few need exact arithmetic."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

@@ -8,14 +8,13 @@ Every step is a sum of products, so its rounding error is a small multiple of th
 absolute values. That sum is carried along as `sizes`.
 """
 
-from __future__ import annotations
-
 import math
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from flint import fmpq
+lazy from scipy.sparse import csr_array
 
 from exactmdp.algebra.rationals import ONE, sign
 from exactmdp.algebra.real.bernstein import binomials
@@ -93,8 +92,6 @@ def _advantages(
     level: Level, kernel: Kernel, choices: Indices, gap: InInterval
 ) -> _Coefficients | None:
     """Their numerators on the gap, up to a positive factor; `None` if that does not pay."""
-    from scipy.sparse import csr_array
-
     known = np.append(level.numerators, vectors.vector([level.denominator]))
     rows, count = kernel.transitions.take(choices).scaled(level.discount), len(choices)
     rewards = vectors.filled(count) if level.rewards is None else level.rewards[choices]

@@ -5,12 +5,10 @@ solves are enough. Where actions tie, the slope to one side is the best such val
 actions (Danskin's theorem).
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import numpy as np
 from flint import fmpq
@@ -26,10 +24,9 @@ from exactmdp.model.distributions import substituted_vector
 from exactmdp.model.policies import Schedule
 from exactmdp.solvers.outcomes import Outcome, Search
 
-T = TypeVar("T")
-Slopes: TypeAlias = Mapping[str, Vector]
+type Slopes = Mapping[str, Vector]
 """For each of the criterion's quantities; `nan` where there is none."""
-Sides: TypeAlias = tuple[Slopes, Slopes]
+type Sides = tuple[Slopes, Slopes]
 """The slopes to the left and to the right."""
 
 
@@ -61,7 +58,7 @@ class Basepoint:
     def value(self, formula: Scalar) -> fmpq:
         return value_at(formula, self.point)
 
-    def once(self, function: Callable[..., T], *arguments: Any) -> T:
+    def once[T](self, function: Callable[..., T], *arguments: Any) -> T:
         """`function(self, *arguments)`, kept so that it serves every parameter."""
         if (key := (function, *arguments)) not in self._known:
             self._known[key] = function(self, *arguments)

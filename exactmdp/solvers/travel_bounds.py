@@ -4,8 +4,6 @@ If u ≥ 0 is 0 at the target and u ≥ c + P u elsewhere, for some policy and s
 policy's times are at most u / c. Floats suggest u.
 """
 
-from __future__ import annotations
-
 import heapq
 import math
 from enum import IntEnum

@@ -1,7 +1,5 @@
 """A starting policy from floating-point policy iteration. It only saves exact rounds."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The state space of a program, as a `Definition` with its labels and rewards."""
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace

@@ -1,11 +1,9 @@
 """Expressions to terms, with PRISM's rules for types."""
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import partial, reduce
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from flint import fmpq
@@ -35,7 +33,6 @@ from exactmdp.statespace.syntax import (
 )
 from exactmdp.statespace.terms import MACHINE_LIMIT, Frame, Term, as_scalars, literal
 
-T = TypeVar("T")
 COMPARISONS = {
     "=": operator.eq,
     "!=": operator.ne,
@@ -114,7 +111,9 @@ class Compiler:
                 return self._made(self._call, expression.function, expression)
         return self.state_formula(expression)
 
-    def _made(self, make: Callable[[T, list[Term], Line], Term], how: T, node: Expression) -> Term:
+    def _made[T](
+        self, make: Callable[[T, list[Term], Line], Term], how: T, node: Expression
+    ) -> Term:
         parts = [self.compile(part) for part in node.parts]
         # Guards repeat the same tests, so equal terms are shared and then evaluated once.
         key = (make.__name__, how, *parts)

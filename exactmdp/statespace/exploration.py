@@ -5,8 +5,6 @@ deep and narrow, such as a long queue. So a narrow level is padded with guesses,
 on through those that turn out to be reachable.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from exactmdp.arrays import graphs

@@ -1,7 +1,5 @@
 """PRISM's built-in functions on exact scalars."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 

@@ -4,8 +4,6 @@ Most parts test one small variable. Those are looked up, in tables that have a r
 setting of a few neighbouring variables. The other parts are evaluated.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -6,8 +6,6 @@ go through `guard_tables`. Both give candidates, whose remaining parts are then 
 alone.
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import pairwise

@@ -5,8 +5,6 @@ tried, which are quicker still for as long as they hold. Once all that has cost 
 every setting of the variables would, that is the guess. Costs are in microseconds, roughly.
 """
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

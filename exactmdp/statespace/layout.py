@@ -3,12 +3,9 @@
 The first variable is the most significant, so keys sort as PRISM orders states.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +13,7 @@ from numpy.typing import NDArray
 from exactmdp.arrays.key_sets import KeySet
 from exactmdp.arrays.types import Indices
 
-Keys: TypeAlias = NDArray[np.int64]
+type Keys = NDArray[np.int64]
 _WORD_BITS = 63
 
 

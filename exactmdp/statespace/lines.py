@@ -1,7 +1,5 @@
 """Guessing that a search goes on along one counter, or along several that move together."""
 
-from __future__ import annotations
-
 import math
 from collections import deque
 

@@ -4,8 +4,6 @@ Each function gives `None` where its terms are not of that kind or might overflo
 then computes with scalars, which is some hundred times as slow.
 """
 
-from __future__ import annotations
-
 import math
 import operator
 from collections.abc import Sequence

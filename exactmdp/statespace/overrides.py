@@ -1,7 +1,5 @@
 """What the user asks of a program, beyond what it says itself."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any

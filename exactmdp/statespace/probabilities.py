@@ -1,7 +1,5 @@
 """The probabilities of the updates of enabled commands, as codes."""
 
-from __future__ import annotations
-
 from functools import partial
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The rewards of states and of choices under one reward structure, as codes of scalars."""
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Sequence
 

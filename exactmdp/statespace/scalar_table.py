@@ -1,7 +1,5 @@
 """Scalars as codes into a table, since a large model has few different ones."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable
 
 import numpy as np

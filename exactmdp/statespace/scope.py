@@ -1,7 +1,5 @@
 """What the names in a program mean: constants, formulas and variables."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any

@@ -4,8 +4,6 @@ Here a key is one Python integer. Guards and updates are looked up by the bits t
 tables which their compiled terms fill a block at a time.
 """
 
-from __future__ import annotations
-
 import math
 import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence

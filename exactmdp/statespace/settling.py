@@ -1,7 +1,5 @@
 """The states at which every property is settled, so that the search need not go beyond them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from exactmdp.errors import ExactMDPError

@@ -4,8 +4,6 @@ An update adds an amount to a state's key, so synchronised updates add their amo
 their probabilities.
 """
 
-from __future__ import annotations
-
 import math
 import operator
 from collections.abc import Iterable, Iterator

@@ -5,8 +5,6 @@ runs of one state and one group, and a synchronisation is the consecutive runs o
 action's groups.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import NamedTuple
 

@@ -3,11 +3,9 @@
 A format's parser makes these nodes. Nothing here depends on how they were written.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from exactmdp.errors import ExactMDPError, TooLargeError
 
@@ -15,7 +13,7 @@ MAX_DEPTH = 120
 INTERVAL = "[,]"
 AT_LEAST, AT_MOST = "at least", "at most"
 ANY_ACTION = "*"
-Line: TypeAlias = int | str
+type Line = int | str
 """A line's number; or where a format has none, a place in words."""
 
 
@@ -41,7 +39,7 @@ class Expression:
     depth = 1
 
 
-Bounds: TypeAlias = tuple[Expression | None, Expression | None]
+type Bounds = tuple[Expression | None, Expression | None]
 
 
 @dataclass(eq=False)

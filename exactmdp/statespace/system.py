@@ -1,7 +1,5 @@
 """A program compiled: its variables' layout, its commands, and its initial states."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -1,11 +1,9 @@
 """Compiled expressions, which are evaluated for many states at once."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from flint import fmpq
@@ -143,7 +141,7 @@ class Term:
         return keys[firsts], codes
 
 
-Ratio: TypeAlias = tuple[Term, int]
+type Ratio = tuple[Term, int]
 
 
 def literal(value: Scalar | bool, type: str) -> Term:

@@ -4,8 +4,6 @@ An update clears the bits of the variables that it sets, and adds their new digi
 added at once, digits that follow from one small variable are looked up, and the rest are evaluated.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,7 +13,7 @@ from exactmdp.arrays.types import Indices, Vector
 from exactmdp.statespace.layout import Keys, Slot, key_of
 from exactmdp.statespace.terms import Frame, Term
 
-Assignment = tuple[Slot, Term]
+type Assignment = tuple[Slot, Term]
 _FEW_STATES = 300
 _NO_VARIABLE = Slot("", False, 0, 1, None)
 

@@ -1,7 +1,5 @@
 """`assert_solves`."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial

@@ -1,7 +1,5 @@
 """Strategies for models and policies. Each class of model is built, not found by filtering."""
 
-from __future__ import annotations
-
 import math
 import warnings
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """Bounds on rewards, as users write them."""
 
-from __future__ import annotations
-
 import re
 from difflib import get_close_matches
 from typing import Any, NamedTuple

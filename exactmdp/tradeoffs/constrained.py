@@ -3,8 +3,6 @@
 That way a bound with a parameter is split into pieces like any other optimum.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace

@@ -6,8 +6,6 @@ until none can be raised (Ehrgott, Löhne and Shao, Journal of Global Optimizati
 corners are kept by the double description method, in integers.
 """
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Iterable
 from dataclasses import dataclass

@@ -8,8 +8,6 @@ Bound i is relaxed by an infinitesimal ε^i. That keeps the simplex method from 
 the value has a kink it makes the prices those of relaxing.
 """
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

@@ -6,8 +6,6 @@ extra choices than tight bounds (Ross, Operations Research 37, 1989). So the mea
 the tight bounds held, until enough choices drop out.
 """
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Sequence
 from functools import reduce
@@ -49,8 +47,8 @@ def stationary_weights(
 
 def _moved(program: OccupationProgram, weights: Sparse, floors: Sequence[Any]) -> Vector | None:
     """An optimal measure with a choice fewer, if these weights are not at a corner."""
-    extra = np.flatnonzero(indexing.places_in_runs(weights.rows))
-    if not len(extra):
+    extra = np.flatnonzero(indexing.places_in_runs(weights.rows)).tolist()
+    if not extra:
         return None
     checkpoint("making the policy less random, choices:", len(extra))
     here, values = _measure(program, weights)

@@ -1,7 +1,5 @@
 """Writing a certificate: a solution with all that an independent checker needs."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace

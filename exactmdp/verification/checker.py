@@ -5,8 +5,6 @@ and run alone: python checker.py CERTIFICATE. It solves nothing. It tests the op
 and the conditions that make their solution the optimal value and the policy attain it.
 """
 
-from __future__ import annotations
-
 import json
 import math
 import re
@@ -20,7 +18,7 @@ FORMAT = "exactmdp-certificate"
 VERSIONS = (1, 2, 3)
 """Version 2 adds durations. Version 3 adds bounds, and models that change with the step."""
 
-Values = dict[str, Any]
+type Values = dict[str, Any]
 """A Fraction for each state, or a float infinity."""
 
 
@@ -113,7 +111,8 @@ class _Claim:
             ),
             "the model is not one for each step",
         )
-        self.model, self.values = self.stages[0], Values()
+        self.model = self.stages[0]
+        self.values: Values = {}
         _require(all(own.keys() == self.model.keys() for own in self.stages), "the states change")
 
     def _read(self, table: dict[str, Any]) -> dict[str, dict[str, _Action]]:

@@ -1,7 +1,5 @@
 """The numbers that another solver gives: values, biases and Q-values."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """How far another solver's values and policy are from the exact optimum."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -1,15 +1,14 @@
 """`check`: a verdict on another solver's answer."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
+
+lazy import sympy
 
 from exactmdp.algebra.text.symbolic import to_sympy
 from exactmdp.analysis.solutions import Solution
 from exactmdp.arrays.digits import brief_text, proved_ceiling
 from exactmdp.arrays.types import Vector
 from exactmdp.criteria.base import Criterion
-from exactmdp.lazy import sympy
 from exactmdp.model.display import Facade
 from exactmdp.model.mdp import MDP
 from exactmdp.model.views import StateValues, state_values

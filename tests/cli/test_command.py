@@ -13,6 +13,22 @@ POLICY = "good=wait,belt=wait,engine=repair"
 TEXT = (Path(__file__).parents[2] / REPAIR).read_text("utf-8")
 
 
+def test_help_needs_no_optional_package():
+    script = """
+import inspect, pydoc, sys
+sys.modules.update(dict.fromkeys(["gymnasium", "matplotlib", "pandas", "pygraphviz"]))
+import exactmdp as em
+for owner in em, em.interop, em.learning, em.plot:
+    pydoc.render_doc(owner)
+    for item in (getattr(owner, name) for name in owner.__all__):
+        for own in vars(item).values() if inspect.isclass(item) else [item]:
+            if inspect.isfunction(own):
+                print(own.__name__, inspect.signature(own))
+"""
+    shown = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert all(name in shown for name in ("gymnasium.Env", "pandas.DataFrame", "Axes"))
+
+
 def test_the_main_job_needs_neither_sympy_nor_scipy():
     script = (
         "import sys; from exactmdp.cli import run; "

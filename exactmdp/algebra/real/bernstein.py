@@ -4,8 +4,6 @@ The Bernstein basis is positive inside the box, so coefficients of one sign give
 that sign. Mapping each interval onto (0, oo) makes them, up to positive factors, the usual ones.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -5,8 +5,6 @@ leading coefficients, discriminants and resultants are a sufficient projection (
 Computer Journal 36, 1993). Each polynomial keeps one sign throughout each cell.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import combinations, pairwise
 from typing import Any

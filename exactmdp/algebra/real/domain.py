@@ -1,7 +1,5 @@
 """A set of parameter values, given by polynomial inequalities."""
 
-from __future__ import annotations
-
 import math
 import random
 from collections.abc import Iterable, Iterator, Mapping

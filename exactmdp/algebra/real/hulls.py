@@ -5,12 +5,10 @@ denominator's coefficients have one sign, the formulas' values at any point are 
 the quotients of coefficients. Those at the corners of the box are values themselves.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from functools import lru_cache, reduce
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from flint import fmpq, fmpq_mat, fmpq_poly
@@ -22,7 +20,7 @@ from exactmdp.algebra.scalars import Scalar, fraction_parts, names_in
 from exactmdp.progress import checkpoint
 
 MAX_CONTROL_POINTS = 20_000
-Box: TypeAlias = Mapping[str, tuple[fmpq, fmpq]]
+type Box = Mapping[str, tuple[fmpq, fmpq]]
 
 
 class Hull(NamedTuple):

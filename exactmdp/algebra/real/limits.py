@@ -1,7 +1,5 @@
 """The exact value, or limit, of a formula in one variable at a real algebraic number."""
 
-from __future__ import annotations
-
 import math
 
 from flint import fmpq, fmpq_poly
@@ -12,7 +10,7 @@ from exactmdp.algebra.rationals import ZERO, sign
 from exactmdp.algebra.real.roots import Real, Root, compare, real_roots
 from exactmdp.algebra.scalars import RationalFunction, Scalar
 
-Extended = Real | float
+type Extended = Real | float
 
 
 def compare_extended(first: Extended, second: Extended) -> int:

@@ -1,7 +1,5 @@
 """Orders on scalars: a formula is positive if it is positive at a chosen point."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import Protocol
 

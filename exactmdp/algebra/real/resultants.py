@@ -4,8 +4,6 @@ The resultant of two polynomials in one of their variables vanishes where they s
 In two variables it is interpolated from its values at integers (Collins, J. ACM 18, 1971).
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from functools import cache, lru_cache

@@ -4,12 +4,10 @@ By Descartes' rule, the sign changes in the coefficients of (1 + x)ⁿ f(1/(1 + 
 f in (0, 1). An interval is halved until that bound is 0 or 1 (Collins and Akritas, SYMSAC 1976).
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from functools import cmp_to_key, lru_cache
 from itertools import pairwise
-from typing import Any, TypeAlias
+from typing import Any
 
 from flint import fmpq, fmpq_poly, fmpz, fmpz_poly
 
@@ -65,7 +63,7 @@ def _restore(coefficients: list[Any], low: fmpq, high: fmpq) -> Root:
     return Root(fmpz_poly(coefficients), low, high)
 
 
-Real: TypeAlias = fmpq | Root
+type Real = fmpq | Root
 
 
 def compare(first: Real, second: Real) -> int:

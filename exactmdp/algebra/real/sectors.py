@@ -5,12 +5,10 @@ a curve is a stack of arcs; and a further curve matters to a sector only where i
 the sector's floor or ceiling.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from functools import cache, cmp_to_key
 from itertools import combinations, pairwise
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from flint import fmpq, fmpq_poly
 
@@ -29,9 +27,9 @@ from exactmdp.algebra.real.roots import (
 from exactmdp.algebra.scalars import Point, RationalFunction, Scalar
 from exactmdp.progress import checkpoint
 
-Curve: TypeAlias = RationalFunction
+type Curve = RationalFunction
 """An irreducible monic polynomial."""
-Arc: TypeAlias = tuple[Curve, int] | None
+type Arc = tuple[Curve, int] | None
 """A curve, and how many of its roots lie lower in the box; or else the box's own edge."""
 
 
@@ -62,7 +60,8 @@ class Plane:
 
     def _factors(self, value: Scalar) -> list[Curve]:
         lifted = (poly.lifted(own.numerator, self._context) for own in signed_factors(value)[1])
-        return [Curve(own / own.leading_coefficient(), self._context.constant(1)) for own in lifted]
+        one = self._context.constant(1)
+        return [RationalFunction(own / own.leading_coefficient(), one) for own in lifted]
 
     def _is_upright(self, curve: Curve) -> bool:
         return not poly.degrees(curve.numerator)[self._up]

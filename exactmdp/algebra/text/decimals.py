@@ -1,7 +1,5 @@
 """Numbers as decimals that are within one unit of their last digit."""
 
-from __future__ import annotations
-
 import math
 import numbers
 from collections.abc import Callable

@@ -4,8 +4,6 @@ Each gives a rational where its value is one, and otherwise a formula in constan
 parameter is kept as it is written, until the parameter has a value.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from functools import partial
 

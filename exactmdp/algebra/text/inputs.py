@@ -1,7 +1,5 @@
 """Whatever a user gives as a number or formula, as a scalar."""
 
-from __future__ import annotations
-
 import numbers
 import operator
 import sys
@@ -24,7 +22,7 @@ from exactmdp.algebra.text.parsing import (
 )
 from exactmdp.errors import ExactMDPError, quoted
 
-Symbols = dict[str, Any]
+type Symbols = dict[str, Any]
 """The user's own sympy symbols by name, so that results can give the same objects back."""
 
 _SYMPY_NUMBERS = {"Exp1": "exp(1)", "Pi": "acos(-1)", "GoldenRatio": "(1 + sqrt(5))/2"}

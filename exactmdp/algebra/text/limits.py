@@ -1,7 +1,5 @@
 """Arithmetic on input, which is refused before it grows past the limits."""
 
-from __future__ import annotations
-
 import math
 import operator
 from collections.abc import Callable, Mapping

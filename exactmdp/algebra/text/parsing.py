@@ -1,7 +1,5 @@
 """Text to scalars and inequalities. Text is parsed, never evaluated."""
 
-from __future__ import annotations
-
 import operator
 import re
 from collections.abc import Collection
@@ -35,7 +33,7 @@ _DOUBTFUL = {
 # What spreadsheets and numerical tools write for a missing value is not a parameter's name.
 _NOT_NUMBERS = {"nan", "inf", "infinity", "oo", "null", "none", "na", "true", "false"}
 
-Comparison = tuple[Scalar, str, Scalar]
+type Comparison = tuple[Scalar, str, Scalar]
 
 
 def _name(token: str) -> Scalar:

@@ -1,7 +1,5 @@
 """A sympy `Piecewise` that stays quick to use. Import this late: sympy is slow to load."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import sympy

@@ -1,7 +1,5 @@
 """Scalars as text in sympy's notation, made without sympy and at any number of digits."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections import Counter
@@ -23,13 +21,12 @@ LARGEST_FACTORED, LARGEST_SPLIT = 3000, 450
 LONGEST_FRACTION, LONGEST_CONSTANT = 40, 70
 """In characters."""
 
-Factors = list[tuple[Polynomial, int]]
-Terms = list[tuple[tuple[tuple[str, int], ...], fmpq]]
+type Factors = list[tuple[Polynomial, int]]
+type Terms = list[tuple[tuple[tuple[str, int], ...], fmpq]]
 
 
 def factored_form(value: RationalFunction) -> tuple[fmpq, Factors, Factors]:
     """A constant, and the integer factors above and below the line. Long parts stay whole."""
-
     (top_constant, top), (bottom_constant, bottom) = map(
         _split, (value.numerator, value.denominator)
     )

@@ -1,7 +1,5 @@
 """A sum over the roots of a polynomial that is usable in sympy. Importing this loads sympy."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import sympy

@@ -1,7 +1,5 @@
 """Scalars, roots and inequalities as sympy objects."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable
 from functools import cache, cmp_to_key
@@ -10,6 +8,8 @@ from typing import Any
 
 from flint import fmpq, fmpz
 from numpy.typing import NDArray
+lazy import sympy
+lazy from sympy.printing.str import StrPrinter
 
 from exactmdp.algebra import polynomials as poly
 from exactmdp.algebra.analytic import Analytic
@@ -23,7 +23,6 @@ from exactmdp.algebra.simplification import simplified
 from exactmdp.algebra.text.decimals import enclosure_text, proved_digits
 from exactmdp.algebra.text.inputs import Symbols
 from exactmdp.algebra.text.printing import Terms, exponential_sum, factored_form, sides_of
-from exactmdp.lazy import sympy
 
 LONGEST_RADICAL_BITS = 100
 FLOAT_DIGITS = 15
@@ -109,7 +108,6 @@ def to_sympy(value: Value, symbols: Symbols) -> Any:
 
 def sympy_text(expression: Any) -> str:
     """sympy's own text, but at any number of digits, and with roots left unevaluated."""
-    from sympy.printing.str import StrPrinter
 
     class Printer(StrPrinter):  # type: ignore[misc]
         def _print_Integer(self, number: Any) -> str:

@@ -1,7 +1,5 @@
 """What the criteria with a discount share."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from exactmdp.algebra.constants import is_number, known_sign

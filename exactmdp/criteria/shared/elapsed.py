@@ -4,8 +4,6 @@ The values follow V(n + 1) = r + γ P V(n), or dV/dt = r + (G - a) V, from the t
 them the second moments follow a system of the same kind.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 

@@ -5,8 +5,6 @@ state of such an end component gets one more choice, to stop. That makes a short
 (Forejt, Kwiatkowska, Norman, Parker and Qu, TACAS 2011).
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 

@@ -1,7 +1,5 @@
 """The equation V = r + γ P V, written out with a model's own numbers."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 

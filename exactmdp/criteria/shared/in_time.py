@@ -1,7 +1,5 @@
 """The equations of a model whose choices take time, as a textbook writes them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from exactmdp.algebra.rationals import ONE

@@ -4,8 +4,6 @@ They satisfy g = P g and g + h = r + P h, with a stationary mean of h of 0 in ea
 (Puterman, Markov Decision Processes, chapters 8 and 9).
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """The occupation programs of discounting, a finite horizon and the long run."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial

@@ -1,7 +1,5 @@
 """The distribution of the return over a finite horizon, by following every total forwards."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cmp_to_key

@@ -4,8 +4,6 @@ The graph first settles every state whose value is 0, 1 or infinite, and the res
 shortest path problem (Baier and Katoen, Principles of Model Checking, section 10.6).
 """
 
-from __future__ import annotations
-
 import math
 from abc import abstractmethod
 from collections.abc import Iterable

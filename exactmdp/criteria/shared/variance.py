@@ -5,8 +5,6 @@ uncorrelated. So the variance of the return is the expected sum of their squares
 squared too (Sobel, Journal of Applied Probability 19, 1982).
 """
 
-from __future__ import annotations
-
 from exactmdp.algebra.rationals import ONE
 from exactmdp.algebra.scalars import Scalar
 from exactmdp.arrays import vectors

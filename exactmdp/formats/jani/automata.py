@@ -1,7 +1,5 @@
 """A network of automata as a program."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import chain, count, permutations, product

@@ -1,7 +1,5 @@
 """JANI's expressions as syntax trees."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count

@@ -1,7 +1,5 @@
 """JSON objects whose keys are all known, with a place for messages."""
 
-from __future__ import annotations
-
 import json
 from collections import Counter
 from collections.abc import Mapping

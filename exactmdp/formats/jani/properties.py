@@ -1,7 +1,5 @@
 """JANI's properties, and the rewards that they accumulate, in the terms of PRISM's."""
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Iterator
 from dataclasses import dataclass, replace

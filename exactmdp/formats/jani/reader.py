@@ -1,7 +1,5 @@
 """A JANI file as a model."""
 
-from __future__ import annotations
-
 from functools import lru_cache
 
 from exactmdp.formats.files import Snapshot, read_text

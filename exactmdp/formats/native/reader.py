@@ -1,7 +1,5 @@
 """exactmdp's own model file, in YAML or JSON."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Iterator
 from typing import Any

@@ -1,14 +1,13 @@
 """YAML and JSON as trees of text that remember their lines."""
 
-from __future__ import annotations
-
 import json
 import re
 from dataclasses import dataclass
 from typing import Any
 
+lazy import yaml
+
 from exactmdp.errors import ExactMDPError, TooLargeError, quoted
-from exactmdp.lazy import yaml
 from exactmdp.progress import checkpoint
 
 MAX_DEPTH = 50

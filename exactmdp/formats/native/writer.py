@@ -1,7 +1,5 @@
 """A model written as exactmdp's own YAML or JSON, or as CSV."""
 
-from __future__ import annotations
-
 import csv
 import io
 import json
@@ -11,6 +9,7 @@ from typing import Any
 from unicodedata import is_normalized, normalize
 
 import numpy as np
+lazy import yaml
 
 from exactmdp.algebra.scalars import Scalar
 from exactmdp.algebra.text.printing import exact_text
@@ -19,14 +18,13 @@ from exactmdp.errors import ExactMDPError
 from exactmdp.formats.annotation import comment_line, extras_of
 from exactmdp.formats.identifiers import Written, kept_in_comment
 from exactmdp.formats.native.reader import RESERVED_KEYS, TIME_KEYS, VERSIONS
-from exactmdp.lazy import yaml
 from exactmdp.markov.intervals import ends_of, is_interval
 from exactmdp.model.definition import Definition
 from exactmdp.model.parameters import Values
 from exactmdp.model.tables.transitions import twin_key
 
 _GOALS = ("costs", "minimised")
-Branch = tuple[Any, ...]
+type Branch = tuple[Any, ...]
 """The next state, the probability and each reward."""
 
 

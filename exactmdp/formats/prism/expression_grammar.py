@@ -1,7 +1,5 @@
 """The expressions and definitions that models and property files share."""
 
-from __future__ import annotations
-
 from functools import reduce
 from typing import NamedTuple
 

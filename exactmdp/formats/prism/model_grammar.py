@@ -1,7 +1,5 @@
 """The parts of a PRISM model file."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from exactmdp.formats.prism.expression_grammar import TYPES, ExpressionGrammar, Named

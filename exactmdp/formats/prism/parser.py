@@ -1,7 +1,5 @@
 """PRISM text to a `Program`, or to a refusal that names what is not supported."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The parts of a PRISM property file."""
 
-from __future__ import annotations
-
 import re
 
 from exactmdp.formats.prism.expression_grammar import ORDERS, SUM, ExpressionGrammar, Named

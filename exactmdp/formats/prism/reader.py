@@ -1,7 +1,5 @@
 """A file in the PRISM language as a model."""
 
-from __future__ import annotations
-
 from exactmdp.formats.annotation import find_annotation
 from exactmdp.formats.files import Readable, read_text
 from exactmdp.formats.prism.parser import parse_model

@@ -1,7 +1,5 @@
 """PRISM text as a stream of tokens."""
 
-from __future__ import annotations
-
 import re
 from functools import cached_property
 from itertools import accumulate

@@ -1,7 +1,5 @@
 """A model written in the PRISM language, with one variable that numbers the states."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 

@@ -1,7 +1,5 @@
 """Text with commas, semicolons, tabs, bars or spaces between its cells, as a sheet."""
 
-from __future__ import annotations
-
 import csv
 import re
 from collections.abc import Iterable, Iterator, Mapping

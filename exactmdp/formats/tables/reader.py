@@ -1,7 +1,5 @@
 """Models in files that hold a table: delimited text, a workbook, or a list in JSON or YAML."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from functools import partial

@@ -1,13 +1,14 @@
 """The sheets of an xlsx workbook."""
 
-from __future__ import annotations
-
 import io
 import re
 import zipfile
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
+
+lazy from openpyxl.reader.excel import ExcelReader
+lazy from openpyxl.utils import column_index_from_string
 
 from exactmdp.errors import ExactMDPError, TooLargeError, listed, quoted, unknown_name
 from exactmdp.formats.files import MAX_FILE_BYTES, Readable, read_bytes
@@ -24,7 +25,7 @@ def read_workbook(path: Readable, name: str | None, is_wanted: Callable[[Sheet],
     """The sheet of that name; or else the only one that holds anything, or that `is_wanted`."""
     try:
         sheets = _sheets(read_bytes(path), name)
-    except (ExactMDPError, MemoryError):
+    except ExactMDPError, MemoryError:
         raise
     except Exception as error:  # openpyxl lets its parsers' own errors through
         raise ExactMDPError(f"not a readable xlsx workbook: {error}") from None
@@ -51,8 +52,6 @@ def read_workbook(path: Readable, name: str | None, is_wanted: Callable[[Sheet],
 
 def _sheets(data: bytes, name: str | None) -> dict[str, tuple[Sheet, int]]:
     """By title: the cells, and the line of a formula without a saved result, or 0."""
-    from openpyxl.reader.excel import ExcelReader
-
     archive = zipfile.ZipFile(io.BytesIO(data))
     if sum(item.file_size for item in archive.infolist()) > MAX_FILE_BYTES:
         raise TooLargeError(f"the workbook unpacks past the limit of {MAX_FILE_BYTES // 10**6} MB")
@@ -101,8 +100,6 @@ def _fill_merged(rows: dict[int, list[str]], markup: bytes) -> None:
 
     openpyxl gives the ranges only if it builds every cell of them, however many that is.
     """
-    from openpyxl.utils import column_index_from_string
-
     last = max(rows, default=0)
     for letters, top, bottom in _MERGED.findall(markup):
         column, first = column_index_from_string(letters.decode()) - 1, rows.get(int(top), [])

@@ -1,7 +1,5 @@
 """Rows of cells, and what a cell looks like before it is read as a number."""
 
-from __future__ import annotations
-
 import math
 import re
 import zlib
@@ -116,7 +114,7 @@ class Estimates:
                 self._known[written] = math.nan
                 self._known[written] = self._estimated(written)
             return self._known[written]
-        except (ExactMDPError, ZeroDivisionError, TypeError):
+        except ExactMDPError, ZeroDivisionError, TypeError:
             return math.nan
 
     def _estimated(self, written: Any) -> float:

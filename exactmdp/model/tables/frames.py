@@ -1,7 +1,5 @@
 """pandas objects, read through their documented attributes so that pandas is never imported."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -85,7 +83,7 @@ def aligned(
 ) -> Any:
     """The cells of a Series or a DataFrame in the order of these labels, as an array of objects."""
     cells = np.array(_cells_of(table if is_frame(table) else table.to_frame()), dtype=object)
-    cells = np.where(np.equal(cells, None), missing, cells).reshape(table.shape)  # type: ignore[call-overload]
+    cells = np.where(np.equal(cells, None), missing, cells).reshape(table.shape)
     cells = cells[_places(table.index, rows)]
     return cells if columns is None else cells[:, _places(table.columns, columns)]
 

@@ -1,7 +1,5 @@
 """What a column's heading says that it holds."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Mapping, Sequence
 

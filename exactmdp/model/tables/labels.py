@@ -1,7 +1,5 @@
 """Which column labels name the same states as which row labels."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence

@@ -3,8 +3,6 @@
 It may have labels above, on the left, both or neither, and titles or footnotes around it.
 """
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Iterator, Sequence

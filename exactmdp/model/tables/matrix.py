@@ -1,7 +1,5 @@
 """A chain in a table that is a matrix, with a row for each state left."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from itertools import islice
 

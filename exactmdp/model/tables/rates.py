@@ -1,7 +1,5 @@
 """Time in tables: a generator matrix, or a column of rates or of durations."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence

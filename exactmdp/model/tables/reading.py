@@ -1,7 +1,5 @@
 """A sheet as a draft of a model, by whichever layout it has."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 
 from exactmdp.errors import ExactMDPError

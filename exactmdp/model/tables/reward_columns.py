@@ -1,7 +1,5 @@
 """The columns of a table that hold rewards."""
 
-from __future__ import annotations
-
 import difflib
 import math
 from collections.abc import Mapping, Sequence

@@ -1,7 +1,5 @@
 """The ways in which numbers are spelled in tables: decimal commas, thousands and currencies."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from typing import Any

@@ -1,7 +1,5 @@
 """States that a table names but gives no row, which must be declared terminal."""
 
-from __future__ import annotations
-
 import difflib
 import shlex
 from collections.abc import Collection, Iterable

@@ -1,7 +1,5 @@
 """Rows and columns of totals, which are told from states by their names and by adding up."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Collection, Iterator

@@ -1,7 +1,5 @@
 """Models in tables that have a row for each transition."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection
 

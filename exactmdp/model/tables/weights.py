@@ -1,7 +1,5 @@
 """A table's weights as probabilities: they may be counts, percentages, or rounded."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable
 from typing import Any
 

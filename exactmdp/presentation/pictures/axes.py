@@ -1,20 +1,21 @@
 """What all plots share."""
 
-from __future__ import annotations
+from __future__ import annotations  # so that a signature can be read without matplotlib
 
 from typing import Any
 
+lazy from matplotlib import pyplot
+lazy from matplotlib.axes import Axes
+
 from exactmdp.errors import require_package
-from exactmdp.lazy import matplotlib_axes
 
 DASHES = ("-", "--", "-.", ":")
 BELOW: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.16), "frameon": False}
 """For a legend that covers nothing."""
 
 
-def axes_for(ax: matplotlib_axes.Axes | None) -> matplotlib_axes.Axes:
+def axes_for(ax: Axes | None) -> Axes:
     require_package("matplotlib", "plot")
-    from matplotlib import pyplot
 
     return pyplot.subplots(layout="constrained")[1] if ax is None else ax
 

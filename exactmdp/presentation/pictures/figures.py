@@ -1,11 +1,12 @@
 """Pictures as the contents of files, with no screen needed."""
 
-from __future__ import annotations
-
 import io
 import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
+
+lazy from matplotlib import rc_context
+lazy from matplotlib.figure import Figure
 
 from exactmdp.errors import require_package
 
@@ -19,8 +20,6 @@ class Picture(NamedTuple):
 def picture(draw: Callable[[Any], Any], format: str) -> Picture:
     """`draw` is given fresh axes."""
     require_package("matplotlib", "plot")
-    from matplotlib import rc_context
-    from matplotlib.figure import Figure
 
     figure, output = Figure((6.4, 4.8), layout="constrained"), io.BytesIO()
     draw(ax := figure.subplots())

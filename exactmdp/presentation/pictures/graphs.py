@@ -1,13 +1,12 @@
 """The transition graph, with exact labels, as DOT, SVG and TikZ."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+lazy import pygraphviz
 
 from exactmdp.algebra.rationals import ONE
 from exactmdp.arrays import vectors
@@ -189,7 +188,6 @@ def to_svg(model: MDP, policy: PolicyLike = None) -> str:
 
 def laid_out(model: MDP, policy: PolicyLike, format: str) -> bytes:
     require_package("pygraphviz", "plot")
-    import pygraphviz
 
     graph = pygraphviz.AGraph(string=to_dot(model, policy))
     is_layered = graph.number_of_edges() <= MOST_LAYERED_EDGES

@@ -1,14 +1,14 @@
 """A grid of values, as colours, with its arrows."""
 
-from __future__ import annotations
+from __future__ import annotations  # so that a signature can be read without matplotlib
 
 import numpy as np
+lazy from matplotlib.axes import Axes
 
 from exactmdp.analysis.grids import GridValues
 from exactmdp.analysis.results import Result
 from exactmdp.arrays import vectors
 from exactmdp.errors import ExactMDPError, listed
-from exactmdp.lazy import matplotlib_axes
 from exactmdp.model.display import record_of
 from exactmdp.presentation.grids import cell_value
 from exactmdp.presentation.pictures.axes import axes_for, label
@@ -17,7 +17,7 @@ from exactmdp.presentation.results import title
 _WIDEST_WITH_VALUES, _WIDEST_WITH_ARROWS = 10, 40
 
 
-def grid(result: Result, *, ax: matplotlib_axes.Axes | None = None) -> matplotlib_axes.Axes:
+def grid(result: Result, *, ax: Axes | None = None) -> Axes:
     """Draw the values and the actions of a numeric model whose states are pairs.
 
     Parameters

@@ -1,6 +1,6 @@
 """Plots on matplotlib axes. Floats only place the ink."""
 
-from __future__ import annotations
+from __future__ import annotations  # so that a signature can be read without matplotlib
 
 import math
 from collections.abc import Iterable, Mapping
@@ -8,6 +8,10 @@ from typing import Any
 
 import numpy as np
 from flint import fmpq
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.colors import ListedColormap
+lazy from matplotlib.patches import Patch
+lazy from scipy.ndimage import distance_transform_edt
 
 from exactmdp.algebra import polynomials as poly
 from exactmdp.algebra.extended import extended_at
@@ -22,7 +26,6 @@ from exactmdp.analysis.solutions import Solution
 from exactmdp.arrays import vectors
 from exactmdp.arrays.types import Mask
 from exactmdp.errors import ExactMDPError, listed
-from exactmdp.lazy import matplotlib_axes
 from exactmdp.model.chain_laws import Trace
 from exactmdp.model.display import record_of
 from exactmdp.model.parameters import one_or_many
@@ -85,8 +88,8 @@ def values(
     quantity: Quantity = "values",
     *,
     limits: MappingLike[ArrayLike] | ArrayLike | None = None,
-    ax: matplotlib_axes.Axes | None = None,
-) -> matplotlib_axes.Axes:
+    ax: Axes | None = None,
+) -> Axes:
     """Plot the values against the one free parameter, with the breakpoints marked.
 
     Without a parameter, each state gets a bar.
@@ -132,9 +135,7 @@ def values(
     return ax
 
 
-def _bars(
-    answer: Answer, names: Mapping[int, object], field: str, ax: matplotlib_axes.Axes
-) -> matplotlib_axes.Axes:
+def _bars(answer: Answer, names: Mapping[int, object], field: str, ax: Axes) -> Axes:
     heights = vectors.floats(answer.outcomes[0].quantity(field)[[*names]])
     bars = ax.barh(
         range(len(names)), np.where(np.isfinite(heights), heights, 0), color=colours.colour(0)
@@ -154,8 +155,8 @@ def draw_values(
     names: Mapping[int, object],
     field: str,
     limits: Any,
-    ax: matplotlib_axes.Axes | None,
-) -> matplotlib_axes.Axes:
+    ax: Axes | None,
+) -> Axes:
     """A line for each of the named entries."""
     ((low, high),) = _windows(answer, 1, limits)
     (name,), ax = answer.problem.names, axes_for(ax)
@@ -244,10 +245,8 @@ def _holds(constraints: Iterable[Constraint], grid: dict[str, Any]) -> Any:
     return result
 
 
-def _number(ax: matplotlib_axes.Axes, pixels: Mask, x: Any, y: Any, number: int) -> None:
+def _number(ax: Axes, pixels: Mask, x: Any, y: Any, number: int) -> None:
     """Where the region is widest, if there is room."""
-    from scipy.ndimage import distance_transform_edt
-
     room = distance_transform_edt(np.pad(pixels[::4, ::4], 1))[1:-1, 1:-1]
     if room.max() >= 2:
         row, column = np.unravel_index(room.argmax(), room.shape)
@@ -258,8 +257,8 @@ def regions(
     solution: Solution,
     *,
     limits: MappingLike[ArrayLike] | ArrayLike | None = None,
-    ax: matplotlib_axes.Axes | None = None,
-) -> matplotlib_axes.Axes:
+    ax: Axes | None = None,
+) -> Axes:
     """Draw the map of optimal policies over two free parameters.
 
     Parameters
@@ -287,8 +286,6 @@ def regions(
     if not isinstance(solution, Solution) or not answer.partition.cells[0].outcome.choices:
         raise ExactMDPError("a map of policies is drawn from the result of solve()")
     ax, names = axes_for(ax), answer.problem.names
-    from matplotlib.colors import ListedColormap
-    from matplotlib.patches import Patch
 
     x, y = (np.linspace(*span, 2 * _PIXELS + 1)[1::2] for span in spans)
     grid = {names[0]: x[None, :], names[1]: y[:, None]}
@@ -324,9 +321,7 @@ def regions(
     return ax
 
 
-def regret(
-    curves: MappingLike[ArrayLike] | ArrayLike, *, ax: matplotlib_axes.Axes | None = None
-) -> matplotlib_axes.Axes:
+def regret(curves: MappingLike[ArrayLike] | ArrayLike, *, ax: Axes | None = None) -> Axes:
     """Plot regret against the number of steps.
 
     Parameters
@@ -359,9 +354,7 @@ def regret(
     return ax
 
 
-def trace(
-    found: Trace, states: States = None, *, ax: matplotlib_axes.Axes | None = None
-) -> matplotlib_axes.Axes:
+def trace(found: Trace, states: States = None, *, ax: Axes | None = None) -> Axes:
     """Plot a chain's distribution through time.
 
     Parameters

@@ -1,7 +1,5 @@
 """One self-contained HTML page on a problem."""
 
-from __future__ import annotations
-
 import base64
 import html
 import json

@@ -1,7 +1,5 @@
 """The data behind a report's sliders: the pieces, as polynomials that a script can evaluate."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from itertools import chain, groupby
 from typing import Any

@@ -1,11 +1,12 @@
 """Plots of what is gained and given up: fronts, budgets, comparisons and tornadoes."""
 
-from __future__ import annotations
+from __future__ import annotations  # so that a signature can be read without matplotlib
 
 import math
 from collections.abc import Sequence
 
 import numpy as np
+lazy from matplotlib.axes import Axes
 
 from exactmdp.algebra.constants import to_float
 from exactmdp.algebra.text.inputs import read_scalar
@@ -15,7 +16,6 @@ from exactmdp.analysis.fronts import ParetoFront
 from exactmdp.analysis.sensitivities import Effects, study_of
 from exactmdp.arrays.digits import to_floats
 from exactmdp.errors import ExactMDPError, listed
-from exactmdp.lazy import matplotlib_axes
 from exactmdp.model.display import record_of
 from exactmdp.presentation.pictures import colours
 from exactmdp.presentation.pictures.axes import axes_for, label
@@ -29,8 +29,8 @@ def front(
     found: ParetoFront,
     rewards: Sequence[str] | None = None,
     *,
-    ax: matplotlib_axes.Axes | None = None,
-) -> matplotlib_axes.Axes:
+    ax: Axes | None = None,
+) -> Axes:
     """Plot a front's vertices and edges.
 
     Parameters
@@ -66,15 +66,13 @@ def front(
     for pair in record.neighbours:
         ax.plot(*points[list(pair)].T, color=colours.colour(0))
     ax.plot(*points.T, "o", color=colours.colour(0), markersize=5 if len(points) < 50 else 2)
-    for number, point in enumerate(points if len(points) <= _MOST_NUMBERED else (), 1):
-        ax.annotate(str(number), tuple(point), (5, 5), textcoords="offset points")
+    for number, (x, y) in enumerate(points if len(points) <= _MOST_NUMBERED else (), 1):
+        ax.annotate(str(number), (x, y), (5, 5), textcoords="offset points")
     ax.set(xlabel=label(shown[0]), ylabel=label(shown[1]), title="Pareto front")
     return ax
 
 
-def budget(
-    solution: ConstrainedSolution, *, ax: matplotlib_axes.Axes | None = None
-) -> matplotlib_axes.Axes:
+def budget(solution: ConstrainedSolution, *, ax: Axes | None = None) -> Axes:
     """Plot the best value against the one parameter of the bounds.
 
     Parameters
@@ -99,7 +97,7 @@ def budget(
     return draw_values(record_of(solution).answer, {0: "from the start"}, "values", None, ax)
 
 
-def plane(found: Comparison, *, ax: matplotlib_axes.Axes | None = None) -> matplotlib_axes.Axes:
+def plane(found: Comparison, *, ax: Axes | None = None) -> Axes:
     """Plot the cost-effectiveness plane, with the frontier.
 
     Parameters
@@ -147,8 +145,8 @@ def tornado(
     *,
     change: float = 0.1,
     most: int = 15,
-    ax: matplotlib_axes.Axes | None = None,
-) -> matplotlib_axes.Axes:
+    ax: Axes | None = None,
+) -> Axes:
     """Chart the true change as each parameter alone goes to the ends of its range.
 
     Parameters

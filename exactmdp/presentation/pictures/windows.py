@@ -1,7 +1,5 @@
 """The part of each parameter's range that a picture or a slider shows."""
 
-from __future__ import annotations
-
 import math
 from itertools import product
 
