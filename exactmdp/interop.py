@@ -22,6 +22,7 @@ from exactmdp.arrays import vectors
 from exactmdp.errors import ExactMDPError, listed, quoted, unknown_name
 from exactmdp.model import from_python
 from exactmdp.model.array_rows import Amounts, ArrayRows, compressed, hold_many_floats
+from exactmdp.model.building import build_definition
 from exactmdp.model.continuous import CTMC
 from exactmdp.model.definition import CHAIN_ACTION
 from exactmdp.model.draft import Choice, Draft
@@ -171,7 +172,7 @@ def _from_pairs(R: Any, Q: Any, beta: Any, s_indices: Any, a_indices: Any) -> MD
             draft.table[state][action] = choice = Choice(reward=reward)
             for target, probability in row:
                 choice.add(target, probability)
-    return model_of(draft.build(), MDP)
+    return model_of(build_definition(draft), MDP)
 
 
 def from_gymnasium(environment: gymnasium.Env[int, int] | MappingLike[object]) -> MDP:
@@ -224,7 +225,7 @@ def from_gymnasium(environment: gymnasium.Env[int, int] | MappingLike[object]) -
     end_episodes(draft, endings, Estimates().of)
     if (start := getattr(inner, "initial_state_distrib", None)) is not None:
         draft.start = {state: p for state, p in enumerate(start) if p}
-    return model_of(draft.build(), MDP)
+    return model_of(build_definition(draft), MDP)
 
 
 def _unmodelled(environment: Any) -> list[str]:
@@ -309,7 +310,7 @@ def from_networkx(
         draft.add(
             source, data.get(action, CHAIN_ACTION), target, data[probability], data.get(reward, 0)
         )
-    return model_of(draft.build(), MDP if action in needed else MarkovChain)
+    return model_of(build_definition(draft), MDP if action in needed else MarkovChain)
 
 
 def from_sympy(chain: sympy.Basic) -> MarkovChain:

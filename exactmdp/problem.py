@@ -19,9 +19,9 @@ from exactmdp.criteria.base import Criterion
 from exactmdp.criteria.robust import Robust
 from exactmdp.errors import ExactMDPError, NotApplicableError, listed, quoted
 from exactmdp.model import parameters
+from exactmdp.model.building import reported
 from exactmdp.model.definition import Definition
 from exactmdp.model.distributions import Reader, substituted_rows
-from exactmdp.model.draft import reported
 from exactmdp.model.mdp import any_definition_of
 from exactmdp.model.parameters import Values
 from exactmdp.model.policies import Schedule, read_schedule

@@ -29,10 +29,10 @@ from exactmdp.errors import ExactMDPError, unknown_name
 from exactmdp.formats.assignments import Assignment, read_q_file
 from exactmdp.formats.loading import open_model, snapshot
 from exactmdp.formats.settings import Settings
+from exactmdp.model.building import refuse_rate_as_discount
 from exactmdp.model.definition import Definition
 from exactmdp.model.display import MAX_ROWS
 from exactmdp.model.distributions import checked_substitution
-from exactmdp.model.draft import refuse_rate_as_discount
 from exactmdp.model.mdp import MDP, any_definition_of, changed
 from exactmdp.model.ranges import Ranges, read_ranges
 from exactmdp.presentation.pictures.figures import rendered

@@ -10,6 +10,7 @@ from exactmdp.algebra.scalars import Scalar
 from exactmdp.algebra.text.parsing import NAME
 from exactmdp.errors import ExactMDPError, listed, located, quoted
 from exactmdp.formats.settings import Settings
+from exactmdp.model.building import build_definition
 from exactmdp.model.definition import Definition
 from exactmdp.model.distributions import Reader, checked_substitution
 from exactmdp.model.draft import Draft
@@ -59,7 +60,7 @@ class Source:
         reader = Reader(resolved(values), symbols)
         if not self.has_terminal:
             draft.terminal += map(str, settings.terminal)
-        definition = draft.build(reader)
+        definition = build_definition(draft, reader)
         if self.restore is not None:
             definition = self.restore(definition)
         definition = replace(definition, policies=self.policies, ranges=self.ranges)

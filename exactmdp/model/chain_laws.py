@@ -23,10 +23,10 @@ from exactmdp.errors import ExactMDPError, TooLargeError, located
 from exactmdp.markov.chain_matrices import identity
 from exactmdp.markov.evolution import checked_time, evolved
 from exactmdp.markov.time import generator
+from exactmdp.model.building import read_start
 from exactmdp.model.definition import Definition
 from exactmdp.model.display import Facade
 from exactmdp.model.distributions import Reader, checked_substitution
-from exactmdp.model.draft import read_start
 from exactmdp.model.from_python import start_of
 from exactmdp.model.views import StateValues, state_values
 from exactmdp.typing import State

@@ -18,7 +18,7 @@ from exactmdp.arrays.sparse import Sparse
 from exactmdp.arrays.types import Mask, Vector
 from exactmdp.errors import ExactMDPError, located, unknown_name
 from exactmdp.markov.kernel import Kernel
-from exactmdp.model import array_rows, draft, from_python, reward_inputs
+from exactmdp.model import array_rows, building, from_python, reward_inputs
 from exactmdp.model.array_rows import Amounts, ArrayRows
 from exactmdp.model.definition import CHAIN_ACTION, Definition
 from exactmdp.model.distributions import Reader
@@ -120,15 +120,15 @@ def from_array_rows(
     kept = np.flatnonzero(~terminal[rows.states] | (rows.actions == len(actions)))
     order, choice_starts = indexing.grouped(rows.states[kept], len(states))
     for state in np.flatnonzero(np.diff(choice_starts) == 0):
-        raise draft.without_actions(f"state {states[state]!r}")
+        raise building.without_actions(f"state {states[state]!r}")
     rows = rows.take(kept[order])
 
     transitions, notes = _transitions(rows, states, place)
     rewards = {own.name: _reward(own, rows, transitions, reader, place) for own in rows.amounts}
     with located("start"):
-        start = draft.read_start(from_python.start_of(given.start, states), states, reader)
+        start = building.read_start(from_python.start_of(given.start, states), states, reader)
     with located("discount"):
-        discount = draft.read_own_discount(given.discount, reader)
+        discount = building.read_own_discount(given.discount, reader)
     model = Definition(
         Kernel(choice_starts, transitions, vectors.filled(transitions.height)),
         states,
@@ -137,7 +137,7 @@ def from_array_rows(
         start,
         symbols=reader.symbols,
         discount=discount,
-        notes=(*notes, *draft.reported(reader.repairs)),
+        notes=(*notes, *building.reported(reader.repairs)),
         action_order=tuple(actions),
     )
     model = model.earning(rewards[""]) if "" in rewards else model.with_rewards(rewards)
@@ -162,7 +162,9 @@ def _require_idle(rows: ArrayRows, states: Sequence[Any], names: Vector, place: 
     for own in rows.amounts:
         active |= rows.rows_with(own, (own.numbers != 0) & (own.numbers.astype(object) != "0"))
     for row in np.flatnonzero(active):
-        raise draft.active_terminal(f"state {states[rows.states[row]]!r}", names[rows.actions[row]])
+        raise building.active_terminal(
+            f"state {states[rows.states[row]]!r}", names[rows.actions[row]]
+        )
 
 
 def _entries(rows: ArrayRows, states: Sequence[Any], place: _Place) -> FloatRows:
@@ -181,7 +183,7 @@ def _transitions(
     rows: ArrayRows, states: Sequence[Any], place: _Place
 ) -> tuple[Sparse, tuple[str, ...]]:
     entries = _entries(rows, states, place)
-    notes = draft.reported([f"{found}; {_OTHER_REPAIRS}" for found in entries.first_repair])
+    notes = building.reported([f"{found}; {_OTHER_REPAIRS}" for found in entries.first_repair])
     if not notes and entries.is_long:
         notes = ("A row of floats that misses 1 by rounding is mended when it is read.",)
     return Sparse(rows.starts, rows.columns, Deferred(entries), len(states), ONE), notes

@@ -9,6 +9,7 @@ import numpy as np
 from exactmdp.algebra.rationals import ZERO
 from exactmdp.algebra.text.inputs import read_name
 from exactmdp.errors import ExactMDPError, TooLargeError, listed, located, quoted, unknown_name
+from exactmdp.model.building import build_definition
 from exactmdp.model.definition import CHAIN_ACTION, Definition
 from exactmdp.model.draft import Choice, Draft
 from exactmdp.model.parameters import one_or_many
@@ -248,7 +249,7 @@ def finished(draft: Draft, terminal: Any, assume: Any, start: Any, step: Any = N
     draft.assume, draft.start = one_or_many(assume), start_of(start, states)
     if step is not None:
         draft.timetable = Timetable(read_name(step, {}))
-    return draft.build()
+    return build_definition(draft)
 
 
 def start_of(start: Any, states: Sequence[Any]) -> Any:

@@ -14,9 +14,9 @@ from exactmdp.arrays import vectors
 from exactmdp.arrays.sparse import Sparse
 from exactmdp.arrays.types import Indices
 from exactmdp.errors import ExactMDPError, TooLargeError, listed, located, quoted, unknown_name
+from exactmdp.model.building import reported
 from exactmdp.model.definition import Definition, find
 from exactmdp.model.distributions import Reader
-from exactmdp.model.draft import reported
 from exactmdp.model.policy_arrays import (
     choices_at_once,
     holds_floats,

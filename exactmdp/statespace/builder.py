@@ -16,8 +16,8 @@ from exactmdp.errors import ExactMDPError, counted
 from exactmdp.markov.intervals import is_interval
 from exactmdp.markov.kernel import Kernel
 from exactmdp.markov.time import jump_kernel
+from exactmdp.model.building import reported
 from exactmdp.model.definition import CHAIN_ACTION, Definition
-from exactmdp.model.draft import reported
 from exactmdp.model.rewards import Reward
 from exactmdp.statespace.exploration import reachable_keys
 from exactmdp.statespace.layout import Keys, Slot, state_names

@@ -10,7 +10,7 @@ from exactmdp.algebra.text.printing import short_text
 from exactmdp.arrays.types import Indices, Mask
 from exactmdp.errors import ExactMDPError, located
 from exactmdp.markov.kernel import Kernel
-from exactmdp.model.draft import refuse_rate_as_discount
+from exactmdp.model.building import refuse_rate_as_discount
 from exactmdp.solvers.levels import Level
 from exactmdp.solvers.outcomes import Outcome, Search
 from exactmdp.solvers.policy_iteration import iterate
