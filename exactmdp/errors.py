@@ -170,7 +170,7 @@ def warn_caller(message: str, category: type[Warning]) -> None:
 def quoted(value: object, width: int = 60) -> str:
     """The user's own value, cut to a length that suits a message."""
     try:
-        text = repr(value)
+        text = " ".join(map(str.strip, repr(value).split("\n")))
     except ValueError:  # Python refuses to print integers of over 4,300 digits
         return "a very long number"
     return text if len(text) <= width else f"{text[: width - 12]}...{text[-9:]}"

@@ -4,13 +4,11 @@ Each importer is named for its source and takes that source's order of axes; non
 library is imported: the objects are read through their documented attributes.
 """
 
-from __future__ import annotations  # so that a signature can be read without gymnasium
-
 import math
 import numbers
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +21,7 @@ from exactmdp.errors import ExactMDPError, listed, quoted, unknown_name
 from exactmdp.model import from_python
 from exactmdp.model.array_rows import Amounts, ArrayRows, compressed, hold_many_floats
 from exactmdp.model.building import build_definition
+from exactmdp.model.containers import as_array
 from exactmdp.model.continuous import CTMC
 from exactmdp.model.definition import CHAIN_ACTION
 from exactmdp.model.draft import Choice, Draft
@@ -31,10 +30,8 @@ from exactmdp.model.from_arrays import Arguments, from_array_rows, from_matrices
 from exactmdp.model.mdp import MDP, MarkovChain, definition_of, model_of
 from exactmdp.model.selections import listed_states
 from exactmdp.model.tables.cells import Estimates
+from exactmdp.simulation.optional_types import GymnasiumEnv
 from exactmdp.typing import Action, ArrayLike, MappingLike, NumberLike, State, States
-
-if TYPE_CHECKING:  # `help` would resolve a lazy import, and the package is optional
-    import gymnasium
 
 __all__ = [
     "Arrays",
@@ -131,8 +128,8 @@ def from_quantecon(
 
 
 def _from_pairs(R: Any, Q: Any, beta: Any, s_indices: Any, a_indices: Any) -> MDP:
-    rewards = from_python.as_array(R)
-    table = Q if hasattr(Q, "tocoo") else from_python.as_array(Q)
+    rewards = as_array(R)
+    table = Q if hasattr(Q, "tocoo") else as_array(Q)
     if s_indices is None and a_indices is None:
         if rewards.ndim != 2 or table.shape != (*rewards.shape, len(rewards)):
             raise ExactMDPError(
@@ -175,7 +172,7 @@ def _from_pairs(R: Any, Q: Any, beta: Any, s_indices: Any, a_indices: Any) -> MD
     return model_of(build_definition(draft), MDP)
 
 
-def from_gymnasium(environment: gymnasium.Env[int, int] | MappingLike[object]) -> MDP:
+def from_gymnasium(environment: GymnasiumEnv | MappingLike[object]) -> MDP:
     """Read a toy-text environment of Gymnasium.
 
     A step that ends the episode leads to the terminal state `"done"`, unless its next state already
@@ -346,6 +343,9 @@ def from_sympy(chain: sympy.Basic) -> MarkovChain:
     return (MarkovChain if rates is None else CTMC)(matrix, states=states)
 
 
+type SparseArray = scipy_sparse.csr_array  # as a field's own type, it would load scipy
+
+
 @dataclass(frozen=True, eq=False)
 class Arrays:
     """A model in floats, with pymdptoolbox's order of axes.
@@ -357,7 +357,7 @@ class Arrays:
     [[5.0, -5.0], [3.0, -7.0], [0.0, -10.0]]
     """
 
-    transitions: NDArray[np.float64] | list[scipy_sparse.csr_array]
+    transitions: NDArray[np.float64] | list[SparseArray]
     """`transitions[a][s, s']`. A row is zero where the action is not available."""
     rewards: NDArray[np.float64]
     """`rewards[s, a]`, the expected reward (or cost); 0 where the action is not available."""

@@ -1,21 +1,15 @@
 """For reinforcement learning: a simulator, a Gymnasium environment, and exact regret."""
 
-from __future__ import annotations  # so that a signature can be read without gymnasium
-
-from typing import TYPE_CHECKING
-
 from exactmdp.errors import require_package
 from exactmdp.model.mdp import MDP
+from exactmdp.simulation.optional_types import GymnasiumEnv
 from exactmdp.simulation.regret import Regret
 from exactmdp.simulation.simulator import Learner, Run, Simulator
-
-if TYPE_CHECKING:  # `help` would resolve a lazy import, and the package is optional
-    import gymnasium
 
 __all__ = ["Learner", "Regret", "Run", "Simulator", "to_gymnasium"]
 
 
-def to_gymnasium(model: MDP) -> gymnasium.Env[int, int]:
+def to_gymnasium(model: MDP) -> GymnasiumEnv:
     """Make a Gymnasium environment of a numeric model.
 
     `info["action_mask"]` marks the actions that the state has; any other is replaced by its first.

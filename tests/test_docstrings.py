@@ -5,6 +5,7 @@ import doctest
 import functools
 import inspect
 import re
+import typing
 
 import pytest
 from matplotlib import pyplot
@@ -68,6 +69,7 @@ def test_parameters_and_results_are_described_and_typed(name):
     gives = inspect.isfunction(item) and signature.return_annotation is not None
     assert not gives or "Returns\n" in text or item is em.time_limit
     assert not re.search(r"\bAny\b", str(signature))
+    assert typing.get_type_hints(item).keys() >= item.__annotations__.keys()
 
 
 @pytest.mark.parametrize("name", CLASSES)

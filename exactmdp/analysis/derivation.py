@@ -26,6 +26,7 @@ from exactmdp.markov.reachability import attractor, can_reach
 from exactmdp.model.display import Facade
 from exactmdp.model.mdp import MDP, model_of
 from exactmdp.model.parameters import one_or_many
+from exactmdp.model.tables.frames import by_position_or_label
 from exactmdp.parametric.regions import Cell, Interval
 from exactmdp.parametric.time_limits import within_limit
 from exactmdp.problem import Problem
@@ -198,6 +199,7 @@ def _recursion(problem: Problem, initial: Any) -> Recursion:
     values, reader = usual.initial.copy(), partial(read_scalar, symbols={})
     fixed = model.terminal | usual.targets
     with located("the initial values"):
+        initial = by_position_or_label(initial, model.states)
         if isinstance(initial, Mapping):
             values[[*map(model.index, initial)]] = vectors.vector(map(reader, initial.values()))
         elif len(given := one_or_many(initial)) == 1:

@@ -36,11 +36,11 @@ from exactmdp.errors import (
     require_package,
     unknown_name,
 )
+from exactmdp.model.containers import is_frame
 from exactmdp.model.definition import Definition
 from exactmdp.model.display import Facade
 from exactmdp.model.mdp import MDP, with_free
 from exactmdp.model.parameters import one_or_many
-from exactmdp.model.tables.frames import is_frame
 from exactmdp.parametric.regions import Partition
 from exactmdp.problem import Problem
 from exactmdp.progress import checkpoint, shared_out

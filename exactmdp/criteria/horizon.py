@@ -35,6 +35,7 @@ from exactmdp.documents.blocks import Block, Paragraph
 from exactmdp.errors import ExactMDPError, TooLargeError, counted, located
 from exactmdp.markov.evolution import checked_time
 from exactmdp.markov.kernel import Kernel
+from exactmdp.model.containers import by_label
 from exactmdp.model.definition import MAX_STAGED_BRANCHES, Definition
 from exactmdp.model.parameters import checked_domain
 from exactmdp.model.policies import Schedule, require_stationary
@@ -97,6 +98,7 @@ class FiniteHorizon(Criterion):
             time = checked_time(read_scalar(self.steps, {}), True)
         if isinstance(time, fmpq) and time.q == 1:
             object.__setattr__(self, "steps", int(time.p))
+        object.__setattr__(self, "terminal_rewards", by_label(self.terminal_rewards))
         if not isinstance(self.terminal_rewards, Mapping | None):
             raise ExactMDPError("give terminal rewards as a mapping from state to reward")
         _ = self._factor

@@ -24,10 +24,11 @@ from exactmdp.markov.chain_matrices import identity
 from exactmdp.markov.evolution import checked_time, evolved
 from exactmdp.markov.time import generator
 from exactmdp.model.building import read_start
+from exactmdp.model.containers import items_of
 from exactmdp.model.definition import Definition
 from exactmdp.model.display import Facade
 from exactmdp.model.distributions import Reader, checked_substitution
-from exactmdp.model.from_python import start_of
+from exactmdp.model.tables.frames import by_position_or_label
 from exactmdp.model.views import StateValues, state_values
 from exactmdp.typing import State
 
@@ -66,7 +67,8 @@ def starting_law(model: Definition, given: Any) -> Vector:
     if isinstance(given, str | int) and model.lookup(given) is None:
         given = model.states[model.index(given)]
     with located("start"):
-        start = read_start(start_of(given, model.states), model.states, reader) or model.start
+        given = by_position_or_label(given, model.states)
+        start = read_start(given, model.states, reader) or model.start
     if start is None:
         raise ExactMDPError("the model has no start; give one with start=, or --start")
     result: Vector = start.dense()[0]
@@ -154,7 +156,7 @@ def _read_times(model: Definition, given: Any) -> list[Scalar]:
         if not isinstance(last, fmpq) or last.q != 1:
             raise ExactMDPError("give a whole number of steps, or a list of times")
         given = range(int(last.p) + 1)
-    given = given if isinstance(given, range) else list(given)
+    given = given if isinstance(given, range) else items_of(given)
     if len(given) * model.kernel.size > MAX_TRACE_ENTRIES:
         raise TooLargeError(f"the trace is past the limit of {MAX_TRACE_ENTRIES:,} probabilities")
     times = [read_time(model, time, {}) for time in given]

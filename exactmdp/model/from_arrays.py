@@ -26,6 +26,7 @@ from exactmdp.model.float_rows import FloatRows
 from exactmdp.model.parameters import one_or_many
 from exactmdp.model.rewards import Reward
 from exactmdp.model.selections import as_mask, listed_states
+from exactmdp.model.tables.frames import by_position_or_label
 from exactmdp.model.tables.weights import refuse_transposed_totals
 
 type _Place = Callable[[ArrayRows, int], str]
@@ -126,7 +127,7 @@ def from_array_rows(
     transitions, notes = _transitions(rows, states, place)
     rewards = {own.name: _reward(own, rows, transitions, reader, place) for own in rows.amounts}
     with located("start"):
-        start = building.read_start(from_python.start_of(given.start, states), states, reader)
+        start = building.read_start(by_position_or_label(given.start, states), states, reader)
     with located("discount"):
         discount = building.read_own_discount(given.discount, reader)
     model = Definition(

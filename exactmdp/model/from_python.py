@@ -10,18 +10,17 @@ from exactmdp.algebra.rationals import ZERO
 from exactmdp.algebra.text.inputs import read_name
 from exactmdp.errors import ExactMDPError, TooLargeError, listed, located, quoted, unknown_name
 from exactmdp.model.building import build_definition
+from exactmdp.model.containers import (
+    as_array,
+    is_frame,
+    is_unlabelled,
+    items_of,
+)
 from exactmdp.model.definition import CHAIN_ACTION, Definition
 from exactmdp.model.draft import Choice, Draft
 from exactmdp.model.parameters import one_or_many
 from exactmdp.model.selections import as_mask, listed_states
-from exactmdp.model.tables.frames import (
-    aligned,
-    from_frame,
-    from_records,
-    is_frame,
-    is_series,
-    is_unlabelled,
-)
+from exactmdp.model.tables.frames import aligned, by_position_or_label, from_frame, from_records
 from exactmdp.model.tables.weights import divide_counts
 from exactmdp.model.timetables import Timetable
 from exactmdp.progress import checkpoint, collector_paused
@@ -64,7 +63,7 @@ def from_rows(rows: Any, terminal: Sequence[Any], counts: bool, costs: Any, name
         None if names is None else [str(n) if isinstance(n, str) else n for n in one_or_many(names)]
     )
     if names and is_frame(rows) and is_unlabelled(rows.columns):
-        rows = rows.itertuples(index=False)
+        rows = as_array(rows).tolist()
     given: Any = rows if is_frame(rows) else list(rows)
     if is_frame(given) or (given and all(isinstance(row, Mapping) for row in given)):
         draft = (from_frame if is_frame(given) else from_records)(given, terminal, counts)
@@ -86,7 +85,7 @@ def _from_tuples(rows: list[Any], names: list[str] | None) -> Draft:
     if names is not None:
         draft.name_rewards(names)
     for number, row in enumerate(rows, 1):
-        cells = tuple(row) if isinstance(row, Iterable) and not isinstance(row, str) else ()
+        cells = items_of(row) if isinstance(row, Iterable) and not isinstance(row, str) else []
         if len(cells) not in ([4 + len(names)] if names else [4, 5]):
             raise ExactMDPError(
                 f"row {number} is {quoted(row)}; write state, action, next state, probability "
@@ -135,7 +134,7 @@ def reachable_rows(
 def from_chain(matrix: Any, states: Any, terminal: Sequence[Any], counts: bool) -> Draft:
     """From a matrix, a DataFrame, or a mapping from each state to its next states."""
     if is_frame(matrix) and states is not None and all(map(is_unlabelled, matrix.axes)):
-        matrix = matrix.to_numpy()
+        matrix = as_array(matrix)
     if states is not None and (is_frame(matrix) or isinstance(matrix, Mapping)):
         raise ExactMDPError("the matrix names its own states, so leave out states=")
     if is_frame(matrix):
@@ -159,24 +158,6 @@ def in_steps(draft: Draft) -> Draft:
     if draft.is_continuous:
         raise ExactMDPError("the table holds rates; give them to CTMC or CTMDP, or load its file")
     return draft
-
-
-def as_array(table: Any) -> Any:
-    """A numpy array of a sympy matrix, a scipy matrix or nested lists, with cells unchanged."""
-    if hasattr(table, "toarray"):
-        table = table.toarray()
-    if isinstance(table, np.ndarray):
-        return np.asarray(table)
-    if isinstance(table, list | tuple) and any(
-        hasattr(part, "shape") and part.shape for part in table
-    ):
-        parts = [as_array(part) for part in table]
-        if len({part.shape for part in parts}) == 1:
-            return np.array(parts)
-    try:
-        return np.array(table.tolist() if hasattr(table, "tolist") else table, dtype=object)
-    except ValueError:
-        raise ExactMDPError("the rows of a matrix must all have the same length") from None
 
 
 def cells_of(matrix: Any, width: int | None = None) -> Cells:
@@ -246,14 +227,7 @@ def finished(draft: Draft, terminal: Any, assume: Any, start: Any, step: Any = N
     if not draft.terminal and (ended := listed_states(terminal)):  # a table has its own by now
         mask = as_mask(ended, states)
         draft.terminal = ended if mask is None else list(compress(states, mask))
-    draft.assume, draft.start = one_or_many(assume), start_of(start, states)
+    draft.assume, draft.start = one_or_many(assume), by_position_or_label(start, states)
     if step is not None:
         draft.timetable = Timetable(read_name(step, {}))
     return build_definition(draft)
-
-
-def start_of(start: Any, states: Sequence[Any]) -> Any:
-    """A pandas Series goes by its labels."""
-    if not is_series(start):
-        return start
-    return aligned(start, states) if is_unlabelled(start.index) else dict(start.items())

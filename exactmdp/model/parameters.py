@@ -14,6 +14,7 @@ from exactmdp.algebra.scalars import (
 from exactmdp.algebra.text.inputs import Symbols, read_comparisons, read_name, read_scalar
 from exactmdp.algebra.text.printing import constraint_text, short_text
 from exactmdp.errors import ExactMDPError, listed, located, quoted, unknown_name
+from exactmdp.model.containers import by_label, items_of
 from exactmdp.model.distributions import checked_substitution
 
 type Values = Mapping[str, Scalar]
@@ -23,17 +24,18 @@ def one_or_many(items: Any) -> list[Any]:
     """A list of `items`, where text and other single things count as one item."""
     if items is None:
         return []
-    return list(items) if isinstance(items, Iterable) and not isinstance(items, str) else [items]
+    is_many = isinstance(items, Iterable) and not isinstance(items, str)
+    return items_of(items) if is_many else [items]
 
 
 def by_name(given: Any) -> dict[str, Any]:
     """A copy of some parameters' values, whose keys may be symbols."""
-    if not isinstance(given, Mapping):
+    if not isinstance(given := by_label(given), Mapping):
         raise ExactMDPError(
             f"give parameter values as a mapping such as {{'p': '1/2'}}, not {quoted(given)}"
         )
     return {
-        read_name(key, {}): list(value)
+        read_name(key, {}): items_of(value)
         if getattr(value, "ndim", type(value) is list) == 1
         else value
         for key, value in given.items()

@@ -15,6 +15,7 @@ from exactmdp.arrays.sparse import Sparse
 from exactmdp.arrays.types import Indices
 from exactmdp.errors import ExactMDPError, TooLargeError, listed, located, quoted, unknown_name
 from exactmdp.model.building import reported
+from exactmdp.model.containers import as_positional, by_label, is_frame, is_series, is_unlabelled
 from exactmdp.model.definition import Definition, find
 from exactmdp.model.distributions import Reader
 from exactmdp.model.policy_arrays import (
@@ -25,7 +26,7 @@ from exactmdp.model.policy_arrays import (
     position_of,
     state_counts,
 )
-from exactmdp.model.tables.frames import aligned, is_frame, is_series, is_unlabelled
+from exactmdp.model.tables.frames import aligned
 from exactmdp.model.timetables import without_repeat
 from exactmdp.typing import Action, Labels, Positions, State
 
@@ -259,12 +260,12 @@ def _weights(definition: Definition, policy: Any, reader: Reader, positional: bo
 
 
 def _unwrapped(definition: Definition, given: Any) -> Any:
-    """A pandas Series goes by its labels."""
+    """A pandas Series goes by its labels, and its bare values by position."""
     if not is_series(given):
-        return given
+        return as_positional(given)
     if is_unlabelled(given.index) and len(given) == definition.kernel.size:
         return aligned(given, definition.states)
-    return dict(given.items())
+    return by_label(given)
 
 
 def by_state(definition: Definition, given: Any, kind: str) -> dict[int, Any]:

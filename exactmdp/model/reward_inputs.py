@@ -10,11 +10,12 @@ from exactmdp.arrays import indexing
 from exactmdp.arrays.types import Mask
 from exactmdp.errors import ExactMDPError, listed, located, quoted, unknown_name
 from exactmdp.model.array_rows import compressed, is_by_state
+from exactmdp.model.containers import as_array, by_label, is_frame, is_series, is_unlabelled
 from exactmdp.model.definition import CHAIN_ACTION
 from exactmdp.model.draft import Draft, require_reward_names
-from exactmdp.model.from_python import as_array, as_mapping, require_actions
+from exactmdp.model.from_python import as_mapping, require_actions
 from exactmdp.model.rewards import is_cost_by_name
-from exactmdp.model.tables.frames import aligned, is_frame, is_series, is_unlabelled
+from exactmdp.model.tables.frames import aligned
 
 
 def listed_rewards(rewards: Any, costs: Any, named: Any) -> list[tuple[str, bool, Any]]:
@@ -44,7 +45,7 @@ def _add(draft: Draft, amounts: Any, name: str | None) -> None:
     if is_table(amounts):
         _add_table(draft, amounts, name)
         return
-    amounts = dict(amounts.items())
+    amounts = by_label(amounts)
     if draft.names_actions:
         _add_nested(draft, amounts, name)
     else:
@@ -54,7 +55,7 @@ def _add(draft: Draft, amounts: Any, name: str | None) -> None:
 def is_table(amounts: Any) -> bool:
     """Whether they are given by position: as an array, or as one for each action."""
     if is_series(amounts) and not is_unlabelled(amounts.index):
-        amounts = dict(amounts.items())
+        amounts = by_label(amounts)
     return not isinstance(amounts, Mapping) or any(map(_is_array, amounts.values()))
 
 
@@ -156,10 +157,10 @@ def unused_notes(
 def tables_by_action(amounts: Any, states: Sequence[Any], actions: Sequence[Any]) -> list[Any]:
     """Matrices by state and next state, from any of the shapes that are accepted."""
     if is_series(amounts) and not is_unlabelled(amounts.index):
-        amounts = dict(amounts.items())
+        amounts = by_label(amounts)
     shape = len(actions), (size := len(states)), size
 
-    def by_label(part: Any, columns: Sequence[Any]) -> Any:
+    def lined_up(part: Any, columns: Sequence[Any]) -> Any:
         if is_frame(part) or is_series(part):
             return aligned(part, states, columns if is_frame(part) and part.shape[1] > 1 else None)
         is_square = hasattr(part, "tocsr") and part.shape == shape[1:]
@@ -173,7 +174,7 @@ def tables_by_action(amounts: Any, states: Sequence[Any], actions: Sequence[Any]
         amounts = dict(zip(actions, amounts))
     if isinstance(amounts, Mapping):
         require_actions(amounts, actions)
-        parts = [by_label(amounts.get(action, [0] * size), states) for action in actions]
+        parts = [lined_up(amounts.get(action, [0] * size), states) for action in actions]
         if any(part.shape not in [(size,), (size, 1), (size, size)] for part in parts):
             raise ExactMDPError(f"each action needs {size} rewards, or a {size} by {size} matrix")
         return [
@@ -182,7 +183,7 @@ def tables_by_action(amounts: Any, states: Sequence[Any], actions: Sequence[Any]
             else part
             for part in parts
         ]
-    table = by_label(amounts, actions if len(actions) > 1 else states)
+    table = lined_up(amounts, actions if len(actions) > 1 else states)
     if table.shape in [(size,), (size, 1), (size, len(actions))]:
         table = table.reshape(size, -1).T[:, :, None]
     elif table.shape not in [(), shape] and (len(actions), *table.shape) != (1, size, size):

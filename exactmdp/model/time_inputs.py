@@ -5,11 +5,11 @@ from typing import Any
 
 from exactmdp.errors import ExactMDPError, located, quoted, unknown_name
 from exactmdp.model import from_python
+from exactmdp.model.containers import as_array, by_label, is_frame, is_series, is_unlabelled
 from exactmdp.model.definition import CHAIN_ACTION
 from exactmdp.model.draft import Choice, Draft
 from exactmdp.model.selections import as_mask
 from exactmdp.model.tables.cells import Estimates
-from exactmdp.model.tables.frames import is_frame, is_series, is_unlabelled
 
 
 def from_rates(rates: Any) -> Draft:
@@ -26,7 +26,7 @@ def from_generator(rates: Any, states: Any, terminal: Any) -> Draft:
     """A matrix, or rates by state and next state. A state without a rate stays where it is."""
     if not isinstance(rates, Mapping):
         if is_frame(rates) and all(map(is_unlabelled, rates.axes)):
-            rates = rates.to_numpy()
+            rates = as_array(rates)
         draft = from_python.from_matrices([rates], states, [CHAIN_ACTION])
         _refuse_probabilities(draft)
     elif states is None:
@@ -80,9 +80,9 @@ def add_reward_rates(draft: Draft, rewards: Any, costs: Any, has_lumps: bool) ->
 def _by_choice(draft: Draft, given: Any) -> Iterator[tuple[Choice, Any]]:
     """From amounts by state, by state and action, or in a list that follows the states."""
     if is_series(given) and not is_unlabelled(given.index):
-        given = dict(given.items())
+        given = by_label(given)
     if given is not None and not isinstance(given, Mapping):
-        listed = from_python.as_array(given)
+        listed = as_array(given)
         if listed.shape != (len(draft.table),):
             raise ExactMDPError(f"give a mapping by state, or a list of {len(draft.table)}")
         given = dict(zip(draft.table, listed))

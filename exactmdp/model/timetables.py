@@ -12,6 +12,7 @@ from exactmdp.algebra.scalars import Scalar
 from exactmdp.algebra.text.inputs import Symbols, read_scalar
 from exactmdp.algebra.text.printing import exact_text
 from exactmdp.errors import ExactMDPError, counted, located
+from exactmdp.model.containers import items_of
 from exactmdp.model.distributions import checked_substitution
 
 REPEAT = "..."
@@ -45,7 +46,7 @@ class StepList:
             return given
         if isinstance(given, str):
             given = re.findall(r"(?:\([^()]*\)|[^,])+", given.strip()[1:-1])
-        items, repeats = without_repeat(list(given))
+        items, repeats = without_repeat(items_of(given))
         return cls(tuple(read_scalar(item, symbols) for item in items), repeats)
 
     def at(self, step: int) -> Scalar:

@@ -35,7 +35,7 @@ _NOT_NUMBERS = (
 class StateMap[T](Mapping[State, T]):
     def __init__(self, definition: Definition, at_index: Callable[[int], T]) -> None:
         self._definition, self._at_index = definition, at_index
-        self._read: dict[int, T] = {}
+        self._read = dict[int, T]()
 
     def __getitem__(self, state: Any) -> T:
         try:

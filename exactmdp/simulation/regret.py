@@ -24,6 +24,7 @@ from exactmdp.arrays.types import Vector
 from exactmdp.criteria.average import Average
 from exactmdp.criteria.horizon import FiniteHorizon
 from exactmdp.errors import ExactMDPError
+from exactmdp.model.containers import items_of
 from exactmdp.model.display import record_of
 from exactmdp.model.mdp import MDP, definition_of
 from exactmdp.model.views import action_values, state_values
@@ -96,7 +97,7 @@ class Regret:
     def _steps(self, rewards: Iterable[Any], start: Any) -> Vector:
         gain, direction = self._gain(start), self._problem.direction
         result = vectors.mapped(
-            lambda r: (gain - read_scalar(r, {})) * direction, vectors.vector(rewards)
+            lambda r: (gain - read_scalar(r, {})) * direction, vectors.vector(items_of(rewards))
         )
         if not vectors.is_numeric(result):
             raise ExactMDPError("the rewards of a run must be numbers")

@@ -14,10 +14,11 @@ from exactmdp.arrays.deferred import Deferred
 from exactmdp.arrays.recipes import FromFloats
 from exactmdp.arrays.types import Mask, Vector
 from exactmdp.errors import ExactMDPError, located, quoted
+from exactmdp.model.containers import as_array, by_label, is_frame, is_series
 from exactmdp.model.definition import Definition
 from exactmdp.model.policies import by_state
 from exactmdp.model.policy_arrays import is_array, state_counts
-from exactmdp.model.tables.frames import aligned, is_frame, is_series
+from exactmdp.model.tables.frames import aligned
 
 _SPECIAL = {
     "oo": math.inf,
@@ -100,8 +101,8 @@ def read_by_choice(model: Definition, q: Any) -> Claim:
     if is_frame(q):
         q = aligned(q, model.states, actions, math.nan)
     if isinstance(q, Mapping) or is_series(q):
-        return Claim(_from_mapping(model, dict(q.items())), wanted)
-    table = q if isinstance(q, np.ndarray) else np.array(q, dtype=object)
+        return Claim(_from_mapping(model, by_label(q)), wanted)
+    table = as_array(q)
     if not is_array(q) or table.shape not in [(n, len(actions)) for n in state_counts(model)]:
         raise ExactMDPError(
             f"give an array of shape (states, actions) = {kernel.size, len(actions)}, or a mapping "

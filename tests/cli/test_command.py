@@ -26,7 +26,7 @@ for owner in em, em.interop, em.learning, em.plot:
                 print(own.__name__, inspect.signature(own))
 """
     shown = subprocess.check_output([sys.executable, "-c", script], text=True)
-    assert all(name in shown for name in ("gymnasium.Env", "pandas.DataFrame", "Axes"))
+    assert all(name in shown for name in ("GymnasiumEnv", "pandas.DataFrame", "Axes"))
 
 
 def test_the_main_job_needs_neither_sympy_nor_scipy():

@@ -31,7 +31,8 @@ _SYMPY_REWRITES = {"sinh": "exp", "cosh": "exp", "tanh": "exp", "erfc": "erf", "
 
 def _is_sympy(value: object) -> bool:
     # A value cannot be sympy's unless sympy is loaded, and loading it is slow.
-    return "sympy" in sys.modules and isinstance(value, sys.modules["sympy"].Basic)
+    # Another thread may be halfway through loading it.
+    return isinstance(value, getattr(sys.modules.get("sympy"), "Basic", ()))
 
 
 def remember(symbols: Symbols, symbol: Any) -> None:

@@ -351,7 +351,8 @@ def _type(written: Any, read: Translator) -> tuple[str, Bounds]:
 
 
 def _within(name: str, value: Expression, bounds: Bounds) -> Expression:
-    place = f"{value.line}, for {name}"
+    is_declaration = value.line == f"the variable {name}"
+    place = value.line if is_declaration else f"{value.line}, for {name}"
     for word, bound in zip((AT_LEAST, AT_MOST), bounds):
         value = value if bound is None else Call(place, (value, bound), word)
     return value

@@ -1,4 +1,4 @@
-"""pandas objects, read through their documented attributes so that pandas is never imported."""
+"""DataFrames and records, read as tables or lined up by their labels."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -6,24 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from exactmdp.arrays import vectors
 from exactmdp.errors import ExactMDPError, listed, located, quoted
+from exactmdp.model.containers import as_array, by_label, is_frame, is_series, is_unlabelled
 from exactmdp.model.draft import Draft
 from exactmdp.model.tables.cells import Row, Sheet, TableOptions, TypedCell, trimmed
 from exactmdp.model.tables.labels import matched
 from exactmdp.model.tables.reading import read_table
-
-
-def is_frame(table: object) -> bool:
-    return all(hasattr(table, name) for name in ("index", "columns", "itertuples"))
-
-
-def is_series(column: object) -> bool:
-    return hasattr(column, "iloc") and hasattr(column, "index") and not is_frame(column)
-
-
-def is_unlabelled(index: Any) -> bool:
-    return list(index) == list(range(len(index)))
 
 
 def from_frame(frame: Any, terminal: Sequence[Any] = (), counts: bool = False) -> Draft:
@@ -50,11 +38,8 @@ def from_records(
 
 
 def _cells_of(frame: Any) -> list[list[Any]]:
-    cells = frame.astype(object).where(frame.notna(), None).to_numpy().copy()
-    for column, kind in enumerate(frame.dtypes):
-        if str(kind) in ("float16", "float32"):  # their precision is part of what they mean
-            own = frame.iloc[:, column].to_numpy()
-            cells[:, column] = vectors.vector(None if np.isnan(x) else x for x in own)
+    cells = as_array(frame)
+    cells[frame.isna().to_numpy(dtype=bool)] = None
     return list(cells.tolist())
 
 
@@ -86,6 +71,12 @@ def aligned(
     cells = np.where(np.equal(cells, None), missing, cells).reshape(table.shape)
     cells = cells[_places(table.index, rows)]
     return cells if columns is None else cells[:, _places(table.columns, columns)]
+
+
+def by_position_or_label(given: Any, states: Sequence[Any]) -> Any:
+    """A Series as an array if its labels only count its rows, else as a dict."""
+    is_positional = is_series(given) and is_unlabelled(given.index)
+    return aligned(given, states) if is_positional else by_label(given)
 
 
 def _places(index: Any, wanted: Sequence[Any]) -> list[int]:
