@@ -95,6 +95,8 @@ def from_quantecon(
 ) -> MDP:
     """Read a QuantEcon `DiscreteDP`, or the arguments of one.
 
+    As in QuantEcon, everything goes by position, a pandas object too.
+
     Parameters
     ----------
     R : DiscreteDP or array_like

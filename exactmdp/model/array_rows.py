@@ -10,6 +10,7 @@ import numpy as np
 
 from exactmdp.arrays import indexing, vectors
 from exactmdp.arrays.types import Indices, Mask, Vector
+from exactmdp.model.containers import unmasked
 
 FEWEST_FLOATS = 500
 """Fewer are read one by one, as that costs little."""
@@ -103,7 +104,7 @@ def is_by_state(table: Any) -> bool:
 def packed(matrix: Any) -> Any:
     """Square lists that hold only floats and zeros, as an array. Anything else as it is."""
     if not isinstance(matrix, list) or len(matrix) ** 2 < FEWEST_FLOATS:
-        return matrix
+        return unmasked(matrix)
     is_square = all(isinstance(row, list) and len(row) == len(matrix) for row in matrix)
     if is_square and {type(x) for row in matrix for x in row if type(x) is not int or x} == {float}:
         return np.array(matrix)

@@ -12,6 +12,7 @@ from exactmdp.errors import ExactMDPError, TooLargeError, listed, located, quote
 from exactmdp.model.building import build_definition
 from exactmdp.model.containers import (
     as_array,
+    by_label,
     is_frame,
     is_unlabelled,
     items_of,
@@ -20,7 +21,13 @@ from exactmdp.model.definition import CHAIN_ACTION, Definition
 from exactmdp.model.draft import Choice, Draft
 from exactmdp.model.parameters import one_or_many
 from exactmdp.model.selections import as_mask, listed_states
-from exactmdp.model.tables.frames import aligned, by_position_or_label, from_frame, from_records
+from exactmdp.model.tables.frames import (
+    aligned,
+    by_position_or_label,
+    from_frame,
+    from_records,
+    with_rows_aligned,
+)
 from exactmdp.model.tables.weights import divide_counts
 from exactmdp.model.timetables import Timetable
 from exactmdp.progress import checkpoint, collector_paused
@@ -46,7 +53,7 @@ def from_dicts(transitions: Any) -> Draft:
                     f"state {state!r}, action {action!r}: write {{next_state: probability}}, or "
                     "use MDP.from_rows"
                 )
-            row = outcomes if isinstance(outcomes, Mapping) else None
+            row = given if isinstance(given := by_label(outcomes), Mapping) else None
             targets, written = ([outcomes], [1]) if row is None else ([*row], [*row.values()])
             own[action] = Choice(0, 0, targets, written, [ZERO] * len(targets), [0] * len(targets))
     return draft
@@ -144,7 +151,7 @@ def from_chain(matrix: Any, states: Any, terminal: Sequence[Any], counts: bool) 
         draft.table = {s: dict(zip([CHAIN_ACTION], a.values())) for s, a in draft.table.items()}
     elif isinstance(matrix, Mapping):
         draft = from_dicts(
-            {s: {CHAIN_ACTION: row} if row != {} else {} for s, row in matrix.items()}
+            {s: {CHAIN_ACTION: row} if by_label(row) != {} else {} for s, row in matrix.items()}
         )
     else:
         draft = from_matrices([matrix], states, [CHAIN_ACTION])
@@ -202,7 +209,10 @@ def from_matrices(given: list[Any], states: Any, actions: Any) -> Draft:
     """One matrix for each action. A state whose row is zero lacks the action."""
     labels = next((list(matrix.index) for matrix in given if is_frame(matrix)), None)
     states = labels if states is None else list(states)
-    matrices = [cells_of(aligned(m, states, states, 0) if is_frame(m) else m) for m in given]
+    matrices = [
+        cells_of(aligned(m, states, states, 0) if is_frame(m) else with_rows_aligned(m, states))
+        for m in given
+    ]
     if len(set(map(len, matrices))) > 1:
         raise ExactMDPError("the transition matrices must all have the same size")
     states = distinct_names(len(matrices[0]), states, "states")

@@ -15,7 +15,7 @@ from exactmdp.arrays.sparse import Sparse
 from exactmdp.arrays.types import Indices
 from exactmdp.errors import ExactMDPError, TooLargeError, listed, located, quoted, unknown_name
 from exactmdp.model.building import reported
-from exactmdp.model.containers import as_positional, by_label, is_frame, is_series, is_unlabelled
+from exactmdp.model.containers import by_label, is_frame
 from exactmdp.model.definition import Definition, find
 from exactmdp.model.distributions import Reader
 from exactmdp.model.policy_arrays import (
@@ -26,7 +26,7 @@ from exactmdp.model.policy_arrays import (
     position_of,
     state_counts,
 )
-from exactmdp.model.tables.frames import aligned
+from exactmdp.model.tables.frames import aligned, by_position_or_label
 from exactmdp.model.timetables import without_repeat
 from exactmdp.typing import Action, Labels, Positions, State
 
@@ -139,7 +139,8 @@ def read_schedule(
         )
         if is_frame(policy):
             policy = _from_frame(definition, policy, steps)
-        found = _readings(definition, _unwrapped(definition, policy), reader, steps, meanings)
+        policy = by_position_or_label(policy, definition.states)
+        found = _readings(definition, policy, reader, steps, meanings)
         return _unambiguous(definition, found)
 
 
@@ -259,18 +260,9 @@ def _weights(definition: Definition, policy: Any, reader: Reader, positional: bo
     return Sparse.from_dicts(rows, definition.kernel.choice_count)
 
 
-def _unwrapped(definition: Definition, given: Any) -> Any:
-    """A pandas Series goes by its labels, and its bare values by position."""
-    if not is_series(given):
-        return as_positional(given)
-    if is_unlabelled(given.index) and len(given) == definition.kernel.size:
-        return aligned(given, definition.states)
-    return by_label(given)
-
-
 def by_state(definition: Definition, given: Any, kind: str) -> dict[int, Any]:
     """The items of a mapping from states, or of a sequence in the order of the states."""
-    given = _unwrapped(definition, given)
+    given = by_position_or_label(given, definition.states)
     if isinstance(given, Mapping):
         items = {definition.index(state): item for state, item in given.items()}
         if len(items) < len(given):
@@ -294,7 +286,7 @@ def _row(definition: Definition, state: int, given: Any, reader: Reader) -> dict
         options = listed(definition.choices_by_action(state))
         raise ExactMDPError(f"state {name!r} has no action; choose one of {options}")
     with located(f"state {name!r}"):
-        columns = definition.all_actions
+        columns, given = definition.all_actions, by_label(given)
         if (
             is_array(given)
             and len(given) == len(columns)

@@ -15,7 +15,7 @@ from exactmdp.model.definition import CHAIN_ACTION
 from exactmdp.model.draft import Draft, require_reward_names
 from exactmdp.model.from_python import as_mapping, require_actions
 from exactmdp.model.rewards import is_cost_by_name
-from exactmdp.model.tables.frames import aligned
+from exactmdp.model.tables.frames import aligned, with_rows_aligned
 
 
 def listed_rewards(rewards: Any, costs: Any, named: Any) -> list[tuple[str, bool, Any]]:
@@ -164,7 +164,9 @@ def tables_by_action(amounts: Any, states: Sequence[Any], actions: Sequence[Any]
         if is_frame(part) or is_series(part):
             return aligned(part, states, columns if is_frame(part) and part.shape[1] > 1 else None)
         is_square = hasattr(part, "tocsr") and part.shape == shape[1:]
-        return part.tocsr() if is_square and isinstance(amounts, Mapping) else as_array(part)
+        if is_square and isinstance(amounts, Mapping):
+            return part.tocsr()
+        return as_array(with_rows_aligned(part, columns))
 
     if (
         isinstance(amounts, list | tuple)

@@ -8,6 +8,7 @@ import numpy as np
 
 from exactmdp.arrays.types import Indices, Mask
 from exactmdp.errors import ExactMDPError, counted, quoted
+from exactmdp.model.containers import by_label
 
 
 class _Marked(list[Any]):
@@ -22,7 +23,7 @@ def listed_states(given: Any) -> list[Any]:
         if given.ndim == 2 and given.shape[1] != 1:
             raise ExactMDPError("give states, or one column of True and False")
         column = given.iloc[:, 0] if given.ndim == 2 else given
-        given = dict(column.items()) if are_truth_values(column.tolist()) else column.tolist()
+        given = by_label(column) if are_truth_values(column.tolist()) else column.tolist()
     if isinstance(given, Mapping) and all(isinstance(x, Real | np.bool_) for x in given.values()):
         marked = _Marked(state for state, mark in given.items() if mark)
         if list(given) == list(range(len(given))):

@@ -5,11 +5,12 @@ from typing import Any
 
 from exactmdp.errors import ExactMDPError, located, quoted, unknown_name
 from exactmdp.model import from_python
-from exactmdp.model.containers import as_array, by_label, is_frame, is_series, is_unlabelled
+from exactmdp.model.containers import as_array, is_frame, is_unlabelled
 from exactmdp.model.definition import CHAIN_ACTION
 from exactmdp.model.draft import Choice, Draft
 from exactmdp.model.selections import as_mask
 from exactmdp.model.tables.cells import Estimates
+from exactmdp.model.tables.frames import by_position_or_label
 
 
 def from_rates(rates: Any) -> Draft:
@@ -79,8 +80,7 @@ def add_reward_rates(draft: Draft, rewards: Any, costs: Any, has_lumps: bool) ->
 
 def _by_choice(draft: Draft, given: Any) -> Iterator[tuple[Choice, Any]]:
     """From amounts by state, by state and action, or in a list that follows the states."""
-    if is_series(given) and not is_unlabelled(given.index):
-        given = by_label(given)
+    given = by_position_or_label(given, list(draft.table))
     if given is not None and not isinstance(given, Mapping):
         listed = as_array(given)
         if listed.shape != (len(draft.table),):

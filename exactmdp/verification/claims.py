@@ -14,11 +14,18 @@ from exactmdp.arrays.deferred import Deferred
 from exactmdp.arrays.recipes import FromFloats
 from exactmdp.arrays.types import Mask, Vector
 from exactmdp.errors import ExactMDPError, located, quoted
-from exactmdp.model.containers import as_array, by_label, is_frame, is_series
+from exactmdp.model.containers import (
+    as_array,
+    by_label,
+    cells_of_frame,
+    is_frame,
+    is_series,
+    unmasked,
+)
 from exactmdp.model.definition import Definition
 from exactmdp.model.policies import by_state
 from exactmdp.model.policy_arrays import is_array, state_counts
-from exactmdp.model.tables.frames import aligned
+from exactmdp.model.tables.frames import aligned, with_rows_aligned
 
 _SPECIAL = {
     "oo": math.inf,
@@ -53,7 +60,13 @@ def _unwrapped(given: Any) -> Any:
         return given
     if isinstance(given, list | tuple):
         return np.array(given) if {*map(type, given)} <= {float, np.float64} else given
-    return np.asarray(given) if hasattr(given, "__array__") else given
+    return np.asarray(unmasked(given)) if hasattr(given, "__array__") else given
+
+
+def _only_row(frame: Any) -> Any:
+    row = frame.iloc[0].astype(object)
+    row.iloc[:] = cells_of_frame(frame)[0]  # pandas brings a row to one type of float
+    return row
 
 
 def _holds_floats(given: Any) -> bool:
@@ -79,7 +92,7 @@ def read_by_state(model: Definition, values: Any, noun: str, may_be_one: bool = 
         number = read_number(values[()] if isinstance(values, np.ndarray) else values)
         return Claim(vectors.filled(size, number), everywhere)
     if is_frame(values) and 1 in values.shape:
-        values = values.iloc[:, 0] if values.shape[1] == 1 else values.iloc[0]
+        values = values.iloc[:, 0] if values.shape[1] == 1 else _only_row(values)
     if getattr(values, "shape", None) in ((size, 1), (1, size)):
         values = np.asarray(values).ravel()
     if _holds_floats(values) and values.shape == (size,):
@@ -102,7 +115,7 @@ def read_by_choice(model: Definition, q: Any) -> Claim:
         q = aligned(q, model.states, actions, math.nan)
     if isinstance(q, Mapping) or is_series(q):
         return Claim(_from_mapping(model, by_label(q)), wanted)
-    table = as_array(q)
+    table = as_array(with_rows_aligned(q, actions))
     if not is_array(q) or table.shape not in [(n, len(actions)) for n in state_counts(model)]:
         raise ExactMDPError(
             f"give an array of shape (states, actions) = {kernel.size, len(actions)}, or a mapping "

@@ -1,5 +1,7 @@
 """A number stands for the same fraction in whatever container it comes."""
 
+import array
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -103,7 +105,9 @@ def test_a_missing_cell_stays_missing(kind):
     assert doubled(em.MDP.from_rows(given)) == [Rational(1, 10), 0]
 
 
-@pytest.mark.parametrize("other", [np.array([0, 1]), np.array([0.0, 1.0]), [0, 1], [0, "1"]])
+@pytest.mark.parametrize(
+    "other", [np.array([0, 1]), np.array([0.0, 1.0]), np.array([False, True]), [0, "1"]]
+)
 def test_a_row_is_not_widened_by_its_neighbour(other):
     rows = [np.array([0.1, 0.9], dtype=np.float32), other]
     assert em.MarkovChain(rows) == em.MarkovChain([["1/10", "9/10"], [0, 1]])
@@ -131,3 +135,57 @@ def test_a_label_given_twice_is_refused():
 def test_states_from_a_nullable_column_are_plain_integers():
     table = pd.DataFrame({"from": [0, 1], "to": [1, 0], "probability": 1}).convert_dtypes()
     assert [*map(type, em.MarkovChain(table).states)] == [int, int]
+
+
+def test_labels_that_count_still_name_integer_states():
+    given, loops = pd.Series([10, 20]), {1: {"x": 1}, 0: {"x": 0}}
+    assert em.MDP(loops, durations=given) == em.MDP(loops, durations={0: 10, 1: 20})
+    rates = {1: {0: 1}, 0: {1: 1}}
+    assert em.CTMC(rates, reward_rates=given) == em.CTMC(rates, reward_rates={0: 10, 1: 20})
+
+
+def test_a_series_as_a_row_goes_by_its_labels():
+    rows = [pd.Series({"b": 0.9, "a": 0.1}), pd.Series({"a": 0.3, "b": 0.7})]
+    meant = em.MarkovChain([[0.1, 0.9], [0.3, 0.7]], states=[*"ab"])
+    assert em.MarkovChain(rows, states=[*"ab"]) == meant
+    assert em.MarkovChain(dict(zip("ab", rows))).stationary() == meant.stationary()
+    paid = [pd.Series({"y": 1, "x": 2})] * 2
+    model = em.MDP.from_matrices([np.eye(2)] * 2, paid, actions=[*"xy"])
+    assert set(em.solve(model, HALF).policy.values()) == {"x"}
+    assert em.check(model, HALF, q=[pd.Series({"y": 3, "x": 4})] * 2)
+
+
+def test_a_row_of_mixed_floats_is_checked_as_it_prints():
+    values = pd.DataFrame({"b": [0.9], "a": np.array([0.1], dtype=np.float32)})
+    assert em.check(em.MDP(LOOPS, {"a": "1/20", "b": "9/20"}), HALF, values=values)
+
+
+@pytest.mark.parametrize("append", [False, True])
+def test_a_column_in_the_index_is_read(append):
+    table = rows_with(pd.Series([0.1, 0.9], dtype="float32"), probability=1)
+    model = em.MDP.from_rows(table.set_index("reward", append=append))
+    assert doubled(model) == [Rational(1, 10), Rational(9, 10)]
+
+
+def test_a_standard_array_of_floats_is_not_widened():
+    model = em.MDP.from_matrices([np.eye(2)], array.array("f", [0.1, 0.9]))
+    assert doubled(model) == [Rational(1, 10), Rational(9, 10)]
+
+
+@pytest.mark.parametrize(
+    "rewards",
+    [
+        np.ma.array([5.0, 1.0], mask=[1, 0]),
+        np.ma.array([5, 1], mask=[1, 0]),
+        list(np.ma.array([5.0, 1.0], mask=[1, 0])),
+        pd.Series({"a": None, "b": 1}, dtype="Int64"),
+    ],
+)
+def test_a_missing_reward_is_refused(rewards):
+    with pytest.raises(em.ExactMDPError, match="nan is not a finite number"):
+        em.MarkovChain(np.eye(2), states=[*"ab"], rewards=rewards)
+
+
+def test_the_headings_of_a_frame_are_not_taken_for_values():
+    with pytest.raises(em.ExactMDPError, match="one column"):
+        em.solve(em.MDP(LOOPS), HALF).steps(sweeps=1, initial=pd.DataFrame({7: [5, 6]}))

@@ -7,7 +7,15 @@ from typing import Any
 import numpy as np
 
 from exactmdp.errors import ExactMDPError, listed, located, quoted
-from exactmdp.model.containers import as_array, by_label, is_frame, is_series, is_unlabelled
+from exactmdp.model.containers import (
+    as_positional,
+    by_label,
+    cells_of_frame,
+    is_frame,
+    is_series,
+    is_unlabelled,
+    items_of,
+)
 from exactmdp.model.draft import Draft
 from exactmdp.model.tables.cells import Row, Sheet, TableOptions, TypedCell, trimmed
 from exactmdp.model.tables.labels import matched
@@ -16,14 +24,14 @@ from exactmdp.model.tables.reading import read_table
 
 def from_frame(frame: Any, terminal: Sequence[Any] = (), counts: bool = False) -> Draft:
     """A matrix, or a row for each transition, read as the same table in a file would be."""
-    if all(frame.index.names) and len(frame.index.names) > 1 == len(frame.columns.names):
-        frame = frame.reset_index()
+    if any(levels := frame.index.names) and len(levels) > 1 == len(frame.columns.names):
+        frame = frame.reset_index([place for place, name in enumerate(levels) if name])
     index, header, body = frame.index, frame.columns.tolist(), _cells_of(frame)
     is_made_up = index.name is None and is_unlabelled(index)
     if not is_made_up or {*map(str, index)} <= {*map(str, header)}:
         corner = f"{index.name or ''}\\{frame.columns.name}" if frame.columns.name else index.name
         header = [str(corner or ""), *header]
-        body = [[label, *cells] for label, cells in zip(index.tolist(), body)]
+        body = [[label, *cells] for label, cells in zip(items_of(index), body)]
     return from_cells([header, *body], terminal, counts)
 
 
@@ -38,7 +46,7 @@ def from_records(
 
 
 def _cells_of(frame: Any) -> list[list[Any]]:
-    cells = as_array(frame)
+    cells = cells_of_frame(frame)
     cells[frame.isna().to_numpy(dtype=bool)] = None
     return list(cells.tolist())
 
@@ -74,9 +82,19 @@ def aligned(
 
 
 def by_position_or_label(given: Any, states: Sequence[Any]) -> Any:
-    """A Series as an array if its labels only count its rows, else as a dict."""
-    is_positional = is_series(given) and is_unlabelled(given.index)
+    """A Series as an array if its labels only count the states, else as a dict."""
+    if not is_series(given):
+        return as_positional(given)
+    is_positional = len(given) == len(states) and is_unlabelled(given.index)
     return aligned(given, states) if is_positional else by_label(given)
+
+
+def with_rows_aligned(table: Any, columns: Sequence[Any] | None) -> Any:
+    """Each Series in a list of rows goes by its labels, or without `columns` by the first's."""
+    if not isinstance(table, list | tuple) or not (own := [*filter(is_series, table)]):
+        return table
+    columns = list(own[0].index) if columns is None else columns
+    return [aligned(row, columns) if is_series(row) else row for row in table]
 
 
 def _places(index: Any, wanted: Sequence[Any]) -> list[int]:
