@@ -16,6 +16,7 @@ from exactmdp.arrays.types import Vector
 from exactmdp.errors import ExactMDPError, quoted
 
 _EXACT_IN_FLOATS = 2**53
+_MOST_AXES = 3  # action, state and next state
 _NARROW_FLOATS = np.float16, np.float32
 
 
@@ -33,6 +34,8 @@ def is_unlabelled(index: Any) -> bool:
 
 def items_of(column: Any) -> list[Any]:
     """`list(column)`, but with no float widened, and NaN for what is missing."""
+    if isinstance(column, list | tuple):  # every row of a long table comes here
+        return list(column)
     if is_frame(column):
         raise ExactMDPError("give one column of the DataFrame, not all of it")
     if isinstance(column, np.ndarray) or not _is_foreign_array(column):
@@ -112,8 +115,9 @@ def as_array(table: Any) -> Any:
 
 
 def _holds_arrays(items: Sequence[Any]) -> bool:
-    """At any depth of lists."""
-    while kinds := {*map(type, items)}:
+    """Among the items, or within lists of them."""
+    for _ in range(_MOST_AXES):
+        kinds = {*map(type, items)}
         if any(hasattr(kind, "shape") and not issubclass(kind, np.generic) for kind in kinds):
             return True
         if not any(issubclass(kind, list | tuple) for kind in kinds):

@@ -189,3 +189,10 @@ def test_a_missing_reward_is_refused(rewards):
 def test_the_headings_of_a_frame_are_not_taken_for_values():
     with pytest.raises(em.ExactMDPError, match="one column"):
         em.solve(em.MDP(LOOPS), HALF).steps(sweeps=1, initial=pd.DataFrame({7: [5, 6]}))
+
+
+def test_a_list_that_holds_itself_is_refused():
+    endless = []
+    endless.append(endless)
+    with pytest.raises(em.ExactMDPError):
+        em.MDP.from_matrices([np.eye(2)], endless)

@@ -4,8 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
+from exactmdp.arrays.types import Vector
 from exactmdp.errors import ExactMDPError, listed, located, quoted
 from exactmdp.model.containers import (
     as_positional,
@@ -26,7 +25,7 @@ def from_frame(frame: Any, terminal: Sequence[Any] = (), counts: bool = False) -
     """A matrix, or a row for each transition, read as the same table in a file would be."""
     if any(levels := frame.index.names) and len(levels) > 1 == len(frame.columns.names):
         frame = frame.reset_index([place for place, name in enumerate(levels) if name])
-    index, header, body = frame.index, frame.columns.tolist(), _cells_of(frame)
+    index, header, body = frame.index, frame.columns.tolist(), _cells_of(frame).tolist()
     is_made_up = index.name is None and is_unlabelled(index)
     if not is_made_up or {*map(str, index)} <= {*map(str, header)}:
         corner = f"{index.name or ''}\\{frame.columns.name}" if frame.columns.name else index.name
@@ -45,10 +44,10 @@ def from_records(
     )
 
 
-def _cells_of(frame: Any) -> list[list[Any]]:
+def _cells_of(frame: Any, missing: float | None = None) -> Vector:
     cells = cells_of_frame(frame)
-    cells[frame.isna().to_numpy(dtype=bool)] = None
-    return list(cells.tolist())
+    cells[frame.isna().to_numpy(dtype=bool)] = missing
+    return cells
 
 
 def from_cells(table: list[list[Any]], terminal: Sequence[Any], counts: bool = False) -> Draft:
@@ -75,8 +74,7 @@ def aligned(
     table: Any, rows: Sequence[Any], columns: Sequence[Any] | None = None, missing: float = math.nan
 ) -> Any:
     """The cells of a Series or a DataFrame in the order of these labels, as an array of objects."""
-    cells = np.array(_cells_of(table if is_frame(table) else table.to_frame()), dtype=object)
-    cells = np.where(np.equal(cells, None), missing, cells).reshape(table.shape)
+    cells = _cells_of(table if is_frame(table) else table.to_frame(), missing).reshape(table.shape)
     cells = cells[_places(table.index, rows)]
     return cells if columns is None else cells[:, _places(table.columns, columns)]
 
